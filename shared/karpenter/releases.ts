@@ -1,0 +1,38 @@
+import semver from 'semver';
+import table from './releases.json' with { type: 'json' };
+
+const byCommit = new Map(table.map(({ commit, version }) => [commit, version]));
+const byDigest = new Map(table.flatMap(({ digests, version }) => digests.map((digest) => [digest, version])));
+
+/** The release that logs this commit. Official images add `-dirty`, which means nothing. */
+export const releaseOfCommit = (commit: string): string | undefined => byCommit.get(commit.replace(/-dirty$/, ''));
+
+/** The release whose published controller image has the digest in this reference. */
+export const releaseOfDigest = (image: string): string | undefined =>
+  byDigest.get(/sha256:([0-9a-f]{16})/.exec(image)?.[1] ?? '');
+
+/** The version in a tag or label, without the suffix that a rebuild adds, as in `v1.0.2-fips`. */
+export function versionIn(tag: string | undefined): string | undefined {
+  const [, version] = /^v?(\d{1,3}\.\d{1,3}\.\d{1,3}(?:-rc\.\d+)?)(?:$|[-+_])/.exec(tag ?? '') ?? [];
+  return semver.valid(version) ?? undefined;
+}
+
+/** Whether a version is in a semver range. A release candidate counts as its release. */
+export const within = (version: string, range: string): boolean => semver.satisfies(version.replace(/-.*/, ''), range);
+
+export const lineOf = (version: string): string => `${semver.major(version)}.${semver.minor(version)}`;
+
+/** The newest known patch of a version's own line: the smallest upgrade that has every backported fix. */
+export function newestPatch(version: string): string {
+  const known = table.map((release) => release.version);
+  return semver.maxSatisfying(known, `~${version}`) ?? version;
+}
+
+/** Where Helm finds a release's chart. It moved at 0.17, and its versions had a `v` until 0.35. */
+export function chartOf(name: 'karpenter' | 'karpenter-crd', version: string): { source: string[]; version: string } {
+  if (within(version, '<0.17.0')) return { source: [name, '--repo', 'https://charts.karpenter.sh'], version };
+  return {
+    source: [`oci://public.ecr.aws/karpenter/${name}`],
+    version: within(version, '<0.35.0') ? `v${version}` : version,
+  };
+}

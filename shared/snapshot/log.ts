@@ -1,0 +1,28 @@
+import { type Read, unread } from './read.ts';
+
+/** One entry of the controller's log, whatever its encoding and whatever carried it. */
+export interface LogRecord {
+  time?: number;
+  /** The message and the error together: which of the two holds the cause depends on the release. */
+  text: string;
+  /** The git commit of the binary that wrote it. */
+  commit?: string;
+  /** Where a person can see the line. */
+  link?: string;
+}
+
+export interface LogWindow {
+  source: string;
+  from?: number;
+  to?: number;
+  /** The span in which a silence means something: read without a gap, from a source shown to be alive. */
+  trusted: { from: number; to: number };
+  /** The part of the window that the page budget or an error left unread. */
+  skipped?: { from: number; to: number; why: string };
+  /** Whether this source hands over each line only once across audits. A file may be audited twice. */
+  incremental: boolean;
+}
+
+export type LogCoverage = Read<LogWindow>;
+
+export const NO_LOG = unread('not-given', 'no log was given');

@@ -1,0 +1,84 @@
+import type * as z from 'zod';
+import {
+  crdSchema,
+  deploymentSchema,
+  nodeClaimSchema,
+  nodeClassSchema,
+  nodePoolSchema,
+  podSchema,
+  serviceSchema,
+  webhookConfigSchema,
+} from './objects.ts';
+import type { Read, Unread } from './read.ts';
+
+const ADMISSION = 'admissionregistration.k8s.io';
+
+const DEFINITIONS = {
+  deployments: { kind: 'Deployment', group: 'apps', plural: 'deployments', schema: deploymentSchema },
+  pods: { kind: 'Pod', group: '', plural: 'pods', schema: podSchema },
+  services: { kind: 'Service', group: '', plural: 'services', schema: serviceSchema },
+  validatingWebhooks: {
+    kind: 'ValidatingWebhookConfiguration',
+    group: ADMISSION,
+    plural: 'validatingwebhookconfigurations',
+    schema: webhookConfigSchema,
+  },
+  mutatingWebhooks: {
+    kind: 'MutatingWebhookConfiguration',
+    group: ADMISSION,
+    plural: 'mutatingwebhookconfigurations',
+    schema: webhookConfigSchema,
+  },
+  crds: {
+    kind: 'CustomResourceDefinition',
+    group: 'apiextensions.k8s.io',
+    plural: 'customresourcedefinitions',
+    schema: crdSchema,
+  },
+  nodePools: { kind: 'NodePool', group: 'karpenter.sh', plural: 'nodepools', schema: nodePoolSchema },
+  nodeClaims: { kind: 'NodeClaim', group: 'karpenter.sh', plural: 'nodeclaims', schema: nodeClaimSchema },
+  nodeClasses: { kind: 'EC2NodeClass', group: 'karpenter.k8s.aws', plural: 'ec2nodeclasses', schema: nodeClassSchema },
+};
+
+export type Kind = keyof typeof DEFINITIONS;
+export type ObjectOf<K extends Kind> = z.infer<(typeof DEFINITIONS)[K]['schema']>;
+
+/** Every kind of object that karpwatch reads. infra/rbac.yaml grants these and no others. */
+export const KINDS = DEFINITIONS as {
+  [K in Kind]: { kind: string; group: string; plural: string; schema: z.ZodType<ObjectOf<K>> };
+};
+
+export const ALL_KINDS = Object.keys(KINDS) as Kind[];
+
+/** The name that kubectl and RBAC use, which for a custom resource is also the name of its CRD. */
+export const resourceOf = (kind: Kind): string => [KINDS[kind].plural, KINDS[kind].group].filter(Boolean).join('.');
+
+export type Lists = { [K in Kind]: Read<ObjectOf<K>[]> };
+
+export interface ClusterState extends Lists {
+  kubernetesVersion: string | null;
+  /** kubectl hides managedFields unless asked, so in a dump their absence may mean nothing. */
+  showsManagedFields: boolean;
+}
+
+export const listsFrom = (readKind: <K extends Kind>(kind: K) => Read<ObjectOf<K>[]>): Lists =>
+  Object.fromEntries(ALL_KINDS.map((kind) => [kind, readKind(kind)])) as Lists;
+
+export const unreadState = (why: Unread): ClusterState => ({
+  ...listsFrom(() => why),
+  kubernetesVersion: null,
+  showsManagedFields: false,
+});
+
+export function unreadKinds(state: ClusterState): (Unread & { kind: Kind })[] {
+  return ALL_KINDS.flatMap((kind) => {
+    const list = state[kind];
+    return list.ok ? [] : [{ ...list, kind }];
+  });
+}
+
+/** Why nothing at all could be read, if that is so. */
+export function lockout(state: ClusterState): Unread | undefined {
+  const failures = unreadKinds(state);
+  return failures.length === ALL_KINDS.length ? failures[0] : undefined;
+}

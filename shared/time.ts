@@ -1,0 +1,31 @@
+/** Instants and durations are milliseconds inside karpwatch, and ISO 8601 text in all that it shows. */
+
+export const seconds = (count: number): number => count * 1000;
+export const minutes = (count: number): number => seconds(count * 60);
+export const hours = (count: number): number => minutes(count * 60);
+export const days = (count: number): number => hours(count * 24);
+
+export const iso = (instant: number): string => new Date(instant).toISOString();
+
+/** An instant in a sentence: `2026-12-01 10:15:30 UTC`. */
+export const readableTime = (instant: number | string): string =>
+  `${new Date(instant).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
+
+const ZONED_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[+-]\d\d:?\d\d)$/;
+
+/** Reads an ISO 8601 time that states its zone. `Date.parse` alone would guess at anything else. */
+export function parseTime(text: unknown): number | undefined {
+  if (typeof text !== 'string' || !ZONED_TIME.test(text)) return undefined;
+  const instant = Date.parse(text);
+  return Number.isNaN(instant) ? undefined : instant;
+}
+
+type Instants = readonly (number | undefined)[];
+
+export const earliest = (instants: Instants): number | undefined => pick(instants, Math.min);
+export const latest = (instants: Instants): number | undefined => pick(instants, Math.max);
+
+function pick(instants: Instants, choose: (a: number, b: number) => number): number | undefined {
+  const known = instants.filter((instant) => instant !== undefined);
+  return known.length > 0 ? known.reduce((a, b) => choose(a, b)) : undefined;
+}
