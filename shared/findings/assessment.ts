@@ -1,0 +1,22 @@
+import type { Check, Finding, Words } from './finding.ts';
+
+/** A fault as one audit sees it, before the lifecycle sets it against earlier audits. */
+export interface Observation
+  extends Words,
+    Pick<Finding, 'subject' | 'severity' | 'confidence' | 'objects' | 'objectCount' | 'evidence' | 'references'> {
+  /** The oldest evidence, or undefined where the fault's age cannot be known. */
+  since?: number;
+  /** The newest evidence. */
+  until: number;
+  /** How long the evidence must span before the finding fires. Infinite while the rule holds it back. */
+  grace: number;
+}
+
+/** What one rule made of one audit. */
+export interface Assessment {
+  check: Check;
+  observations: Observation[];
+  /** Set when the check saw enough to close this rule's findings that it no longer observes. */
+  closesAs?: 'fixed' | 'withdrawn';
+  explainedBy: readonly string[];
+}

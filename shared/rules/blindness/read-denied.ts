@@ -1,0 +1,34 @@
+import { lockout, resourceOf, unreadKinds } from '../../snapshot/state.ts';
+import { listed } from '../../text.ts';
+import { grantReads } from '../remedy/access.ts';
+import { cannotTell, defineRule, fail, notApplicable, pass } from '../rule.ts';
+
+export const readDenied = defineRule({
+  id: 'read-denied',
+  summary: 'RBAC lets karpwatch read some of what it needs, but not all.',
+  severity: 'warning',
+  grace: 0,
+  needs: [],
+
+  check(_, { origin, state }) {
+    if (origin.type === 'files') return notApplicable('the audit is of files');
+    if (lockout(state)) return cannotTell('the cluster could not be read');
+    const denied = unreadKinds(state).filter(({ reason }) => reason === 'denied');
+    if (denied.length === 0) return pass('no read was denied');
+    return fail({
+      subject: 'RBAC',
+      confidence: 'confirmed',
+      evidence: denied.map(({ detail }) => detail),
+      facts: denied.map(({ kind }) => resourceOf(kind)),
+    });
+  },
+
+  describe: (resources: string[], scene) => ({
+    title: `karpwatch may not read ${listed(resources, 2)}`,
+    cause: `The cluster's RBAC denies it ${listed(resources, 12)}. AmazonEKSViewPolicy alone does this: it covers no CRD, custom resource or webhook configuration.`,
+    impact:
+      'The checks that need those objects are unknown: their faults can be suspected from the log, but not confirmed or resolved.',
+    remedy: grantReads(scene),
+    avoid: ['Do not grant AmazonEKSAdminViewPolicy: it includes Secrets.'],
+  }),
+});

@@ -1,0 +1,46 @@
+import { CONVERTED_CRDS } from '../../karpenter/webhooks.ts';
+import { lockout, resourceOf, unreadKinds } from '../../snapshot/state.ts';
+import { listed } from '../../text.ts';
+import { minutes } from '../../time.ts';
+import { kubectl, safe } from '../remedy/commands.ts';
+import { cannotTell, defineRule, fail, notApplicable, pass, refTo } from '../rule.ts';
+
+export const readFailed = defineRule({
+  id: 'read-failed',
+  summary: 'The cluster answers, but a list that karpwatch needs keeps failing or timing out.',
+  severity: 'warning',
+  grace: minutes(10),
+  explainedBy: ['webhook-service-missing', 'webhook-cert-secret-empty'],
+  needs: [],
+
+  check(_, { origin, state }) {
+    if (origin.type === 'files') return notApplicable('the audit is of files');
+    if (lockout(state)) return cannotTell('the cluster could not be read');
+    const failed = unreadKinds(state).filter(({ reason }) => reason !== 'denied');
+    if (failed.length === 0) return pass('no read failed');
+    const resources = failed.map(({ kind }) => resourceOf(kind));
+    return fail({
+      subject: 'lists',
+      confidence: 'confirmed',
+      objects: resources.map((name) =>
+        refTo(CONVERTED_CRDS.includes(name) ? 'CustomResourceDefinition' : 'APIResource', { name }),
+      ),
+      evidence: failed.map(({ kind, detail }) => `${resourceOf(kind)}: ${detail}`),
+      facts: resources,
+    });
+  },
+
+  describe: (resources: string[], scene) => ({
+    title: `Listing ${listed(resources, 2)} keeps failing`,
+    cause:
+      "The API server fails these requests, or takes too long over them. Its error is in the evidence; a conversion error there means that Karpenter's webhook is down or cut off.",
+    impact: "The checks that need those objects are unknown. Karpenter's own lists may be failing too.",
+    remedy: [
+      safe(
+        'Repeat the read, and mend what its error names until it succeeds.',
+        kubectl(scene)`get ${resources.join(',')} -A -o name`,
+      ),
+    ],
+    avoid: ['Do not switch off conversion to make a list work: NodeClaims then lose nodeClassRef.group.'],
+  }),
+});

@@ -1,0 +1,122 @@
+/** Steps that change Karpenter's charts, through whichever tool owns them. */
+import type { Step } from '../../findings/finding.ts';
+import type { Install } from '../../karpenter/install.ts';
+import { type GitOpsOwner, isGitOps, type Owner, ownerOf } from '../../karpenter/owner.ts';
+import { chartOf } from '../../karpenter/releases.ts';
+import { CONVERTED_CRDS } from '../../karpenter/webhooks.ts';
+import { nameOf } from '../../snapshot/objects.ts';
+import { itemsIfRead } from '../../snapshot/read.ts';
+import { listed } from '../../text.ts';
+import { installOf, type Scene } from '../rule.ts';
+import { disruptive, helm, kubectl, safe } from './commands.ts';
+
+const VALUES_FILE = 'karpenter-values.yaml';
+
+type Values = Record<string, string | number | boolean>;
+
+const assignments = (values: Values): string[] => Object.entries(values).map(([key, value]) => `${key}=${value}`);
+const setFlags = (values: Values): string[] => assignments(values).flatMap((assignment) => ['--set', assignment]);
+
+export const toolName = (owner: GitOpsOwner): string => (owner.tool === 'argocd' ? 'Argo CD' : 'Flux');
+
+/** The place in Git to change, as in `the Argo CD application prod-karpenter`. */
+export function sourceOf(owner: GitOpsOwner): string {
+  const name = owner.tool === 'argocd' ? owner.application : [owner.namespace, owner.name].filter(Boolean).join('/');
+  return `the ${toolName(owner)} ${owner.tool === 'argocd' ? 'application' : owner.kind} ${name || 'that owns it'}`;
+}
+
+/** Marks a direct change that the object's owner will undo. */
+export function stopgap(owner: Owner | undefined, step: Step): Step {
+  if (!owner || owner.tool === 'none') return step;
+  const undoing = isGitOps(owner) ? `${toolName(owner)} will revert it` : 'the next Helm upgrade may revert it';
+  return { ...step, text: `${step.text} This is a stopgap: ${undoing} until the next step is done.` };
+}
+
+/** Installs the published controller chart at `version`, with the values in use and no image override. */
+export function installController(scene: Scene, version: string, purpose: string, values: Values = {}): Step[] {
+  const owner = installOf(scene)?.owner;
+  const chart = chartOf('karpenter', version);
+  if (owner?.tool === 'helm') {
+    const { release, namespace } = owner;
+    return [
+      safe(
+        `Save the release's values, then remove any controller.image setting from ${VALUES_FILE}.`,
+        `${helm(scene)`get values ${release} -n ${namespace} -o yaml`} > ${VALUES_FILE}`,
+      ),
+      disruptive(
+        `${purpose} The controller restarts; running nodes stay.`,
+        helm(
+          scene,
+        )`upgrade ${release} ${chart.source} --version ${chart.version} -n ${namespace} ${['-f', VALUES_FILE, ...setFlags(values)]}`,
+      ),
+    ];
+  }
+  const place = isGitOps(owner) ? `In ${sourceOf(owner)}` : 'Wherever Karpenter is installed from';
+  const settings = listed([...assignments(values), 'no controller.image override']);
+  return [
+    disruptive(`${purpose} ${place}, use the chart ${chart.source.at(-1)} at ${chart.version}, with ${settings}.`),
+  ];
+}
+
+/** Whoever applies the CRDs. Those that a GitOps tool takes from the main chart may carry no mark of their own. */
+export function crdOwner(scene: Scene): Owner | undefined {
+  const crd = itemsIfRead(scene.state.crds).find((one) => CONVERTED_CRDS.includes(nameOf(one)));
+  const owner = crd && ownerOf(crd.metadata);
+  const installer = installOf(scene)?.owner;
+  return owner?.tool === 'none' && isGitOps(installer) ? installer : owner;
+}
+
+/** Installs the CRD chart with conversion aimed at the controller. The main chart's CRDs always aim at kube-system. */
+export function installCrds(scene: Scene, install: Install, version: string, purpose: string, port?: number): Step[] {
+  const owner = crdOwner(scene) ?? install.owner;
+  const chart = chartOf('karpenter-crd', version);
+  const values: Values = {
+    'webhook.enabled': true,
+    'webhook.serviceName': install.service,
+    'webhook.serviceNamespace': install.namespace,
+    ...(port === undefined || port === 8443 ? {} : { 'webhook.port': port }),
+  };
+  const use = `take the CRDs from the chart ${chart.source.at(-1)} at ${chart.version}, with ${listed(assignments(values))}`;
+  if (isGitOps(owner)) {
+    const skip = owner.tool === 'argocd' ? 'skipCrds: true' : 'crds: Skip';
+    return [
+      disruptive(
+        `${purpose} In ${sourceOf(owner)}, ${use}. Set ${skip} on the main chart, and let nothing prune the CRDs.`,
+      ),
+    ];
+  }
+  if (install.owner.tool !== 'helm' && owner.tool !== 'helm') return [disruptive(`${purpose} From now on, ${use}.`)];
+
+  // A chart that wraps both of Karpenter's has one release, which the CRD chart alone must not replace.
+  const ownRelease =
+    owner.tool === 'helm' && !(install.owner.tool === 'helm' && install.owner.release === owner.release);
+  if (owner.tool === 'helm' && !ownRelease)
+    return [disruptive(`${purpose} In the Helm release ${owner.release}, ${use}.`)];
+
+  const { release, namespace } =
+    owner.tool === 'helm' ? owner : { release: 'karpenter-crd', namespace: install.namespace };
+  const adopt = safe(
+    'Let Helm take over the existing CRDs.',
+    [
+      kubectl(scene)`label crd ${CONVERTED_CRDS} app.kubernetes.io/managed-by=Helm --overwrite`,
+      kubectl(
+        scene,
+      )`annotate crd ${CONVERTED_CRDS} meta.helm.sh/release-name=${release} meta.helm.sh/release-namespace=${namespace} --overwrite`,
+    ].join(' && '),
+  );
+  const upgrade = disruptive(
+    purpose,
+    helm(
+      scene,
+    )`upgrade --install ${release} ${chart.source} --version ${chart.version} -n ${namespace} ${setFlags(values)}`,
+  );
+  return ownRelease ? [upgrade] : [adopt, upgrade];
+}
+
+/** Moves both charts to `version` with conversion on. The controller goes first: the CRDs will call it. */
+export function installBoth(scene: Scene, version: string, purpose: string): Step[] {
+  const install = installOf(scene);
+  const controller = installController(scene, version, purpose, { 'webhook.enabled': true });
+  const sameRelease = `Bring the CRDs to ${version} too.`;
+  return [...controller, ...(install ? installCrds(scene, install, version, sameRelease) : [disruptive(sameRelease)])];
+}

@@ -1,0 +1,101 @@
+import type { Confidence, ObjectRef, Severity, Words } from '../findings/finding.ts';
+import type { Install, Karpenter } from '../karpenter/install.ts';
+import type { Release } from '../karpenter/webhooks.ts';
+import type { Cluster, Origin } from '../snapshot/cluster.ts';
+import type { LogCoverage } from '../snapshot/log.ts';
+import type { Metadata } from '../snapshot/objects.ts';
+import type { ClusterState, Kind, ObjectOf } from '../snapshot/state.ts';
+import type { Listener, Sighting } from './sightings.ts';
+
+/** All that is known of one cluster at one time. */
+export interface Scene {
+  cluster: Cluster;
+  origin: Origin;
+  at: number;
+  state: ClusterState;
+  karpenter: Karpenter;
+  logs: LogCoverage;
+  /** What earlier audits managed to read. */
+  past: { reachedCluster: boolean; heardController: boolean; missedSweeps: number };
+}
+
+/** What a rule can ask to have read before its check runs. */
+export type Inputs = { [K in Kind]: ObjectOf<K>[] } & { install: Install; release: Release };
+export type Need = keyof Inputs;
+
+export interface Fault<Facts> {
+  subject: string;
+  confidence: Confidence;
+  /** Overrides the rule's own. */
+  severity?: Severity;
+  grace?: number;
+  /** Since when the cluster's objects show it, if they say. */
+  since?: number;
+  objects?: ObjectRef[];
+  /** What the cluster shows, a sentence each. */
+  evidence?: string[];
+  /** The log lines that bear on it. */
+  sightings?: Sighting[];
+  facts: Facts;
+}
+
+export type Verdict<Facts> =
+  { outcome: 'fail'; faults: Fault<Facts>[] } | { outcome: 'pass' | 'not-applicable' | 'unknown'; reason: string };
+
+export const fail = <Facts>(...faults: Fault<Facts>[]): Verdict<Facts> => ({ outcome: 'fail', faults });
+export const pass = (reason: string): Verdict<never> => ({ outcome: 'pass', reason });
+export const notApplicable = (reason: string): Verdict<never> => ({ outcome: 'not-applicable', reason });
+export const cannotTell = (reason: string): Verdict<never> => ({ outcome: 'unknown', reason });
+
+export const refTo = (
+  kind: string,
+  { name, namespace }: Pick<Metadata, 'name'> & { namespace?: string },
+): ObjectRef => ({
+  kind,
+  namespace: namespace ?? null,
+  name,
+});
+
+export type Suspicion<Facts> = Pick<Fault<Facts>, 'subject' | 'severity' | 'objects' | 'facts'> & {
+  sightings: Sighting[];
+};
+
+export interface Rule<Facts = unknown, Needs extends Need = Need> extends Listener {
+  /** One sentence for the rule's page and the list of rules. */
+  summary: string;
+  severity: Severity;
+  /** How long the fault must last before it fires. */
+  grace: number;
+  /** The rules whose findings this one folds under. */
+  explainedBy: readonly string[];
+  references: readonly string[];
+  /** If any of these is unread, the engine falls back on the log and `check` does not run. */
+  needs: readonly Needs[];
+  /** Why this release cannot have the fault. It holds even where the cluster is unread. */
+  ruledOut?(release: Release): string | undefined;
+  check(inputs: Pick<Inputs, Needs> & { sightings: Sighting[] }, scene: Scene): Verdict<Facts>;
+  /** What the log alone suggests. Its subjects match those of `check`, so a confirmed finding keeps its id. */
+  suspect?(sightings: Sighting[], scene: Scene): Suspicion<Facts>[];
+  describe(facts: Facts, scene: Scene): Words;
+}
+
+type Optional = 'signatures' | 'quiet' | 'explainedBy' | 'references';
+
+/** A rule's facts are typed by the parameter of its `describe`. */
+export function defineRule<Facts, const Needs extends Need = never>(
+  rule: Omit<Rule<NoInfer<Facts>, Needs>, Optional | 'describe'> &
+    Partial<Pick<Rule, Optional>> &
+    Pick<Rule<Facts>, 'describe'>,
+): Rule<Facts, Needs> {
+  return { signatures: [], quiet: 0, explainedBy: [], references: [], ...rule };
+}
+
+export const installOf = ({ karpenter: { install } }: Scene): Install | undefined =>
+  (install.ok && install.value) || undefined;
+
+/** `Karpenter 1.0.2`, or just `Karpenter` where the version is unknown. */
+export const productName = ({ karpenter: { release } }: Scene): string =>
+  release ? `Karpenter ${release.version}` : 'Karpenter';
+
+export const upstreamIssue = (number: number): string =>
+  `https://github.com/aws/karpenter-provider-aws/issues/${number}`;

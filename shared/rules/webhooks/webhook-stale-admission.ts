@@ -1,0 +1,150 @@
+import type { Step } from '../../findings/finding.ts';
+import { isGitOps } from '../../karpenter/owner.ts';
+import type { Release } from '../../karpenter/webhooks.ts';
+import { nameOf, servedVersions, type WebhookConfig } from '../../snapshot/objects.ts';
+import type { ClusterState } from '../../snapshot/state.ts';
+import { listed, plural, unique } from '../../text.ts';
+import { minutes } from '../../time.ts';
+import { sourceOf, toolName } from '../remedy/charts.ts';
+import { destructive, kubectl, locateKarpenter, safe } from '../remedy/commands.ts';
+import { cannotTell, defineRule, fail, installOf, pass, productName, type Scene, upstreamIssue } from '../rule.ts';
+import { fieldValues } from '../sightings.ts';
+import { ADMISSION_NAME, configRef, configResource, karpenterConfigs } from './admission.ts';
+
+const SUBJECT = 'leftover admission webhooks';
+const CALL = `failed calling webhook "(?<name>${ADMISSION_NAME})": .{0,300}?`;
+/** It guards labelled ConfigMaps, so its failure never stops a node. */
+const CONFIG_WEBHOOK = 'validation.webhook.config.karpenter.sh';
+
+interface Facts {
+  names: string[];
+  blocking: boolean;
+  /** Whether the cluster showed these objects and the version that runs. */
+  verified: boolean;
+}
+
+export const webhookStaleAdmission = defineRule({
+  id: 'webhook-stale-admission',
+  summary: 'Admission webhook configurations outlived the Karpenter release that served them, and now refuse writes.',
+  severity: 'critical',
+  grace: 0,
+  quiet: minutes(20),
+  signatures: [
+    { phrase: 'failed calling webhook', pattern: RegExp(`${CALL}rejected our request for an unknown reason`) },
+    {
+      phrase: 'failed calling webhook',
+      pattern: RegExp(`${CALL}(?:no service port \\d+ found|service "[^"]+" not found)`),
+    },
+  ],
+  references: [upstreamIssue(6982), 'https://karpenter.sh/v1.0/upgrading/v1-migration/'],
+  needs: ['install', 'release'],
+
+  check({ install, release, sightings }, { state, karpenter }) {
+    const served = install.webhooks === 'off' ? [] : release.admissionWebhooks;
+    const stale = karpenterConfigs(state).filter((config) => !served.includes(nameOf(config)));
+    if (stale.length === 0) {
+      const readAll = state.validatingWebhooks.ok && state.mutatingWebhooks.ok;
+      return readAll
+        ? pass('no leftover admission configuration exists')
+        : cannotTell('the webhook configurations were not read');
+    }
+    const names = stale.map(nameOf).sort();
+    const errors = sightings.filter(({ fields }) => names.includes(fields.name ?? ''));
+    const blocking =
+      stale.some((config) => blocksWrites(config, state, release)) ||
+      errors.some(({ fields }) => fields.name !== CONFIG_WEBHOOK);
+    const charts = unique(stale.flatMap(({ metadata }) => metadata.labels['app.kubernetes.io/version'] ?? []));
+    const why = release.admissionWebhooks.some((name) => names.includes(name))
+      ? 'has its webhooks off'
+      : 'does not serve them';
+    return fail({
+      subject: SUBJECT,
+      confidence: blocking || errors.length > 0 ? 'confirmed' : 'latent',
+      severity: blocking ? 'critical' : errors.length > 0 ? 'warning' : 'info',
+      objects: names.map(configRef),
+      evidence: [
+        `Found ${plural(names.length, 'configuration')}${charts.length > 0 ? ` from chart ${listed(charts)}` : ''}; the running ${release.version} ${why}.`,
+      ],
+      sightings: errors,
+      facts: { names, blocking, verified: karpenter.versionSource !== 'version-label' },
+    });
+  },
+
+  suspect(sightings, { karpenter: { release } }) {
+    // A release that serves the name fails this way for other reasons, and deleting it would do harm.
+    const errors = sightings.filter(({ fields }) => !release?.admissionWebhooks.includes(fields.name ?? ''));
+    const names = fieldValues(errors, 'name');
+    if (names.length === 0) return [];
+    const blocking = names.some((name) => name !== CONFIG_WEBHOOK);
+    const facts = { names, blocking, verified: false };
+    return [
+      {
+        subject: SUBJECT,
+        severity: blocking ? 'critical' : 'warning',
+        objects: names.map(configRef),
+        sightings: errors,
+        facts,
+      },
+    ];
+  },
+
+  describe: (facts: Facts, scene) => ({
+    title: facts.blocking
+      ? `Leftover admission webhooks block writes to ${productName(scene)}'s objects`
+      : `Admission webhooks that ${productName(scene)} does not serve are still registered`,
+    cause:
+      `${listed(facts.names, 7)} ${facts.names.length === 1 ? 'was' : 'were'} left behind by an earlier release or setting. ` +
+      `The API server still calls ${facts.names.length === 1 ? 'it' : 'them'}, ${productName(scene)} does not answer, and the write is refused. ` +
+      'No 1.x release cleans up; Argo CD prunes them only if 0.33.10, 0.34.11, 0.35.10, 0.36.7, 0.37.5 or a later patch ran first.',
+    impact: facts.blocking
+      ? "Karpenter's objects cannot be created or updated, so nodes neither launch nor terminate."
+      : 'Nodes come and go as usual. A write that matches their rules, such as to a ConfigMap labelled as part of Karpenter, is refused.',
+    remedy: remedy(facts, scene),
+    avoid: [
+      "Do not delete webhook configurations by label or all at once: other products' are among them.",
+      "Do not switch off Karpenter's webhook or the CRDs' conversion: NodeClaims then lose nodeClassRef.group.",
+      'Do not delete the namespace that owns them.',
+    ],
+  }),
+});
+
+/** A rule that names only v1beta1 catches v1 writes too, for as long as the CRD serves v1beta1. */
+function blocksWrites({ webhooks }: WebhookConfig, { crds }: ClusterState, release: Release): boolean {
+  const rules = webhooks.filter(({ failurePolicy }) => failurePolicy === 'Fail').flatMap((webhook) => webhook.rules);
+  const covers = (patterns: string[], value: string): boolean =>
+    patterns.some((pattern) => ['*', value].includes(pattern.replace(/\/.*/, '')));
+  return rules.some(({ apiGroups, apiVersions, resources }) => {
+    if (!crds.ok) return release.hasWebhookServer && apiGroups.some((group) => group.startsWith('karpenter.'));
+    return crds.value.some(
+      (crd) =>
+        covers(apiGroups, crd.spec.group) &&
+        covers(resources, crd.spec.names.plural) &&
+        servedVersions(crd).some((version) => covers(apiVersions, version)),
+    );
+  });
+}
+
+function remedy({ names, verified }: Facts, scene: Scene): Step[] {
+  const resources = names.map(configResource);
+  const owner = installOf(scene)?.owner;
+  const onlyIf = verified
+    ? `${productName(scene)} is still what runs, and has not been rolled back`
+    : `the running release does not serve ${listed(names, 7)}: 1.0 and later serve no admission webhook`;
+  const inGit = isGitOps(owner)
+    ? [
+        safe(
+          `Check that ${sourceOf(owner)} no longer renders them. If it does, remove them there: deleting is then only a stopgap, which ${toolName(owner)} will revert.`,
+        ),
+      ]
+    : [];
+  return [
+    ...(verified ? [] : [locateKarpenter(scene)]),
+    safe(
+      'Keep a copy.',
+      `${kubectl(scene)`get ${resources} --ignore-not-found -o yaml`} > karpenter-webhooks-backup.yaml`,
+    ),
+    destructive('Delete the leftovers.', kubectl(scene)`delete ${resources} --ignore-not-found`, onlyIf),
+    ...inGit,
+    safe('Check that they are gone: this prints nothing.', kubectl(scene)`get ${resources} --ignore-not-found`),
+  ];
+}
