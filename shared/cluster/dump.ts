@@ -1,0 +1,131 @@
+/** Reads a cluster's state from what `kubectl get -o json|yaml` and `kubectl version` printed. */
+import * as z from 'zod';
+import { describeIssues, InputError } from '../errors.ts';
+import { displayName, readText } from '../files/decode.ts';
+import { parseDocuments } from '../files/documents.ts';
+import { filesAt } from '../files/paths.ts';
+import { findController } from '../karpenter/controller.ts';
+import { versionIn } from '../karpenter/releases.ts';
+import { KARPENTER_CRDS } from '../karpenter/webhooks.ts';
+import { nameOf } from '../snapshot/objects.ts';
+import { itemsIfRead, type Read, read, unread } from '../snapshot/read.ts';
+import { type ClusterState, KINDS, type Kind, listsFrom, type ObjectOf } from '../snapshot/state.ts';
+import { isRecord } from '../text.ts';
+import { latest, parseTime } from '../time.ts';
+
+const MOST_MEGABYTES = 256;
+const DUMP_FILE = /\.(?:json|ya?ml)(?:\.gz)?$/i;
+
+const versionSchema = z.object({ serverVersion: z.object({ gitVersion: z.string() }) });
+const objectSchema = z.looseObject({
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: z.looseObject({ name: z.string(), namespace: z.string().nullish() }),
+});
+
+interface Found {
+  file: string;
+  object: z.infer<typeof objectSchema>;
+}
+
+export interface Dump {
+  state: ClusterState;
+  /** The newest time that it mentions, which is the best guess at when it was taken. */
+  takenAt?: number;
+}
+
+export async function readDump(paths: string[], warn: (message: string) => void): Promise<Dump> {
+  const found = new Map<string, Found>();
+  let kubernetesVersion: string | undefined;
+
+  for (const path of paths) {
+    const files = await filesAt(path, DUMP_FILE, '.json or .yaml file');
+    const strangers: string[] = [];
+    for (const file of files) {
+      const documents = await parseDocuments(await readText(file, MOST_MEGABYTES), displayName(file));
+      const objects = documents.flatMap((document) => objectsIn(document, file));
+      const version = documents.map((document) => versionSchema.safeParse(document).data).find(Boolean);
+      kubernetesVersion = versionIn(version?.serverVersion.gitVersion) ?? kubernetesVersion;
+      if (objects.length === 0 && !version && !documents.every(isEmpty)) strangers.push(file);
+      for (const object of objects) {
+        const { apiVersion, kind, metadata } = object;
+        found.set([groupOf(apiVersion), kind, metadata.namespace, metadata.name].join('/'), { file, object });
+      }
+    }
+    if (strangers.length === files.length)
+      throw new InputError(`${path} holds no Kubernetes object; expected the output of kubectl get -o json or -o yaml`);
+    for (const file of strangers) warn(`skipped ${file}, which holds no Kubernetes object`);
+  }
+
+  const objects = [...found.values()];
+  return {
+    state: stateOf(objects, kubernetesVersion),
+    takenAt: latest(objects.map(({ object }) => newestTimeIn(object))),
+  };
+}
+
+const groupOf = (apiVersion: string): string => apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+
+const isEmpty = (document: unknown): boolean =>
+  document === null || (isRecord(document) && Array.isArray(document.items) && document.items.length === 0);
+
+function objectsIn(document: unknown, file: string): Found['object'][] {
+  if (Array.isArray(document)) return document.flatMap((item) => (isRecord(item) ? objectsIn(item, file) : []));
+  if (!isRecord(document)) return [];
+  if (!Array.isArray(document.items)) return [objectSchema.safeParse(document).data ?? []].flat();
+
+  // The items of a list from `kubectl get --raw` state neither kind nor version.
+  const implied = { apiVersion: document.apiVersion, kind: String(document.kind).replace(/List$/, '') };
+  return document.items.map((item, index) => {
+    const parsed = objectSchema.safeParse(isRecord(item) ? { ...implied, ...item } : item);
+    if (!parsed.success) throw new InputError(`${file}: item ${index + 1}: ${describeIssues(parsed.error)}`);
+    return parsed.data;
+  });
+}
+
+function stateOf(found: Found[], kubernetesVersion: string | undefined): ClusterState {
+  const lists = listsFrom((kind) => listOf(kind, found));
+  const crds = itemsIfRead(lists.crds).filter((crd) => KARPENTER_CRDS.includes(nameOf(crd)));
+  const custom = [...itemsIfRead(lists.nodePools), ...itemsIfRead(lists.nodeClaims), ...itemsIfRead(lists.nodeClasses)];
+  const controller = findController(itemsIfRead(lists.deployments));
+  const coversNamespace = itemsIfRead(lists.services).some(
+    ({ metadata }) => metadata.namespace === controller?.metadata.namespace,
+  );
+  // A dump of some other namespace, or of some other CRDs, says nothing about Karpenter's.
+  const lacking = (what: string): Read<never> => unread('not-given', `the dump has no ${what}`);
+  return {
+    ...lists,
+    deployments: !controller && crds.length + custom.length > 0 ? lacking('Karpenter Deployment') : lists.deployments,
+    services: controller && !coversNamespace ? lacking("Service from Karpenter's namespace") : lists.services,
+    crds: crds.length > 0 ? read(crds) : lacking('Karpenter CRD'),
+    kubernetesVersion: kubernetesVersion ?? null,
+    showsManagedFields: custom.some(({ metadata }) => metadata.managedFields.length > 0),
+  };
+}
+
+/** kubectl prints nothing both for an empty list and for one that failed, so a kind with no objects is unread. */
+function listOf<K extends Kind>(key: K, found: Found[]): Read<ObjectOf<K>[]> {
+  const { kind, group, schema } = KINDS[key];
+  const items = found
+    .filter(({ object }) => object.kind === kind && groupOf(object.apiVersion) === group)
+    .map(({ file, object }) => {
+      const parsed = schema.safeParse(object);
+      if (!parsed.success)
+        throw new InputError(`${file}: ${kind} ${object.metadata.name}: ${describeIssues(parsed.error)}`);
+      return parsed.data;
+    });
+  return items.length > 0 ? read(items) : unread('not-given', `the dump has no ${kind}`);
+}
+
+/** Fields that record when something happened. A pod's deletionTimestamp, for one, lies in the future. */
+const PAST_TIME =
+  /^(?:creationTimestamp|time|startedAt|renewTime|lastTimestamp|last(?:Transition|Heartbeat|Update)Time)$/;
+
+function newestTimeIn(value: unknown, depth = 0): number | undefined {
+  if (typeof value !== 'object' || value === null || depth > 6) return undefined;
+  return latest(
+    Object.entries(value).map(([key, child]) =>
+      PAST_TIME.test(key) ? parseTime(child) : newestTimeIn(child, depth + 1),
+    ),
+  );
+}

@@ -1,0 +1,20 @@
+import type { AwsCredentialIdentityProvider } from '@smithy/types';
+import { seconds } from '../time.ts';
+
+export interface AwsAccess {
+  region: string;
+  /** Default: the SDK's own chain. */
+  credentials?: AwsCredentialIdentityProvider;
+}
+
+/** By default the SDK waits for ever, and its request timeout only warns. */
+const requestHandler = {
+  connectionTimeout: seconds(3),
+  requestTimeout: seconds(15),
+  socketTimeout: seconds(15),
+  throwOnRequestTimeout: true,
+};
+
+export const clientOptions = <Access extends Partial<AwsAccess>>(
+  access: Access,
+): Access & { requestHandler: typeof requestHandler } => ({ ...access, requestHandler });

@@ -1,0 +1,90 @@
+import * as z from 'zod';
+import { CLUSTER_NAME, type Cluster, parseClusterArn, REGION } from '../snapshot/cluster.ts';
+
+const region = z.string().regex(REGION, 'expected a region such as eu-west-1');
+
+export const logGroupSchema = z
+  .string()
+  .regex(/^(?:[\w./#-]|\{cluster\}){1,512}$/, 'expected a log group name, in which {cluster} stands for the cluster');
+
+const streamPrefix = z
+  .string()
+  .regex(/^[^:*]{1,512}$/, 'expected the start of a log stream name')
+  .describe('Scan only the streams that start with this, which is faster in a busy group');
+
+const maxPages = z.int().min(1).max(200).describe('The most FilterLogEvents pages that one audit scans');
+
+const slack = z
+  .strictObject({
+    parameter: z
+      .string()
+      .regex(/^[\w./-]{1,1000}$/, 'expected the name of a parameter, never the secret itself')
+      .refine((name) => !name.startsWith('xox'), 'expected the name of a parameter, never the secret itself')
+      .optional()
+      .describe('The Parameter Store name of an incoming webhook URL or a bot token'),
+    secret: z
+      .string()
+      .regex(
+        /^(?!xox)(?:arn:aws[a-z-]*:secretsmanager:[a-z0-9-]+:\d{12}:secret:)?[\w/+=.@-]{1,512}$/,
+        'expected the name or ARN of a secret, never its value',
+      )
+      .optional()
+      .describe('The same, in Secrets Manager: its name or full ARN'),
+    channel: z.string().min(1).optional().describe('Where a bot token posts. A webhook has its own channel'),
+    apiUrl: z
+      .url({ protocol: /^https?$/ })
+      .optional()
+      .describe("The Web API's address, for GovSlack or a proxy"),
+  })
+  .refine(({ parameter, secret }) => !parameter !== !secret, 'set exactly one of parameter and secret');
+
+const RETENTION_DAYS = [
+  1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653,
+];
+
+export const configSchema = z.strictObject({
+  schemaVersion: z.literal(1).default(1),
+  region: region.optional().describe("Where the stack is deployed. Default: the AWS profile's region, else us-east-1"),
+  regions: z.array(region).min(1).optional().describe("Where clusters are looked for. Default: the stack's region"),
+  sweepMinutes: z.int().min(1).max(60).default(5).describe('How often every cluster is audited'),
+  concurrency: z.int().min(2).max(1000).default(5).describe('How many clusters are audited at once'),
+  logRetentionDays: z.literal(RETENTION_DAYS).default(30).describe("How long karpwatch's own Lambda logs are kept"),
+  logs: z
+    .strictObject({
+      group: logGroupSchema
+        .default('/aws/containerinsights/{cluster}/application')
+        .describe("The CloudWatch group of Karpenter's log. {cluster} stands for the cluster's name"),
+      streamPrefix: streamPrefix.optional(),
+      maxPages: maxPages.default(20),
+    })
+    .prefault({}),
+  clusters: z
+    .record(
+      z.string().refine((key) => CLUSTER_NAME.test(key) || parseClusterArn(key), 'expected a cluster name or ARN'),
+      z.strictObject({ logs: z.strictObject({ group: logGroupSchema, streamPrefix, maxPages }).partial().default({}) }),
+    )
+    .default({})
+    .describe('Settings for single clusters, by name or ARN'),
+  slack: slack.optional().describe('Without it, nothing is sent to Slack'),
+});
+
+export type Config = z.infer<typeof configSchema>;
+export type SlackConfig = z.infer<typeof slack>;
+
+export interface LogSettings {
+  group: string;
+  streamPrefix?: string;
+  maxPages: number;
+  /** Whether other clusters write to this group too. */
+  shared: boolean;
+}
+
+export function logSettingsFor(config: Config, cluster: Cluster, group?: string): LogSettings {
+  const own = { ...config.clusters[cluster.name]?.logs, ...config.clusters[cluster.id]?.logs, ...(group && { group }) };
+  const settings = { ...config.logs, ...own };
+  return {
+    ...settings,
+    group: settings.group.replaceAll('{cluster}', cluster.name),
+    shared: !own.group && !settings.group.includes('{cluster}'),
+  };
+}

@@ -1,0 +1,26 @@
+import { InputError, messageOf } from '../errors.ts';
+import { parseJson } from '../text.ts';
+
+/** The documents in a JSON or YAML text. Several JSON values in a row are what `kubectl get -o json >>` leaves. */
+export async function parseDocuments(text: string, name: string): Promise<unknown[]> {
+  const json = /^\s*[{[]/.test(text) ? jsonValues(text) : undefined;
+  if (json) return json;
+
+  const { parseAllDocuments } = await import('yaml');
+  try {
+    return parseAllDocuments(text.replace(/\r\n?/g, '\n'), { merge: true }).map((document) => {
+      if (document.errors[0]) throw document.errors[0];
+      return document.toJS();
+    });
+  } catch (cause) {
+    const problem = messageOf(cause).split('\n')[0]?.replace(/:$/, '');
+    throw new InputError(`${name} is not valid JSON or YAML: ${problem}`, { cause });
+  }
+}
+
+function jsonValues(text: string): unknown[] | undefined {
+  const whole = parseJson(text);
+  if (whole !== undefined) return [whole];
+  const values = text.split(/(?<=\})\s*\n(?=\{)/).map(parseJson);
+  return values.includes(undefined) ? undefined : values;
+}
