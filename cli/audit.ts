@@ -1,0 +1,71 @@
+import { type Command, Option } from 'commander';
+import { audit } from '../shared/audit/pipeline.ts';
+import { drain } from '../shared/delivery/drain.ts';
+import { gravity, isActive, SEVERITIES, type Severity } from '../shared/findings/finding.ts';
+import type { Report } from '../shared/findings/report.ts';
+import { folderArchive } from '../shared/history/folder.ts';
+import { folderStore } from '../shared/store/folder.ts';
+import { oneLine } from '../shared/text.ts';
+import { readableTime } from '../shared/time.ts';
+import { reportText } from './report-text.ts';
+import { addSourceOptions, nonEmpty, openSource, type SourceOptions } from './sources.ts';
+import { EXIT, type Terminal } from './terminal.ts';
+
+interface AuditOptions extends SourceOptions {
+  store?: string;
+  format: 'text' | 'json';
+  failOn: Severity | 'never';
+}
+
+const EXAMPLES = `
+Examples:
+  karpwatch audit                                    the current kubeconfig context
+  karpwatch audit --cluster prod --region eu-west-1  an EKS cluster, with its log from CloudWatch
+  karpwatch audit --snapshot dump/ --logs karpenter.log
+  kubectl logs -n kube-system deploy/karpenter | karpwatch audit --context prod --logs -
+
+Exit codes: 0 nothing fires at or above --fail-on, 1 something does, 2 the audit could not run.`;
+
+export function addAudit(program: Command, terminal: Terminal, exit: (code: number) => void): void {
+  addSourceOptions(
+    program.command('audit').description("audit one cluster's Karpenter, from its state, its log or both"),
+  )
+    .option('--store <dir>', 'keep findings and history in this folder between runs', nonEmpty)
+    .addOption(new Option('--format <format>', 'how to print the result').choices(['text', 'json']).default('text'))
+    .addOption(
+      new Option('--fail-on <severity>', 'exit 1 if a finding this grave fires')
+        .choices([...SEVERITIES.toReversed(), 'never'])
+        .default('warning'),
+    )
+    .addHelpText('after', EXAMPLES)
+    .action(async (options: AuditOptions) => {
+      const report = await runAudit(options, (message) => terminal.err(`karpwatch: warning: ${oneLine(message)}\n`));
+      terminal.out(
+        options.format === 'json'
+          ? `${JSON.stringify(report, null, 2)}\n`
+          : reportText(report, { ...terminal, stored: options.store !== undefined }),
+      );
+      exit(fails(report, options.failOn) ? EXIT.faultFound : EXIT.clean);
+    });
+}
+
+async function runAudit(options: AuditOptions, warn: (message: string) => void): Promise<Report> {
+  const source = await openSource(options, warn);
+  const trigger = { type: 'command-line' as const, detail: null };
+  if (options.store === undefined) return (await audit({ source, trigger })).report;
+
+  const store = folderStore(options.store);
+  const archive = folderArchive(options.store);
+  const before = await store.load(source.cluster.id);
+  const { report } = await audit({ source, trigger, store, before });
+  await drain(store, { clusterId: source.cluster.id, destination: 'history' }, ({ body }) => archive(body ?? ''));
+  if (before && before.auditedAt > Date.parse(report.at)) {
+    warn(
+      `the store holds a later audit (${readableTime(before.auditedAt)}), and older evidence reopens no finding; for another cluster, use --name`,
+    );
+  }
+  return report;
+}
+
+const fails = ({ findings }: Report, failOn: AuditOptions['failOn']): boolean =>
+  failOn !== 'never' && findings.some((finding) => isActive(finding) && gravity(finding.severity) >= gravity(failOn));

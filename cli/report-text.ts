@@ -1,0 +1,125 @@
+import { styleText } from 'node:util';
+import { findingLines, hang, wrap } from '../shared/delivery/plain-text.ts';
+import { standing } from '../shared/delivery/wording.ts';
+import type { Finding } from '../shared/findings/finding.ts';
+import type { Report } from '../shared/findings/report.ts';
+import { labelOf } from '../shared/snapshot/cluster.ts';
+import { listed, oneLine, plural, unique } from '../shared/text.ts';
+import { readableTime } from '../shared/time.ts';
+
+const WIDEST = 110;
+const NARROWEST = 60;
+const COLOURS = { critical: 'red', warning: 'yellow', info: 'blue', resolved: 'green' } as const;
+
+interface Layout {
+  columns?: number;
+  colour?: boolean;
+  /** Whether there was an earlier audit to compare with, or will be. */
+  stored: boolean;
+}
+
+export function reportText(report: Report, layout: Layout): string {
+  const width = Math.max(NARROWEST, Math.min(layout.columns ?? WIDEST, WIDEST));
+  const roots = report.findings.filter(({ causedBy }) => !report.findings.some(({ id }) => id === causedBy));
+  const paragraphs = [
+    heading(report).flatMap((line) => wrap(line, width)),
+    ...roots.map((finding) => findingParagraph(finding, report, layout, width)),
+    gaps(report, width),
+    wrap(summary(report, roots, layout), width),
+  ];
+  return `${paragraphs
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join('\n'))
+    .join('\n\n')}\n`;
+}
+
+function heading({ cluster, karpenter, kubernetes, at, log, checks }: Report): string[] {
+  const place = karpenter.deployment ? ` (${karpenter.namespace}/${karpenter.deployment})` : '';
+  const absence = checks.find(({ reason }) => /^(?:Karpenter is not installed|EKS Auto Mode)/.test(reason))?.reason;
+  const versions = [
+    absence ?? `Karpenter ${karpenter.version ?? 'of unknown version'}${place}`,
+    ...(kubernetes.version ? [`Kubernetes ${kubernetes.version}`] : []),
+  ];
+  const span = log?.from && log.to ? `, ${readableTime(log.from)} to ${readableTime(log.to)}` : '';
+  return [
+    `Cluster ${labelOf(cluster)} at ${readableTime(at)}: ${versions.join(', ')}`,
+    ...(log ? [`Log: ${log.source}${span}`] : []),
+  ];
+}
+
+function findingParagraph(
+  finding: Finding,
+  { findings, changes }: Report,
+  { colour, stored }: Layout,
+  width: number,
+): string[] {
+  const label = standing(finding);
+  const change = stored ? changes.find(({ key }) => key === finding.id)?.type : undefined;
+  const mark = change === 'opened' ? ' [new]' : change === 'escalated' ? ' [worse]' : '';
+  const tint = COLOURS[finding.status === 'resolved' ? 'resolved' : finding.severity];
+  const title = `${colour ? styleText(['bold', tint], label, { validateStream: false }) : label}  ${oneLine(finding.title)}${mark}`;
+  const symptoms = findings
+    .filter(({ causedBy }) => causedBy === finding.id)
+    .flatMap((symptom) => wrap(symptom.title, width - 12));
+  const waiting = finding.status === 'pending' ? ['It fires if it lasts past its grace period.'] : [];
+  return [
+    title,
+    ...[...waiting, ...findingLines(finding, width - 2), ...hang('Explains  ', symptoms)].map((line) => `  ${line}`),
+  ];
+}
+
+/** What was not read, and which checks that left undecided. */
+function gaps({ log, unread, checks }: Report, width: number): string[] {
+  const unknown = checks.filter(({ outcome }) => outcome === 'unknown');
+  const sharing = <T>(items: T[], reasonOf: (item: T) => string, nameOf: (item: T) => string): string[] =>
+    unique(items.map(reasonOf)).map(
+      (reason) => `${listed(items.filter((item) => reasonOf(item) === reason).map(nameOf), 12)}: ${reason}`,
+    );
+  const cut = log?.skipped
+    ? [`the log from ${readableTime(log.skipped.from)} to ${readableTime(log.skipped.to)}: ${log.skipped.why}`]
+    : [];
+  const list = (title: string, items: string[]): string[] =>
+    items.length > 0 ? [title, ...items.flatMap((item) => hang('  - ', wrap(item, width - 4)))] : [];
+  return [
+    ...list('Not read', [
+      ...cut,
+      ...sharing(
+        unread,
+        ({ reason, detail, source }) =>
+          reason === 'not-given' && detail.startsWith('the dump') && source !== 'log' ? 'not in the dump' : detail,
+        ({ source }) => source,
+      ),
+    ]),
+    ...list(
+      'Could not check',
+      sharing(
+        unknown,
+        ({ reason }) => reason,
+        ({ rule }) => rule,
+      ),
+    ),
+  ];
+}
+
+function summary({ checks, changes }: Report, roots: Finding[], { stored }: Layout): string {
+  const count = <T>(items: T[], test: (item: T) => boolean): number => items.filter(test).length;
+  const tally = (entries: [number, string][]): string =>
+    entries
+      .filter(([number]) => number > 0)
+      .map(([number, word]) => `${number} ${word}`)
+      .join(', ');
+  const open = count(roots, ({ status }) => status !== 'resolved');
+  const fresh = count(changes, ({ type }) => type === 'opened');
+  const news = stored && open > 0 ? `, ${fresh === 0 ? 'none is new' : `${fresh} new`}` : '';
+  const others = tally([
+    [count(roots, ({ status }) => status === 'pending'), 'pending'],
+    [count(roots, ({ status }) => status === 'resolved'), 'resolved'],
+  ]);
+  const outcomes = tally([
+    [count(checks, ({ outcome }) => outcome === 'fail'), 'failed'],
+    [count(checks, ({ outcome }) => outcome === 'pass'), 'passed'],
+    [count(checks, ({ outcome }) => outcome === 'unknown'), 'unknown'],
+    [count(checks, ({ outcome }) => outcome === 'not-applicable'), 'not applicable'],
+  ]);
+  return `${open === 0 ? 'No findings' : plural(open, 'finding')}${news}${others ? ` (${others})` : ''}. Checks: ${outcomes}.`;
+}

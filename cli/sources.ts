@@ -1,0 +1,156 @@
+/** The flags that say which cluster to read, and from where. */
+import { resolve } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { dumpSource, withLogFiles } from '../shared/audit/local-sources.ts';
+import type { Source } from '../shared/audit/source.ts';
+import { loadConfig } from '../shared/config/file.ts';
+import { type Config, logGroupSchema, logSettingsFor } from '../shared/config/schema.ts';
+import { InputError } from '../shared/errors.ts';
+import { STANDARD_INPUT } from '../shared/files/decode.ts';
+import { namedCluster, REGION } from '../shared/snapshot/cluster.ts';
+import { NO_LOG } from '../shared/snapshot/log.ts';
+import { lockout } from '../shared/snapshot/state.ts';
+import { parseTime } from '../shared/time.ts';
+
+export interface SourceOptions {
+  cluster?: string;
+  region?: string;
+  logGroup?: string;
+  context?: string;
+  kubeconfig?: string;
+  snapshot?: string[];
+  logs?: string[];
+  name?: string;
+  at?: number;
+  config?: string;
+}
+
+function checked<T>(parse: (value: string) => T | undefined, expected: string): (value: string) => T {
+  return (value) => {
+    const parsed = parse(value);
+    if (parsed === undefined) throw new InvalidArgumentError(`Expected ${expected}.`);
+    return parsed;
+  };
+}
+
+/** An unset shell variable must not quietly select the default cluster. */
+export const nonEmpty = checked((value) => value || undefined, 'a value');
+const repeated = (value: string, values: string[] = []): string[] => [...values, nonEmpty(value)];
+
+export const addSourceOptions = (command: Command): Command =>
+  command
+    .addOption(
+      new Option('--cluster <name|arn>', 'an EKS cluster, with its log from CloudWatch')
+        .argParser(nonEmpty)
+        .conflicts(['context', 'kubeconfig', 'snapshot', 'name']),
+    )
+    .option(
+      '--region <region>',
+      "the region of --cluster (default: the AWS profile's)",
+      checked((value) => REGION.exec(value)?.[0], 'a region such as eu-west-1'),
+    )
+    .addOption(
+      new Option('--log-group <name>', "the CloudWatch group of --cluster's Karpenter log")
+        .argParser(checked((value) => logGroupSchema.safeParse(value).data, 'a log group name'))
+        .conflicts('logs'),
+    )
+    .addOption(
+      new Option('--context <name>', 'a kubeconfig context (default: the current one, if no source is named)')
+        .argParser(nonEmpty)
+        .conflicts('snapshot'),
+    )
+    .addOption(
+      new Option('--kubeconfig <file>', 'the kubeconfig (default: KUBECONFIG, else ~/.kube/config)')
+        .argParser(nonEmpty)
+        .conflicts('snapshot'),
+    )
+    .option('--snapshot <path>', 'a file or folder of kubectl get -o json|yaml output; repeatable', repeated)
+    .option(
+      '--logs <path|->',
+      "a file or folder of the controller's log, or - for standard input; repeatable",
+      repeated,
+    )
+    .option('--name <name>', 'what to call the cluster; keeps clusters apart in one store', nonEmpty)
+    .option(
+      '--at <time>',
+      'judge at this time (default: now; for files, their newest time)',
+      checked(parseTime, 'a time with its zone, such as 2026-12-01T10:15:00Z'),
+    )
+    .option('--config <file>', 'the settings (default: KARPWATCH_CONFIG, else karpwatch.yml if present)', nonEmpty);
+
+export async function openSource(options: SourceOptions, warn: (message: string) => void): Promise<Source> {
+  const { snapshot = [], logs = [], at } = options;
+  if (!options.cluster && (options.region || options.logGroup))
+    throw new InputError(`${options.region ? '--region' : '--log-group'} goes with --cluster`);
+  if ([...snapshot, ...logs].filter((path) => path === STANDARD_INPUT).length > 1)
+    throw new InputError('standard input can be read only once');
+  const config = await loadConfig(options.config);
+
+  const live = options.context ?? options.kubeconfig ?? snapshot.length + logs.length === 0;
+  const source = options.cluster
+    ? await openEks(options.cluster, options, config)
+    : live
+      ? await openKubeconfig(options)
+      : dumpSource(namedCluster(options.name ?? 'local'), { paths: snapshot, at, warn });
+  return refusingBlindness(logs.length > 0 ? withLogFiles(source, { paths: logs, at, warn }) : source);
+}
+
+// The AWS and Kubernetes clients take longer to load than an audit of files takes to run.
+
+async function openEks(reference: string, options: SourceOptions, config: Config): Promise<Source> {
+  const [{ resolveCluster }, { signIn }, { eksSource }] = await Promise.all([
+    import('../shared/fleet/caller.ts'),
+    import('../shared/cluster/eks.ts'),
+    import('../shared/audit/eks-source.ts'),
+  ]);
+  const cluster = await resolveCluster(reference, options.region);
+  const session = await signIn(cluster, undefined);
+  if (session.phase === 'gone')
+    throw new InputError(
+      `account ${cluster.account} has no EKS cluster ${cluster.name} in ${cluster.region}, or is deleting it`,
+    );
+  if (session.phase === 'not-ready')
+    throw new InputError(`cluster ${cluster.name} is ${session.status}, and has no endpoint yet`);
+  const logSettings = options.logs ? undefined : logSettingsFor(config, cluster, options.logGroup);
+  return eksSource({ cluster, session, principal: null, logSettings, at: options.at ?? Date.now() });
+}
+
+async function openKubeconfig({ context: wanted, kubeconfig, name, at }: SourceOptions): Promise<Source> {
+  const [{ openContext }, { readLiveCluster }] = await Promise.all([
+    import('../shared/cluster/kubeconfig.ts'),
+    import('../shared/cluster/live.ts'),
+  ]);
+  const context = openContext(wanted, kubeconfig);
+  return {
+    cluster: name ? namedCluster(name) : context.cluster,
+    origin: { type: 'kubeconfig', context: context.name, file: kubeconfig && resolve(kubeconfig) },
+    read: async () => ({ at, state: await readLiveCluster(context.kubeConfig), logs: NO_LOG }),
+  };
+}
+
+/** An audit that read nothing is an error, never a clean bill of health. */
+function refusingBlindness(source: Source): Source {
+  return {
+    ...source,
+    async read(memory, sink) {
+      const reading = await source.read(memory, sink);
+      if ('departed' in reading || reading.logs.ok) return reading;
+      const failure = lockout(reading.state);
+      if (!failure) return reading;
+      if (source.origin.type === 'files')
+        throw new InputError(
+          'the dump holds none of the kinds that karpwatch reads, such as Deployments and NodePools',
+        );
+      const advice = {
+        unauthorized: 'sign in, or ask for an access entry',
+        denied: 'apply infra/rbac.yaml',
+        unreachable: 'open the way to its endpoint',
+      };
+      const fix = Object.entries(advice).find(([reason]) => reason === failure.reason)?.[1];
+      const log = reading.logs.reason === 'not-given' ? '' : ` ${reading.logs.detail}`;
+      throw new InputError(
+        `cannot read cluster ${source.cluster.name} (${failure.detail}); ${fix ? `${fix}, or ` : ''}pass its log with --logs.${log}`,
+      );
+    },
+  };
+}

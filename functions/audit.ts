@@ -1,0 +1,31 @@
+import { auditRequested } from '../shared/audit/queued.ts';
+import { sqsQueues } from '../shared/fleet/queues.ts';
+import { assumeRole } from '../shared/fleet/reader-role.ts';
+import { auditRequestSchema } from '../shared/fleet/requests.ts';
+import { dynamoStore } from '../shared/store/dynamodb.ts';
+import { config, logger, scope, stack } from './deployment.ts';
+import { queueHandler } from './queue-handler.ts';
+
+const auditor = {
+  config,
+  scope,
+  store: dynamoStore(stack.table),
+  queues: sqsQueues(stack),
+  readerRole: stack.readerRole,
+  credentials: assumeRole(stack.readerRole),
+};
+
+export const handler = queueHandler(auditRequestSchema, async (request) => {
+  const cluster = request.clusterArn;
+  const result = await auditRequested(request, auditor);
+  if ('skipped' in result) return logger.info('audit skipped', { cluster, because: result.skipped });
+
+  const { findings, changes, unread, log } = result;
+  if (log?.skipped) logger.warn('the log sample was cut short', { cluster, skipped: log.skipped });
+  logger.info('audited', {
+    cluster,
+    findings: findings.map(({ rule, status }) => `${rule} ${status}`),
+    changes,
+    unread,
+  });
+});

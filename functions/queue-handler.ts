@@ -1,0 +1,32 @@
+import { processPartialResponse, SqsFifoPartialProcessorAsync } from '@aws-lambda-powertools/batch';
+import type { Context, SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
+import type * as z from 'zod';
+import { describeIssues } from '../shared/errors.ts';
+import { parseJson } from '../shared/text.ts';
+import { logger } from './deployment.ts';
+
+/** A message that fails goes back to the queue, and in the end to the dead-letter queue. Other groups carry on. */
+export function queueHandler<Message>(
+  schema: z.ZodType<Message>,
+  handle: (message: Message) => Promise<void>,
+): (event: SQSEvent, context: Context) => Promise<SQSBatchResponse> {
+  const processor = new SqsFifoPartialProcessorAsync();
+
+  async function handleRecord({ body, messageId }: SQSRecord): Promise<void> {
+    const message = schema.safeParse(parseJson(body));
+    try {
+      if (!message.success) throw new Error(`the message is malformed: ${describeIssues(message.error)}`);
+      await handle(message.data);
+    } catch (error) {
+      logger.error('message failed', { messageId, request: message.data, error });
+      throw error;
+    }
+  }
+
+  return (event, context) =>
+    processPartialResponse(event, handleRecord, processor, {
+      context,
+      skipGroupOnError: true,
+      throwOnFullBatchFailure: false,
+    });
+}

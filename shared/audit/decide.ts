@@ -1,0 +1,99 @@
+/** The middle of the pipeline: from what was read and what was known to what is now known. No I/O, and no clock. */
+import type { Check } from '../findings/finding.ts';
+import { advance, closeAll, type Tracked } from '../findings/lifecycle.ts';
+import type { Trigger } from '../history/record.ts';
+import { findKarpenter } from '../karpenter/install.ts';
+import { assess } from '../rules/engine.ts';
+import type { Rule, Scene } from '../rules/rule.ts';
+import { type Sighting, stillHolds, type Tally } from '../rules/sightings.ts';
+import type { Cluster } from '../snapshot/cluster.ts';
+import { lockout } from '../snapshot/state.ts';
+import type { Memory } from '../store/store.ts';
+import type { Departure, Reading, Source } from './source.ts';
+
+export interface Decision {
+  /** Without what announcing adds to it: who has been told, and the newest history record. */
+  memory: Memory;
+  checks: Check[];
+  /** Absent for a cluster that has departed. */
+  scene?: Scene;
+}
+
+export interface Circumstances extends Pick<Source, 'cluster' | 'origin'> {
+  at: number;
+  rules: readonly Rule[];
+  trigger: Trigger;
+  before: Memory | undefined;
+  remembers: boolean;
+}
+
+/** A cluster of which nothing is known, save where its record-keeping has got to. */
+function blank(cluster: Cluster, at: number, before: Memory | undefined, findings: Tracked[]): Memory {
+  return {
+    schemaVersion: 1,
+    revision: (before?.revision ?? 0) + 1,
+    cluster,
+    auditedAt: Math.max(at, before?.auditedAt ?? at),
+    reachedCluster: false,
+    missedSweeps: 0,
+    findings,
+    sightings: [],
+    refutedAt: {},
+    history: before?.history,
+  };
+}
+
+export function decideDeparture({ departed }: Departure, { cluster, at, before }: Circumstances): Decision {
+  return { memory: blank(cluster, at, before, closeAll(before?.findings ?? [], departed, at)), checks: [] };
+}
+
+export function decide(reading: Reading, tally: Tally, circumstances: Circumstances): Decision {
+  const { cluster, origin, at, rules, trigger, before, remembers } = circumstances;
+  const { state, logs } = reading;
+  const known = before ?? blank(cluster, at, undefined, []);
+
+  tally.recall(known.sightings, logs.ok && logs.value.incremental);
+  const sightings = tally.sightings.filter(
+    ({ rule, last }) => last === undefined || last > (known.refutedAt[rule] ?? 0),
+  );
+  const loggedCommit = tally.commit ?? (origin.type === 'eks' ? known.loggedCommit : undefined);
+
+  const reached = origin.type !== 'files' && !lockout(state);
+  // A burst of events is not three sweeps.
+  const sweeps = trigger.type === 'schedule' || trigger.type === 'command-line' ? 1 : 0;
+  const missedSweeps = reached || origin.type === 'files' ? 0 : known.missedSweeps + sweeps;
+  const scene: Scene = {
+    cluster,
+    origin,
+    at,
+    state,
+    logs,
+    karpenter: findKarpenter(state, loggedCommit),
+    past: { reachedCluster: known.reachedCluster, heardController: known.cursor?.heardAt !== undefined, missedSweeps },
+  };
+
+  const assessments = assess(rules, scene, sightings);
+  const checks = assessments.map(({ check }) => check);
+  const refuted = checks
+    .filter(({ outcome }) => outcome === 'pass' || outcome === 'not-applicable')
+    .map(({ rule }) => rule);
+  const worthKeeping = (sighting: Sighting): boolean =>
+    sighting.last !== undefined &&
+    !refuted.includes(sighting.rule) &&
+    stillHolds(sighting, rules.find(({ id }) => id === sighting.rule)?.quiet ?? 0, logs);
+
+  const memory: Memory = {
+    ...blank(cluster, at, before, advance(known.findings, assessments, { clusterId: cluster.id, at, remembers })),
+    createdAt: reading.createdAt ?? known.createdAt,
+    reachedCluster: known.reachedCluster || reached,
+    missedSweeps,
+    sightings: sightings.filter(worthKeeping),
+    refutedAt: {
+      ...known.refutedAt,
+      ...Object.fromEntries(refuted.map((rule) => [rule, Math.max(at, known.refutedAt[rule] ?? at)])),
+    },
+    cursor: reading.cursor ?? known.cursor,
+    loggedCommit,
+  };
+  return { memory, checks, scene };
+}

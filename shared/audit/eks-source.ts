@@ -1,0 +1,46 @@
+import type { SignIn } from '../cluster/eks.ts';
+import { readLiveCluster } from '../cluster/live.ts';
+import type { AwsAccess } from '../config/aws.ts';
+import type { LogSettings } from '../config/schema.ts';
+import { identify } from '../logs/attribution.ts';
+import { sampleCloudWatch } from '../logs/cloudwatch.ts';
+import { PHRASES } from '../rules/catalog.ts';
+import type { EksCluster } from '../snapshot/cluster.ts';
+import { NO_LOG } from '../snapshot/log.ts';
+import { unreadState } from '../snapshot/state.ts';
+import type { Source } from './source.ts';
+
+export interface EksAccess {
+  cluster: EksCluster;
+  session: Extract<SignIn, { phase: 'present' }>;
+  credentials?: AwsAccess['credentials'];
+  /** The IAM role that signs in, where it is known. */
+  principal: string | null;
+  /** Without them, CloudWatch is not read. */
+  logSettings?: LogSettings;
+  at: number;
+}
+
+export function eksSource({ cluster, session, credentials, principal, logSettings, at }: EksAccess): Source {
+  return {
+    cluster,
+    origin: { type: 'eks', cluster, principal },
+    async read(memory, sink) {
+      const { kubeConfig, createdAt } = session;
+      const state = kubeConfig.ok ? await readLiveCluster(kubeConfig.value) : unreadState(kubeConfig);
+      if (!logSettings) return { at, state, logs: NO_LOG, createdAt };
+
+      const { coverage, cursor } = await sampleCloudWatch({
+        cluster,
+        credentials,
+        settings: logSettings,
+        identity: identify(state, memory?.cursor?.identity),
+        cursor: memory?.cursor,
+        phrases: PHRASES,
+        now: at,
+        sink,
+      });
+      return { at, state, logs: coverage, cursor, createdAt };
+    },
+  };
+}

@@ -1,0 +1,40 @@
+import type { Trigger } from '../history/record.ts';
+import { RULES } from '../rules/catalog.ts';
+import { Tally } from '../rules/sightings.ts';
+import type { Destination, Memory, Store } from '../store/store.ts';
+import { announce, type Outcome } from './announce.ts';
+import { decide, decideDeparture } from './decide.ts';
+import type { Source } from './source.ts';
+
+export interface Audit {
+  source: Source;
+  trigger: Trigger;
+  /** Without one, nothing is remembered and nothing is owed. */
+  store?: Store;
+  destinations?: readonly Destination[];
+  /** What the store holds for the cluster. */
+  before?: Memory;
+}
+
+/** Read, decide, commit. The Lambdas and the command line both come through here; sending is the caller's next step. */
+export async function audit({ source, trigger, store, before, destinations = ['history'] }: Audit): Promise<Outcome> {
+  const tally = new Tally(RULES);
+  const reading = await source.read(before, (record) => tally.add(record));
+
+  const at = ('at' in reading ? reading.at : undefined) ?? Date.now();
+  const circumstances = {
+    cluster: source.cluster,
+    origin: source.origin,
+    at,
+    rules: RULES,
+    trigger,
+    before,
+    remembers: store !== undefined,
+  };
+  const decision =
+    'departed' in reading ? decideDeparture(reading, circumstances) : decide(reading, tally, circumstances);
+  const outcome = announce(decision, circumstances, destinations);
+
+  await store?.commit(outcome.memory, outcome.letters);
+  return outcome;
+}

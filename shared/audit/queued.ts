@@ -1,0 +1,64 @@
+/** One message of the audit queue, from the request to the wake-up of its deliveries. */
+import { signIn } from '../cluster/eks.ts';
+import type { AwsAccess } from '../config/aws.ts';
+import { type Config, logSettingsFor } from '../config/schema.ts';
+import type { Report } from '../findings/report.ts';
+import type { Queues } from '../fleet/queues.ts';
+import type { AuditRequest } from '../fleet/requests.ts';
+import { covers, type Scope } from '../fleet/scope.ts';
+import { parseClusterArn } from '../snapshot/cluster.ts';
+import { DESTINATIONS, type Memory, type Store } from '../store/store.ts';
+import { unique } from '../text.ts';
+import { eksSource } from './eks-source.ts';
+import { audit } from './pipeline.ts';
+import type { Departure, Source } from './source.ts';
+
+export interface Auditor {
+  config: Config;
+  scope: Scope;
+  store: Store;
+  queues: Queues;
+  /** The one role that clusters know, and its credentials. */
+  readerRole: string;
+  credentials: AwsAccess['credentials'];
+}
+
+export async function auditRequested(request: AuditRequest, auditor: Auditor): Promise<Report | { skipped: string }> {
+  const { config, scope, store, queues, readerRole, credentials } = auditor;
+  const cluster = parseClusterArn(request.clusterArn);
+  if (!cluster) throw new Error(`${JSON.stringify(request.clusterArn)} is not the ARN of an EKS cluster`);
+
+  let before = await store.load(cluster.id);
+  if (request.trigger.type === 'schedule' && before && before.auditedAt > request.requestedAt) {
+    return { skipped: 'a later audit has superseded this sweep' };
+  }
+
+  async function run(source: Source): Promise<{ report: Report; memory: Memory }> {
+    const destinations = DESTINATIONS.filter((destination) => destination !== 'slack' || config.slack);
+    const { report, memory, letters } = await audit({ source, trigger: request.trigger, store, before, destinations });
+    const owed = unique(letters.map(({ destination }) => destination));
+    await queues.wake(
+      owed.map((destination) => ({ clusterId: source.cluster.id, destination })),
+      `revision ${memory.revision} at ${report.at}`,
+    );
+    return { report, memory };
+  }
+
+  const close = (departed: Departure['departed']): ReturnType<typeof run> =>
+    run({ cluster, origin: { type: 'eks', cluster, principal: readerRole }, read: async () => ({ departed }) });
+
+  if (!covers(scope, cluster))
+    return before ? (await close('withdrawn')).report : { skipped: 'it is outside the configured regions' };
+  const session = await signIn(cluster, credentials);
+  if (session.phase === 'gone')
+    return before ? (await close('cluster-deleted')).report : { skipped: 'there is no such cluster' };
+  if (session.phase === 'not-ready') return { skipped: `the cluster is ${session.status}` };
+
+  const recreated =
+    session.createdAt !== undefined && before?.createdAt !== undefined && session.createdAt !== before.createdAt;
+  if (recreated) before = (await close('cluster-deleted')).memory;
+
+  const logSettings = logSettingsFor(config, cluster);
+  return (await run(eksSource({ cluster, session, credentials, principal: readerRole, logSettings, at: Date.now() })))
+    .report;
+}

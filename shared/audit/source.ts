@@ -1,0 +1,29 @@
+import type { Resolution } from '../findings/finding.ts';
+import type { Cursor } from '../logs/cursor.ts';
+import type { RecordSink } from '../logs/files.ts';
+import type { Cluster, Origin } from '../snapshot/cluster.ts';
+import type { LogCoverage } from '../snapshot/log.ts';
+import type { ClusterState } from '../snapshot/state.ts';
+import type { Memory } from '../store/store.ts';
+
+export interface Reading {
+  /** The time to judge at. Undefined means now: files need not mention a time. */
+  at?: number;
+  state: ClusterState;
+  logs: LogCoverage;
+  cursor?: Cursor;
+  createdAt?: number;
+}
+
+/** There is nothing left to audit, and the cluster's findings close. */
+export interface Departure {
+  departed: Exclude<Resolution, 'fixed'>;
+}
+
+/** One end of the pipeline: EKS, a kubeconfig or files. */
+export interface Source {
+  cluster: Cluster;
+  origin: Origin;
+  /** Reads the cluster, and streams its log into `sink`. */
+  read(memory: Memory | undefined, sink: RecordSink): Promise<Reading | Departure>;
+}

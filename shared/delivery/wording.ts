@@ -1,0 +1,31 @@
+/** The words that every rendering of a finding shares. */
+import type { Evidence, Finding, Resolution } from '../findings/finding.ts';
+import type { Notice } from '../findings/notice.ts';
+import { listed } from '../text.ts';
+
+export const RESOLUTIONS: Record<Resolution, string> = {
+  fixed: 'The cluster no longer shows the fault.',
+  'cluster-deleted': 'The cluster was deleted.',
+  withdrawn: 'The check no longer applies to this cluster.',
+};
+
+/** `CRITICAL`, `WARNING (suspected)` or `RESOLVED`. */
+export function standing({ status, severity, confidence }: Finding): string {
+  if (status === 'resolved') return 'RESOLVED';
+  const qualifiers = [confidence, status].filter((word) => word !== 'confirmed' && word !== 'firing');
+  return `${severity.toUpperCase()}${qualifiers.length > 0 ? ` (${qualifiers.join(', ')})` : ''}`;
+}
+
+export const headline = ({ type, finding }: Notice): string =>
+  `${type === 'escalated' ? 'Now ' : ''}${standing(finding)}`;
+
+export const evidenceLabel = ({ source, count }: Evidence): string =>
+  source === 'log' ? `Log${count && count > 1 ? `, ${count} times` : ''}` : 'Cluster';
+
+export function objectList({ objects, objectCount }: Finding): string {
+  const names = objects.map(({ kind, namespace, name }) => `${kind} ${namespace ? `${namespace}/` : ''}${name}`);
+  return listed(
+    objectCount > names.length ? [...names, `${objectCount - names.length} more`] : names,
+    Number.POSITIVE_INFINITY,
+  );
+}

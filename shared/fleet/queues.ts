@@ -1,0 +1,54 @@
+import { SendMessageBatchCommand, SQSClient } from '@aws-sdk/client-sqs';
+import { clientOptions } from '../config/aws.ts';
+import type { Stack } from '../config/environment.ts';
+import { idOf } from '../digest.ts';
+import type { Mailbox } from '../store/store.ts';
+import type { AuditRequest } from './requests.ts';
+
+const BATCH_SIZE = 10;
+
+export interface Queues {
+  requestAudits(requests: AuditRequest[]): Promise<void>;
+  /** Asks for delivery. `occasion` tells this request from earlier ones for the same mailboxes. */
+  wake(mailboxes: Mailbox[], occasion: string): Promise<void>;
+}
+
+interface Message {
+  body: unknown;
+  /** Messages of one group are handled one at a time, in order. */
+  group: string;
+  occasion: string;
+}
+
+export function sqsQueues({ auditQueue, deliveryQueue }: Stack, client = new SQSClient(clientOptions({}))): Queues {
+  async function send(QueueUrl: string, messages: Message[]): Promise<void> {
+    const refusals: string[] = [];
+    for (let start = 0; start < messages.length; start += BATCH_SIZE) {
+      const Entries = messages.slice(start, start + BATCH_SIZE).map(({ body, group, occasion }, index) => ({
+        Id: String(index),
+        MessageBody: JSON.stringify(body),
+        // Hashed, as an ARN can be longer than these ids may be.
+        MessageGroupId: idOf(group),
+        // FIFO drops repeats for five minutes, which would swallow the next sweep if the id named only the cluster.
+        MessageDeduplicationId: idOf(group, occasion),
+      }));
+      const { Failed = [] } = await client.send(new SendMessageBatchCommand({ QueueUrl, Entries }));
+      refusals.push(...Failed.map(({ Code, Message }) => `${Code}: ${Message}`));
+    }
+    if (refusals.length > 0)
+      throw new Error(`${QueueUrl} refused ${refusals.length} of ${messages.length} messages: ${refusals[0]}`);
+  }
+
+  return {
+    requestAudits: (requests) =>
+      send(
+        auditQueue,
+        requests.map((body) => ({ body, group: body.clusterArn, occasion: body.eventId })),
+      ),
+    wake: (mailboxes, occasion) =>
+      send(
+        deliveryQueue,
+        mailboxes.map((body) => ({ body, group: `${body.clusterId} ${body.destination}`, occasion })),
+      ),
+  };
+}

@@ -1,0 +1,25 @@
+import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
+import type { AwsCredentialIdentity, AwsCredentialIdentityProvider } from '@smithy/types';
+import { clientOptions } from '../config/aws.ts';
+import { minutes } from '../time.ts';
+
+/** A cluster's token dies with the session that signed it, so a session must outlast the audit that uses it. */
+const RENEW_BEFORE = minutes(10);
+
+/** One session serves every client of every audit in this process, until it nears its end. */
+export function assumeRole(RoleArn: string, client = new STSClient(clientOptions({}))): AwsCredentialIdentityProvider {
+  let session: AwsCredentialIdentity | undefined;
+  return async () => {
+    if (session?.expiration && session.expiration.getTime() - Date.now() > RENEW_BEFORE) return session;
+    const { Credentials } = await client.send(new AssumeRoleCommand({ RoleArn, RoleSessionName: 'karpwatch' }));
+    if (!Credentials?.AccessKeyId || !Credentials.SecretAccessKey)
+      throw new Error(`STS gave no credentials for ${RoleArn}`);
+    session = {
+      accessKeyId: Credentials.AccessKeyId,
+      secretAccessKey: Credentials.SecretAccessKey,
+      sessionToken: Credentials.SessionToken,
+      expiration: Credentials.Expiration,
+    };
+    return session;
+  };
+}
