@@ -1,0 +1,63 @@
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { type BuildOptions, build } from 'esbuild';
+import { strToU8, type ZipOptions, zipSync } from 'fflate';
+import type { Config } from '../shared/config/schema.ts';
+import { grantsFor } from './grants.ts';
+
+export const ROOT = fileURLToPath(new URL('..', import.meta.url));
+
+const FUNCTIONS = ['sweep', 'trigger', 'audit', 'deliver'];
+/** A fixed date makes equal code an equal zip, which a deploy then skips. The attributes are Unix mode 644. */
+const ZIP_ENTRY: ZipOptions = { mtime: new Date(2020, 0, 1), os: 3, attrs: 0o100644 << 16 };
+
+const SHARED_OPTIONS: BuildOptions = {
+  absWorkingDir: ROOT,
+  bundle: true,
+  platform: 'node',
+  format: 'esm',
+  minify: true,
+  // Errors are told apart, and logged, by their class names.
+  keepNames: true,
+  // The AWS SDK's ES modules shed what is unused, and its CommonJS build does not.
+  mainFields: ['module', 'main'],
+  banner: {
+    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
+  },
+  logLevel: 'warning',
+};
+
+/** Splitting lets an audit of files start without loading the AWS and Kubernetes clients. */
+export async function bundleCommandLine(): Promise<void> {
+  const outdir = join(ROOT, 'dist');
+  await rm(outdir, { recursive: true, force: true });
+  await build({
+    ...SHARED_OPTIONS,
+    entryPoints: ['cli/karpwatch.ts'],
+    outdir,
+    target: 'node20',
+    splitting: true,
+    chunkNames: 'chunks/[name]-[hash]',
+  });
+}
+
+/** Writes what serverless.yml reads: a zip for each function, and the settings. */
+export async function bundleStack(config: Config, region: string): Promise<void> {
+  const folder = join(ROOT, '.build');
+  await mkdir(folder, { recursive: true });
+  for (const name of FUNCTIONS) {
+    const { outputFiles = [] } = await build({
+      ...SHARED_OPTIONS,
+      entryPoints: [`functions/${name}.ts`],
+      target: 'node24',
+      write: false,
+    });
+    const files = { 'index.mjs': strToU8(outputFiles[0]?.text ?? ''), 'config.json': strToU8(JSON.stringify(config)) };
+    await writeFile(join(folder, `${name}.zip`), zipSync(files, ZIP_ENTRY));
+  }
+  const { sweepMinutes, logRetentionDays, concurrency } = config;
+  const schedule = `rate(${sweepMinutes} minute${sweepMinutes === 1 ? '' : 's'})`;
+  const settings = { region, schedule, logRetentionDays, concurrency, grants: grantsFor(config, region) };
+  await writeFile(join(folder, 'settings.json'), JSON.stringify(settings, null, 2));
+}

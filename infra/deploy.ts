@@ -1,0 +1,56 @@
+/** `npm run deploy` and `npm run package`: validate the settings, bundle, and hand over to Serverless. */
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
+import { Command, CommanderError } from 'commander';
+import * as z from 'zod';
+import { clientOptions } from '../shared/config/aws.ts';
+import { quietenSdk } from '../shared/config/environment.ts';
+import { loadConfig } from '../shared/config/file.ts';
+import { InputError, messageOf } from '../shared/errors.ts';
+import { profileRegion, whoAmI } from '../shared/fleet/caller.ts';
+import { oneLine } from '../shared/text.ts';
+import { bundleStack, ROOT } from './bundle.ts';
+import { nextSteps, type Outputs } from './next-steps.ts';
+
+const outputsSchema = z.object({ FleetTopic: z.string(), ReaderRole: z.string(), HistoryBucket: z.string() });
+
+async function serverless(command: 'package' | 'deploy'): Promise<void> {
+  const child = spawn(process.execPath, [join(ROOT, 'node_modules/osls/bin/serverless.js'), command], {
+    cwd: ROOT,
+    stdio: 'inherit',
+  });
+  const [code] = await once(child, 'exit');
+  if (code !== 0) throw new InputError(`serverless ${command} failed; its own message is above`);
+}
+
+async function stackOutputs(region: string): Promise<Outputs> {
+  const client = new CloudFormationClient(clientOptions({ region }));
+  const { Stacks } = await client.send(new DescribeStacksCommand({ StackName: 'karpwatch' }));
+  return outputsSchema.parse(
+    Object.fromEntries((Stacks?.[0]?.Outputs ?? []).map(({ OutputKey, OutputValue }) => [OutputKey, OutputValue])),
+  );
+}
+
+async function deploy(options: { config?: string; packageOnly?: boolean }): Promise<void> {
+  const config = await loadConfig(options.config);
+  const region = config.region ?? (await profileRegion()) ?? 'us-east-1';
+  if (!options.packageOnly) console.error(`Deploying to account ${(await whoAmI(region)).account}, region ${region}.`);
+  await bundleStack(config, region);
+  await serverless(options.packageOnly ? 'package' : 'deploy');
+  if (!options.packageOnly) console.log(nextSteps(await stackOutputs(region), config, region));
+}
+
+quietenSdk();
+try {
+  await new Command('npm run deploy --')
+    .option('--config <file>', 'the settings (default: KARPWATCH_CONFIG, else karpwatch.yml if present)')
+    .option('--package-only', 'write the template and zips to .serverless/, and call nothing in AWS')
+    .exitOverride()
+    .action(deploy)
+    .parseAsync();
+} catch (error) {
+  if (!(error instanceof CommanderError)) console.error(`karpwatch: ${oneLine(messageOf(error))}`);
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
+}

@@ -1,0 +1,49 @@
+/** The permissions that follow from the settings: which regions, which log groups, which secret. */
+import type { Config, SlackConfig } from '../shared/config/schema.ts';
+import { unique } from '../shared/text.ts';
+
+type Statement = { Effect: 'Allow'; Action: string; Resource: unknown[] };
+
+/** Joined, not substituted: Serverless would take a `${…}` in generated settings for a variable of its own. */
+const arn = (service: string, region: string, resource: string): unknown => ({
+  'Fn::Join': [':', ['arn', { Ref: 'AWS::Partition' }, service, region, { Ref: 'AWS::AccountId' }, resource]],
+});
+
+const allow = (Action: string, Resource: unknown[]): Statement => ({ Effect: 'Allow', Action, Resource });
+
+const policy = (role: string, PolicyName: string, Statement: Statement[]): unknown => ({
+  Type: 'AWS::IAM::Policy',
+  Properties: { PolicyName, Roles: [{ Ref: role }], PolicyDocument: { Version: '2012-10-17', Statement } },
+});
+
+function readClusters({ logs, clusters }: Config, regions: string[]): Statement[] {
+  const groups = unique([logs.group, ...Object.values(clusters).flatMap((cluster) => cluster.logs.group ?? [])]);
+  return [
+    allow(
+      'eks:DescribeCluster',
+      regions.map((region) => arn('eks', region, 'cluster/*')),
+    ),
+    // One statement for all regions keeps a long list of groups within the size limit of a policy.
+    allow(
+      'logs:FilterLogEvents',
+      groups.map((group) => arn('logs', '*', `log-group:${group.replaceAll('{cluster}', '*')}:*`)),
+    ),
+  ];
+}
+
+function readSlackSecret({ parameter, secret = '' }: SlackConfig, region: string): Statement {
+  if (parameter) return allow('ssm:GetParameter', [arn('ssm', region, `parameter/${parameter.replace(/^\//, '')}`)]);
+  // Secrets Manager ends an ARN with six random characters.
+  return allow('secretsmanager:GetSecretValue', [
+    secret.startsWith('arn:') ? secret : arn('secretsmanager', region, `secret:${secret}-??????`),
+  ]);
+}
+
+export const grantsFor = (config: Config, region: string): { Resources: Record<string, unknown> } => ({
+  Resources: {
+    ReaderPolicy: policy('ReaderRole', 'read-clusters', readClusters(config, unique(config.regions ?? [region]))),
+    ...(config.slack && {
+      SlackPolicy: policy('DeliverRole', 'read-slack-secret', [readSlackSecret(config.slack, region)]),
+    }),
+  },
+});

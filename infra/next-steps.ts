@@ -1,0 +1,38 @@
+import type { Config } from '../shared/config/schema.ts';
+import { READER_GROUP } from '../shared/rules/remedy/access.ts';
+import { sh } from '../shared/rules/remedy/commands.ts';
+import { listed } from '../shared/text.ts';
+
+export interface Outputs {
+  FleetTopic: string;
+  ReaderRole: string;
+  HistoryBucket: string;
+}
+
+export function nextSteps({ FleetTopic, ReaderRole, HistoryBucket }: Outputs, config: Config, region: string): string {
+  const regions = config.regions ?? [region];
+  const clusterRegion = regions.length === 1 ? (regions[0] ?? region) : 'REGION';
+  const slack = config.slack
+    ? ''
+    : `
+3. For Slack, store an incoming webhook's URL, name it in karpwatch.yml, and deploy again:
+     ${sh`aws ssm put-parameter --region ${region} --name /karpwatch/slack --type SecureString --value WEBHOOK_URL`}
+     echo 'slack: { parameter: /karpwatch/slack }' >> karpwatch.yml
+`;
+  return `
+karpwatch is deployed. Every ${config.sweepMinutes === 1 ? 'minute' : `${config.sweepMinutes} minutes`} it audits the EKS clusters in ${listed(regions, 40)}.
+
+  Fleet topic     ${FleetTopic}
+  Cluster topics  ${FleetTopic.replace(/fleet$/, 'ACCOUNT-REGION-CLUSTER')}
+  History         s3://${HistoryBucket}/history/
+
+Next:
+
+1. Let it read each cluster:
+     ${sh`aws eks create-access-entry --region ${clusterRegion} --cluster-name CLUSTER --principal-arn ${ReaderRole} --kubernetes-groups ${READER_GROUP}`}
+     ${sh`aws eks update-kubeconfig --region ${clusterRegion} --name CLUSTER`} && kubectl apply -f infra/rbac.yaml
+
+2. Subscribe to its notices:
+     ${sh`aws sns subscribe --region ${region} --topic-arn ${FleetTopic} --protocol email --notification-endpoint YOUR_ADDRESS`}
+${slack}`;
+}

@@ -1,0 +1,135 @@
+# One role for each function, and the one that clusters know. What depends on karpwatch.yml is in grants.ts.
+Resources:
+  # An access entry is bound to this role's id, so deleting the role would lock karpwatch out of every cluster.
+  ReaderRole:
+    Type: AWS::IAM::Role
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      RoleName: !Sub karpwatch-reader-${AWS::Region}
+      Description: The identity with which karpwatch reads clusters and their logs
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # A role named as the principal would be bound by its id too. A condition matches its name.
+          - Effect: Allow
+            Principal:
+              AWS: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:root
+            Action: sts:AssumeRole
+            Condition:
+              ArnEquals:
+                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/karpwatch-audit-${AWS::Region}
+
+  SweepRole:
+    Type: AWS::IAM::Role
+    Properties:
+      RoleName: !Sub karpwatch-sweep-${AWS::Region}
+      AssumeRolePolicyDocument: &lambda
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal:
+              Service: lambda.amazonaws.com
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: sweep
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: &writeLogs [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt SweepLogGroup.Arn
+              # ListClusters takes no resource.
+              - Effect: Allow
+                Action: eks:ListClusters
+                Resource: "*"
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !GetAtt StateTable.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: [!GetAtt AuditQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt EventDeadLetters.Arn]
+
+  TriggerRole:
+    Type: AWS::IAM::Role
+    Properties:
+      RoleName: !Sub karpwatch-trigger-${AWS::Region}
+      AssumeRolePolicyDocument: *lambda
+      Policies:
+        - PolicyName: trigger
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: *writeLogs
+                Resource: !GetAtt TriggerLogGroup.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: [!GetAtt AuditQueue.Arn, !GetAtt EventDeadLetters.Arn]
+
+  AuditRole:
+    Type: AWS::IAM::Role
+    Properties:
+      RoleName: !Sub karpwatch-audit-${AWS::Region}
+      AssumeRolePolicyDocument: *lambda
+      Policies:
+        - PolicyName: audit
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: *writeLogs
+                Resource: !GetAtt AuditLogGroup.Arn
+              - Effect: Allow
+                Action: &consume [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt AuditQueue.Arn
+              - Effect: Allow
+                Action: sts:AssumeRole
+                Resource: !GetAtt ReaderRole.Arn
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:PutItem]
+                Resource: !GetAtt StateTable.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt DeliveryQueue.Arn
+
+  DeliverRole:
+    Type: AWS::IAM::Role
+    Properties:
+      RoleName: !Sub karpwatch-deliver-${AWS::Region}
+      AssumeRolePolicyDocument: *lambda
+      Policies:
+        - PolicyName: deliver
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: *writeLogs
+                Resource: !GetAtt DeliverLogGroup.Arn
+              - Effect: Allow
+                Action: *consume
+                Resource: !GetAtt DeliveryQueue.Arn
+              - Effect: Allow
+                Action: [dynamodb:Query, dynamodb:DeleteItem]
+                Resource: !GetAtt StateTable.Arn
+                Condition:
+                  ForAllValues:StringEquals:
+                    dynamodb:LeadingKeys: [outbox]
+              - Effect: Allow
+                Action: [sns:CreateTopic, sns:SetTopicAttributes, sns:Publish]
+                Resource: !Sub arn:${AWS::Partition}:sns:${AWS::Region}:${AWS::AccountId}:karpwatch-${AWS::AccountId}-*
+              - Effect: Allow
+                Action: sns:Publish
+                Resource: !Ref FleetTopic
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource: !Sub ${HistoryBucket.Arn}/history/*
+              # SNS and S3 use the key on the caller's behalf.
+              - Effect: Allow
+                Action: [kms:GenerateDataKey*, kms:Decrypt]
+                Resource: !GetAtt Key.Arn
+
+Outputs:
+  ReaderRole:
+    Description: The role to give an access entry in each cluster
+    Value: !GetAtt ReaderRole.Arn

@@ -1,0 +1,138 @@
+# Deploy with `npm run deploy`. It validates karpwatch.yml, then writes the bundles and settings that this file reads.
+service: karpwatch
+frameworkVersion: "4"
+
+custom:
+  settings: ${file(.build/settings.json)}
+
+provider:
+  name: aws
+  stackName: karpwatch
+  region: ${self:custom.settings.region}
+  runtime: nodejs24.x
+  architecture: arm64
+  memorySize: 256
+  versionFunctions: false
+  logRetentionInDays: ${self:custom.settings.logRetentionDays}
+  environment:
+    KARPWATCH_PARTITION: !Ref AWS::Partition
+    KARPWATCH_ACCOUNT: !Ref AWS::AccountId
+    KARPWATCH_TABLE: !Ref StateTable
+    KARPWATCH_BUCKET: !Ref HistoryBucket
+    KARPWATCH_KEY_ALIAS: !Ref KeyAlias
+    KARPWATCH_READER_ROLE: !GetAtt ReaderRole.Arn
+    KARPWATCH_FLEET_TOPIC: !Ref FleetTopic
+    KARPWATCH_AUDIT_QUEUE: !Ref AuditQueue
+    KARPWATCH_DELIVERY_QUEUE: !Ref DeliveryQueue
+
+package:
+  individually: true
+
+functions:
+  sweep:
+    name: karpwatch-sweep
+    description: Finds the EKS clusters, queues an audit of each, and wakes undelivered notices
+    handler: index.handler
+    package:
+      artifact: .build/sweep.zip
+    role: SweepRole
+    timeout: 120
+    maximumRetryAttempts: 2
+    destinations: &deadLetters
+      onFailure:
+        type: sqs
+        arn: !GetAtt EventDeadLetters.Arn
+    events:
+      - eventBridge:
+          schedule: ${self:custom.settings.schedule}
+          deadLetterQueueArn: !GetAtt EventDeadLetters.Arn
+
+  trigger:
+    name: karpwatch-trigger
+    description: Queues an audit of the cluster that an event is about
+    handler: index.handler
+    package:
+      artifact: .build/trigger.zip
+    role: TriggerRole
+    timeout: 60
+    maximumRetryAttempts: 2
+    destinations: *deadLetters
+    events:
+      # These arrive only where a CloudTrail trail is logging.
+      - eventBridge:
+          pattern:
+            source: [aws.eks]
+            detail-type: [AWS API Call via CloudTrail]
+            detail:
+              eventName:
+                - CreateCluster
+                - DeleteCluster
+                - UpdateClusterVersion
+                - UpdateClusterConfig
+                - CreateAccessEntry
+                - UpdateAccessEntry
+                - DeleteAccessEntry
+                - AssociateAccessPolicy
+                - DisassociateAccessPolicy
+                - TagResource
+                - UntagResource
+              errorCode: [{ exists: false }]
+          deadLetterQueueArn: !GetAtt EventDeadLetters.Arn
+      - eventBridge:
+          pattern:
+            source: [aws.cloudwatch]
+            detail-type: [CloudWatch Alarm State Change]
+            detail:
+              state:
+                value: [ALARM]
+          deadLetterQueueArn: !GetAtt EventDeadLetters.Arn
+      - eventBridge:
+          pattern:
+            detail-type: [Audit Requested]
+            detail:
+              clusterArn: [{ prefix: "arn:" }]
+          deadLetterQueueArn: !GetAtt EventDeadLetters.Arn
+
+  audit:
+    name: karpwatch-audit
+    description: Reads one cluster and its Karpenter log, and commits the findings
+    handler: index.handler
+    package:
+      artifact: .build/audit.zip
+    role: AuditRole
+    memorySize: 512
+    # Signing in, reading the cluster and sampling the log have 20, 60 and 40 seconds.
+    timeout: 150
+    events:
+      - sqs:
+          arn: !GetAtt AuditQueue.Arn
+          batchSize: 1
+          maximumConcurrency: ${self:custom.settings.concurrency}
+          functionResponseType: ReportBatchItemFailures
+
+  deliver:
+    name: karpwatch-deliver
+    description: Sends what one destination is owed for one cluster
+    handler: index.handler
+    package:
+      artifact: .build/deliver.zip
+    role: DeliverRole
+    timeout: 45
+    events:
+      - sqs:
+          arn: !GetAtt DeliveryQueue.Arn
+          batchSize: 1
+          maximumConcurrency: 5
+          functionResponseType: ReportBatchItemFailures
+
+resources:
+  - Description: karpwatch, an auditor for Karpenter on EKS
+    Metadata:
+      cfn-lint:
+        config:
+          # Serverless gives each function a DependsOn for its role, which the reference already implies.
+          ignore_checks: [W3005]
+  - ${file(infra/storage.yml)}
+  - ${file(infra/messaging.yml)}
+  - ${file(infra/roles.yml)}
+  - ${self:custom.settings.grants}
