@@ -28,6 +28,7 @@ provider:
 package:
   individually: true
 
+# Roles are given with !Sub: for a plain name Serverless adds a DependsOn that cfn-lint rejects as redundant.
 functions:
   sweep:
     name: karpwatch-sweep
@@ -35,7 +36,7 @@ functions:
     handler: index.handler
     package:
       artifact: .build/sweep.zip
-    role: SweepRole
+    role: !Sub ${SweepRole.Arn}
     timeout: 120
     maximumRetryAttempts: 2
     destinations: &deadLetters
@@ -53,7 +54,7 @@ functions:
     handler: index.handler
     package:
       artifact: .build/trigger.zip
-    role: TriggerRole
+    role: !Sub ${TriggerRole.Arn}
     timeout: 60
     maximumRetryAttempts: 2
     destinations: *deadLetters
@@ -99,7 +100,7 @@ functions:
     handler: index.handler
     package:
       artifact: .build/audit.zip
-    role: AuditRole
+    role: !Sub ${AuditRole.Arn}
     memorySize: 512
     # Signing in, reading the cluster and sampling the log have 20, 60 and 40 seconds.
     timeout: 150
@@ -116,7 +117,7 @@ functions:
     handler: index.handler
     package:
       artifact: .build/deliver.zip
-    role: DeliverRole
+    role: !Sub ${DeliverRole.Arn}
     timeout: 45
     events:
       - sqs:
@@ -127,11 +128,6 @@ functions:
 
 resources:
   - Description: karpwatch, an auditor for Karpenter on EKS
-    Metadata:
-      cfn-lint:
-        config:
-          # Serverless gives each function a DependsOn for its role, which the reference already implies.
-          ignore_checks: [W3005]
   - ${file(infra/storage.yml)}
   - ${file(infra/messaging.yml)}
   - ${file(infra/roles.yml)}

@@ -1,3 +1,5 @@
+import { codeOf } from '../shared/errors.ts';
+
 export interface Terminal {
   /** Results. */
   out(text: string): void;
@@ -8,3 +10,17 @@ export interface Terminal {
 }
 
 export const EXIT = { clean: 0, faultFound: 1, couldNotRun: 2 } as const;
+
+export function processTerminal(): Terminal {
+  const { stdout, stderr } = process;
+  // `karpwatch audit | head` closes the pipe early, which is no failure.
+  stdout.on('error', (error) => {
+    if (codeOf(error) !== 'EPIPE') throw error;
+  });
+  return {
+    out: (text) => stdout.write(text),
+    err: (text) => stderr.write(text),
+    columns: stdout.columns,
+    colour: stdout.isTTY && stdout.hasColors(),
+  };
+}

@@ -12,6 +12,10 @@ const FUNCTIONS = ['sweep', 'trigger', 'audit', 'deliver'];
 /** A fixed date makes equal code an equal zip, which a deploy then skips. The attributes are Unix mode 644. */
 const ZIP_ENTRY: ZipOptions = { mtime: new Date(2020, 0, 1), os: 3, attrs: 0o100644 << 16 };
 
+/** What the CommonJS libraries in an ES module bundle still expect. */
+const COMMONJS_GLOBALS =
+  "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url),__filename=import.meta.filename,__dirname=import.meta.dirname;";
+
 const SHARED_OPTIONS: BuildOptions = {
   absWorkingDir: ROOT,
   bundle: true,
@@ -22,9 +26,7 @@ const SHARED_OPTIONS: BuildOptions = {
   keepNames: true,
   // The AWS SDK's ES modules shed what is unused, and its CommonJS build does not.
   mainFields: ['module', 'main'],
-  banner: {
-    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
-  },
+  banner: { js: COMMONJS_GLOBALS },
   logLevel: 'warning',
 };
 

@@ -2,19 +2,14 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
 import { Command, CommanderError } from 'commander';
-import * as z from 'zod';
-import { clientOptions } from '../shared/config/aws.ts';
 import { quietenSdk } from '../shared/config/environment.ts';
 import { loadConfig } from '../shared/config/file.ts';
 import { InputError, messageOf } from '../shared/errors.ts';
 import { profileRegion, whoAmI } from '../shared/fleet/caller.ts';
 import { oneLine } from '../shared/text.ts';
 import { bundleStack, ROOT } from './bundle.ts';
-import { nextSteps, type Outputs } from './next-steps.ts';
-
-const outputsSchema = z.object({ FleetTopic: z.string(), ReaderRole: z.string(), HistoryBucket: z.string() });
+import { nextSteps } from './next-steps.ts';
 
 async function serverless(command: 'package' | 'deploy'): Promise<void> {
   const child = spawn(process.execPath, [join(ROOT, 'node_modules/osls/bin/serverless.js'), command], {
@@ -25,21 +20,16 @@ async function serverless(command: 'package' | 'deploy'): Promise<void> {
   if (code !== 0) throw new InputError(`serverless ${command} failed; its own message is above`);
 }
 
-async function stackOutputs(region: string): Promise<Outputs> {
-  const client = new CloudFormationClient(clientOptions({ region }));
-  const { Stacks } = await client.send(new DescribeStacksCommand({ StackName: 'karpwatch' }));
-  return outputsSchema.parse(
-    Object.fromEntries((Stacks?.[0]?.Outputs ?? []).map(({ OutputKey, OutputValue }) => [OutputKey, OutputValue])),
-  );
-}
-
 async function deploy(options: { config?: string; packageOnly?: boolean }): Promise<void> {
   const config = await loadConfig(options.config);
   const region = config.region ?? (await profileRegion()) ?? 'us-east-1';
-  if (!options.packageOnly) console.error(`Deploying to account ${(await whoAmI(region)).account}, region ${region}.`);
   await bundleStack(config, region);
-  await serverless(options.packageOnly ? 'package' : 'deploy');
-  if (!options.packageOnly) console.log(nextSteps(await stackOutputs(region), config, region));
+  if (options.packageOnly) return serverless('package');
+
+  const home = { ...(await whoAmI(region)), region };
+  console.error(`Deploying to account ${home.account}, region ${region}.`);
+  await serverless('deploy');
+  console.log(nextSteps(home, config));
 }
 
 quietenSdk();

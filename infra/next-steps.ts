@@ -1,15 +1,13 @@
+import type { Home } from '../shared/config/environment.ts';
 import type { Config } from '../shared/config/schema.ts';
 import { READER_GROUP } from '../shared/rules/remedy/access.ts';
 import { sh } from '../shared/rules/remedy/commands.ts';
 import { listed } from '../shared/text.ts';
 
-export interface Outputs {
-  FleetTopic: string;
-  ReaderRole: string;
-  HistoryBucket: string;
-}
-
-export function nextSteps({ FleetTopic, ReaderRole, HistoryBucket }: Outputs, config: Config, region: string): string {
+/** The stack's names are fixed, so the account and region give every ARN. */
+export function nextSteps({ partition, account, region }: Home, config: Config): string {
+  const topics = `arn:${partition}:sns:${region}:${account}:karpwatch`;
+  const readerRole = `arn:${partition}:iam::${account}:role/karpwatch-reader-${region}`;
   const regions = config.regions ?? [region];
   const clusterRegion = regions.length === 1 ? (regions[0] ?? region) : 'REGION';
   const slack = config.slack
@@ -22,17 +20,17 @@ export function nextSteps({ FleetTopic, ReaderRole, HistoryBucket }: Outputs, co
   return `
 karpwatch is deployed. Every ${config.sweepMinutes === 1 ? 'minute' : `${config.sweepMinutes} minutes`} it audits the EKS clusters in ${listed(regions, 40)}.
 
-  Fleet topic     ${FleetTopic}
-  Cluster topics  ${FleetTopic.replace(/fleet$/, 'ACCOUNT-REGION-CLUSTER')}
-  History         s3://${HistoryBucket}/history/
+  Fleet topic     ${topics}-fleet
+  Cluster topics  ${topics}-${account}-REGION-CLUSTER
+  History         s3://karpwatch-history-${account}-${region}/history/
 
 Next:
 
 1. Let it read each cluster:
-     ${sh`aws eks create-access-entry --region ${clusterRegion} --cluster-name CLUSTER --principal-arn ${ReaderRole} --kubernetes-groups ${READER_GROUP}`}
+     ${sh`aws eks create-access-entry --region ${clusterRegion} --cluster-name CLUSTER --principal-arn ${readerRole} --kubernetes-groups ${READER_GROUP}`}
      ${sh`aws eks update-kubeconfig --region ${clusterRegion} --name CLUSTER`} && kubectl apply -f infra/rbac.yaml
 
 2. Subscribe to its notices:
-     ${sh`aws sns subscribe --region ${region} --topic-arn ${FleetTopic} --protocol email --notification-endpoint YOUR_ADDRESS`}
+     ${sh`aws sns subscribe --region ${region} --topic-arn ${topics}-fleet --protocol email --notification-endpoint YOUR_ADDRESS`}
 ${slack}`;
 }

@@ -29,7 +29,8 @@ export async function auditRequested(request: AuditRequest, auditor: Auditor): P
   if (!cluster) throw new Error(`${JSON.stringify(request.clusterArn)} is not the ARN of an EKS cluster`);
 
   let before = await store.load(cluster.id);
-  if (request.trigger.type === 'schedule' && before && before.auditedAt > request.requestedAt) {
+  const auditedSince = before !== undefined && before.auditedAt > request.requestedAt && before.auditedAt <= Date.now();
+  if (request.trigger.type === 'schedule' && auditedSince) {
     return { skipped: 'a later audit has superseded this sweep' };
   }
 

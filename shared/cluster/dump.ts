@@ -42,7 +42,7 @@ export async function readDump(paths: string[], warn: (message: string) => void)
     const files = await filesAt(path, DUMP_FILE, '.json or .yaml file');
     const strangers: string[] = [];
     for (const file of files) {
-      const documents = await parseDocuments(await readText(file, MOST_MEGABYTES), displayName(file));
+      const documents = parseDocuments(await readText(file, MOST_MEGABYTES), displayName(file));
       const objects = documents.flatMap((document) => objectsIn(document, file));
       const version = documents.map((document) => versionSchema.safeParse(document).data).find(Boolean);
       kubernetesVersion = versionIn(version?.serverVersion.gitVersion) ?? kubernetesVersion;

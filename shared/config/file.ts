@@ -12,7 +12,7 @@ export async function loadConfig(named?: string): Promise<Config> {
   const path = named ?? configPath() ?? DEFAULT_PATHS.find((candidate) => existsSync(candidate));
   if (path === undefined) return configSchema.parse({});
 
-  const documents = (await parseDocuments(await readText(path, 1), path)).filter((document) => document !== null);
+  const documents = parseDocuments(await readText(path, 1), path).filter((document) => document !== null);
   if (documents.length > 1) throw new InputError(`${path} holds ${documents.length} documents; settings go in one`);
   const config = configSchema.safeParse(documents[0] ?? {});
   if (!config.success) throw new InputError(`${path}: ${describeIssues(config.error)}`);

@@ -34,7 +34,7 @@ export function subjectOf(notice: Notice): string {
 export const emailOf = (notice: Notice): string =>
   [
     `${headline(notice)}: ${oneLine(notice.finding.title)}`,
-    `Cluster ${labelOf(notice.cluster)}`,
+    `Cluster ${oneLine(labelOf(notice.cluster))}`,
     '',
     ...findingLines(notice.finding, EMAIL_WIDTH),
   ].join('\n');

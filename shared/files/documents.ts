@@ -1,12 +1,12 @@
+import { parseAllDocuments } from 'yaml';
 import { InputError, messageOf } from '../errors.ts';
 import { parseJson } from '../text.ts';
 
 /** The documents in a JSON or YAML text. Several JSON values in a row are what `kubectl get -o json >>` leaves. */
-export async function parseDocuments(text: string, name: string): Promise<unknown[]> {
+export function parseDocuments(text: string, name: string): unknown[] {
   const json = /^\s*[{[]/.test(text) ? jsonValues(text) : undefined;
   if (json) return json;
 
-  const { parseAllDocuments } = await import('yaml');
   try {
     return parseAllDocuments(text.replace(/\r\n?/g, '\n'), { merge: true }).map((document) => {
       if (document.errors[0]) throw document.errors[0];

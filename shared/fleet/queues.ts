@@ -20,7 +20,10 @@ interface Message {
   occasion: string;
 }
 
-export function sqsQueues({ auditQueue, deliveryQueue }: Stack, client = new SQSClient(clientOptions({}))): Queues {
+export function sqsQueues({ auditQueue, deliveryQueue }: Stack): Queues {
+  // Left to itself the client would call the host in the queue's URL, past any configured endpoint.
+  const client = new SQSClient({ ...clientOptions({}), useQueueUrlAsEndpoint: false });
+
   async function send(QueueUrl: string, messages: Message[]): Promise<void> {
     const refusals: string[] = [];
     for (let start = 0; start < messages.length; start += BATCH_SIZE) {

@@ -3,7 +3,7 @@ import type { Step } from '../../findings/finding.ts';
 import type { Unread } from '../../snapshot/read.ts';
 import { ALL_KINDS, resourceOf } from '../../snapshot/state.ts';
 import type { Scene } from '../rule.ts';
-import { kubectl, safe, sh } from './commands.ts';
+import { disruptive, kubectl, safe, sh } from './commands.ts';
 
 /** The Kubernetes group that infra/rbac.yaml binds. */
 export const READER_GROUP = 'karpwatch';
@@ -51,17 +51,20 @@ export function regainAccess({ reason }: Unread, scene: Scene): Step[] {
   }
 
   const { name, region } = origin.cluster;
+  const { principal } = origin;
   if (reason !== 'unauthorized' && reason !== 'denied') {
+    const opening = principal
+      ? "karpwatch's Lambda has no fixed address, so open the public endpoint to 0.0.0.0/0. If that is not acceptable, leave it closed and run karpwatch audit from inside the VPC."
+      : "Open port 443 to this machine: add its address to publicAccessCidrs, or for a private endpoint join the VPC and admit it in the cluster's security group.";
     return [
       safe(
-        reason === 'unreachable'
-          ? 'See who may reach the endpoint. A Lambda outside a VPC has no fixed address, so it needs public access from 0.0.0.0/0. Do not open a private endpoint for this: run karpwatch audit from inside the VPC instead.'
-          : 'Mend what the error names. karpwatch needs eks:DescribeCluster on this cluster, as this command does.',
+        'See who may reach the endpoint.',
         sh`aws eks describe-cluster --name ${name} --region ${region} --query cluster.resourcesVpcConfig`,
       ),
+      reason === 'unreachable' ? disruptive(opening) : safe('Mend what the error in the evidence names.'),
+      safe('Check that the next audit closes this finding.'),
     ];
   }
-  const { principal } = origin;
   const verb = reason === 'unauthorized' ? 'create' : 'update';
   const entry = principal
     ? safe(
