@@ -1,0 +1,27 @@
+/** `npm start`: audits each invented cluster in fleet/ with the command line, just as a user would. */
+import { run } from '../cli/program.ts';
+import { EXIT, processTerminal } from '../cli/terminal.ts';
+
+const STORE = '.karpwatch';
+const terminal = processTerminal();
+
+const auditOf = (name: string): string[] => [
+  'audit',
+  ...['--name', name],
+  ...['--snapshot', `examples/fleet/${name}/cluster.yaml`],
+  ...['--logs', `examples/fleet/${name}/karpenter.log`],
+  ...['--store', STORE],
+];
+
+for (const name of ['payments', 'analytics', 'storefront']) {
+  terminal.out(`\n$ karpwatch ${auditOf(name).join(' ')}\n\n`);
+  if ((await run(auditOf(name), terminal)) === EXIT.couldNotRun) process.exit(EXIT.couldNotRun);
+}
+
+const mended = auditOf('payments').join(' ').replace('cluster.yaml', 'cluster-mended.yaml');
+terminal.out(`
+Findings and history are kept in ${STORE}/. For a cluster of your own, run npx karpwatch audit.
+
+Next, see the payments finding resolve, in a dump taken after its fix:
+  npx karpwatch ${mended}
+`);
