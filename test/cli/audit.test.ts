@@ -1,0 +1,137 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { freePort } from '../servers/processes.ts';
+import {
+  auditJson,
+  auditOf,
+  fileFlags,
+  fileWith,
+  folderWith,
+  karpwatch,
+  kubeconfig,
+  listOf,
+} from '../support/command-line.ts';
+import { dumpedCrds } from '../support/crds.ts';
+import { ERRORS, repeated } from '../support/log-lines.ts';
+import { admissionConfigs, ago, controller, foreignWebhooks, NOW, nodePool } from '../support/objects.ts';
+import { violations } from '../support/published-schemas.ts';
+
+const mended = [...controller('1.0.2'), ...dumpedCrds('1.0.2'), ...foreignWebhooks()];
+const stale = [...mended, ...admissionConfigs('0.37.3')];
+const log = repeated(ERRORS.rejected(), { version: '1.0.2' });
+const nowhere = async () => fileWith(kubeconfig('prod', { server: `https://127.0.0.1:${await freePort()}` }));
+
+test("the JSON follows its published schema, and is judged at the files' newest time", async () => {
+  const report = await auditJson(...fileFlags({ objects: stale, log }));
+  expect(violations('report', report)).toEqual([]);
+  expect(report).toMatchObject({ at: ago(1), cluster: { account: null, region: null }, stderr: '' });
+});
+
+test('the text gives the cause, the command, and what could not be checked', async () => {
+  const { stdout } = await karpwatch('audit', ...fileFlags({ objects: stale, log }));
+  expect(stdout).toMatch(/^CRITICAL {2}Leftover admission webhooks/m);
+  expect(stdout).toMatch(/^ +kubectl delete mutating.* --ignore-not-found$/m);
+  expect(stdout).toMatch(/Could not check\n {2}- conversion-panic: nodepools/);
+});
+
+test.for([
+  [[], 1],
+  [['--fail-on', 'critical'], 0],
+  [['--fail-on', 'never'], 0],
+])('a warning with %j exits %i', async ([flags, exitCode]) => {
+  expect((await auditOf({ log: repeated(ERRORS.noGroup('a')) }, ...flags)).exitCode).toBe(exitCode);
+});
+
+test('pending and latent findings fail nothing', async () => {
+  const objects = [...controller('1.14.1'), ...dumpedCrds('1.14.1'), ...admissionConfigs('0.37.3')];
+  for (const files of [{ objects }, { log: repeated(ERRORS.noConfig(), { from: 1 }) }]) {
+    expect(await auditOf(files, '--fail-on', 'info')).toMatchObject({ findings: [{}], exitCode: 0 });
+  }
+});
+
+test('an empty log is read, and silent', async () => {
+  expect(await auditOf({ log: [] })).toMatchObject({ log: { skipped: null }, findings: [], exitCode: 0 });
+});
+
+test('Auto Mode is named, and is no fault', async () => {
+  const objects = [nodePool('general', { nodeClassRef: { group: 'eks.amazonaws.com' } })];
+  expect(await karpwatch('audit', ...fileFlags({ objects }))).toMatchObject({
+    stdout: expect.stringContaining('EKS Auto Mode'),
+    exitCode: 0,
+  });
+});
+
+test('a cluster that does not answer is audited from its log', async () => {
+  const { findings } = await auditOf({ log }, '--kubeconfig', await nowhere());
+  expect(findings).toMatchObject([
+    { rule: 'webhook-stale-admission', confidence: 'suspected' },
+    { rule: 'cluster-not-onboarded' },
+  ]);
+});
+
+describe('with a store', () => {
+  test('a finding is new once, keeps its id and count, and is resolved once', async () => {
+    const store = folderWith();
+    const text = async (objects) => (await karpwatch('audit', ...fileFlags({ objects, log }), '--store', store)).stdout;
+    expect(await text(stale)).toMatch(/\[new\].*1 finding, 1 new/s);
+    expect(await text(stale)).toMatch(/Log, 30 times.*1 finding, none is new/s);
+    expect(await text(mended)).toContain('RESOLVED');
+    expect(await text(mended)).not.toContain('RESOLVED');
+    expect(
+      readdirSync(join(store, 'history'), { recursive: true }).filter((file) => file.endsWith('.json')),
+    ).toHaveLength(2);
+  });
+
+  test('an older dump reopens nothing, and says why', async () => {
+    const store = ['--store', folderWith()];
+    await auditOf({ objects: stale, at: NOW - 1000 }, ...store);
+    await auditOf({ objects: mended }, ...store);
+    expect(await auditOf({ objects: stale, at: NOW - 1000 }, ...store)).toMatchObject({
+      findings: [],
+      stderr: expect.stringContaining('later audit'),
+    });
+  });
+
+  test('--name keeps clusters apart', async () => {
+    const store = ['--store', folderWith()];
+    await auditOf({ objects: stale }, ...store, '--name', 'a');
+    expect((await auditOf({ objects: mended }, ...store, '--name', 'b')).changes).toEqual([]);
+  });
+});
+
+test.for([
+  ['an unknown flag', () => ['--snapshto', 'x'], "unknown option '--snapshto' (Did you mean --snapshot?)"],
+  ['an unknown format', () => ['--format', 'xml'], 'text, json'],
+  ['a time with no zone', () => ['--logs', fileWith(''), '--at', '2026-12-01 10:00'], 'a time with its zone'],
+  ['two clusters', () => ['--context', 'a', '--snapshot', 'b'], 'cannot be used with'],
+  ['an empty context', () => ['--context', ''], 'Expected a value'],
+  ['a region with no cluster', () => ['--region', 'eu-west-1'], '--region goes with --cluster'],
+  ['a cluster name that is none', () => ['--cluster', 'a b'], 'neither the name nor the ARN'],
+  ['no source and no kubeconfig', () => [], 'there is no kubeconfig at /nonexistent'],
+  [
+    'an unknown context',
+    async () => ['--kubeconfig', await nowhere(), '--context', 'dev'],
+    'no context dev; it has prod',
+  ],
+  ['a cluster that does not answer, with no log', async () => ['--kubeconfig', await nowhere()], 'ECONNREFUSED'],
+  ['a missing file', () => ['--logs', 'nowhere.log'], 'cannot read nowhere.log: no such file'],
+  ['an empty folder', () => ['--snapshot', folderWith()], 'holds no .json or .yaml file'],
+  ['a dump that was cut short', () => ['--snapshot', fileWith(listOf(stale).slice(0, 500))], 'not valid JSON or YAML'],
+  ["kubectl's table", () => ['--snapshot', fileWith('NAME READY\nkarpenter 2/2')], 'holds no Kubernetes object'],
+  ['a dump of nothing', () => ['--snapshot', fileWith(listOf([]))], 'none of the kinds'],
+  [
+    'a malformed object',
+    () => ['--snapshot', fileWith(listOf([{ ...stale[0], spec: 7 }]))],
+    'Deployment karpenter: spec',
+  ],
+  ['a dump given as a log', () => ['--logs', fileWith(listOf(stale))], 'no line that reads as a Karpenter log'],
+  ['a broken gzip', () => ['--logs', fileWith(Buffer.from([0x1f, 0x8b, 8, 0]))], 'unexpected end of file'],
+  ['a store that is a file', () => ['--logs', fileWith(''), '--store', fileWith('')], 'not a folder'],
+  ['a wrong setting', () => ['--logs', fileWith(''), '--config', fileWith('sweepMinutes: soon')], 'sweepMinutes'],
+])('%s gets one line that names the cause', async ([, flags, cause]) => {
+  const { stdout, stderr, exitCode } = await karpwatch('audit', ...(await flags()));
+  expect({ stdout, exitCode }).toEqual({ stdout: '', exitCode: 2 });
+  expect(stderr).toMatch(/^karpwatch: .+\n$/);
+  expect(stderr).toContain(cause);
+});

@@ -1,0 +1,53 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { loadConfig } from '../../shared/config/file.ts';
+import { logSettingsFor } from '../../shared/config/schema.ts';
+import { PROD } from '../support/audits.ts';
+import { fileWith } from '../support/command-line.ts';
+
+const load = (text) => loadConfig(fileWith(text, 'karpwatch.yml'));
+
+test('a file of comments gives the defaults', async () => {
+  expect(logSettingsFor(await load('# nothing yet\n'), PROD)).toEqual({
+    group: '/aws/containerinsights/prod/application',
+    maxPages: 20,
+    shared: false,
+  });
+});
+
+test("the manual's example is valid", async () => {
+  const [, example] = /```yaml\n([^`]+)```/.exec(readFileSync('docs/configuration.md', 'utf8'));
+  expect((await load(example)).slack).toBeDefined();
+});
+
+test('an ARN beats a name, a name beats the default, and only a default without {cluster} is shared', async () => {
+  const config = await load(
+    `logs: { group: all }\nclusters:\n  prod: { logs: { group: named, maxPages: 3 } }\n  "${PROD.id}": { logs: { group: exact } }`,
+  );
+  expect(logSettingsFor(config, PROD)).toEqual({ group: 'exact', maxPages: 3, shared: false });
+  expect(logSettingsFor(config, { id: 'x', name: 'constructor' })).toEqual({
+    group: 'all',
+    maxPages: 20,
+    shared: true,
+  });
+});
+
+test.for([
+  ['regons: [eu-west-1]', 'Unrecognized key: "regons"'],
+  ['regions: [Ireland]', 'regions.0: expected a region'],
+  ['sweepMinutes: 0', 'sweepMinutes'],
+  ['logs: { group: "*" }', 'logs.group: expected a log group name'],
+  ['slack: { channel: x }', 'slack: set exactly one of parameter and secret'],
+  ['schemaVersion: 2', 'schemaVersion'],
+  ['sweepMinutes: 5\nsweepMinutes: 6', 'line 2'],
+  ['regions: [a', 'not valid JSON or YAML'],
+])('%j is refused with %j', async ([text, message]) => {
+  await expect(load(text)).rejects.toThrow(message);
+});
+
+test.for(['parameter: https://hooks.slack.com/services/hunter2', 'secret: xoxb-hunter2', 'url: hunter2'])(
+  'a secret pasted as %s is refused and not repeated',
+  async (setting) => {
+    await expect(load(`slack:\n  ${setting}`)).rejects.toThrow(/^(?!.*hunter2).*slack/);
+  },
+);

@@ -1,0 +1,36 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { generatedDocs } from '../scripts/generated-docs.ts';
+import { RULES } from '../shared/rules/catalog.ts';
+
+const filesIn = (folder) =>
+  readdirSync(folder, { recursive: true })
+    .map((file) => join(folder, file))
+    .filter((file) => /\.\w+$/.test(file));
+
+test.for(Object.entries(generatedDocs()))('%s is what npm run generate writes', ([path, content]) => {
+  expect(readFileSync(path, 'utf8')).toBe(content);
+});
+
+test('every rule has a file of its name, and tests', () => {
+  const sources = filesIn('shared/rules');
+  const tests = filesIn('test/rules')
+    .map((file) => readFileSync(file, 'utf8'))
+    .join('');
+  const lacking = RULES.filter(
+    ({ id }) =>
+      !sources.some((file) => file.endsWith(`/${id}.ts`)) || !RegExp(`(?:testRule|describe)\\('${id}'`).test(tests),
+  );
+  expect(lacking.map(({ id }) => id)).toEqual([]);
+});
+
+test("the manual's links lead somewhere", () => {
+  const pages = ['README.md', ...filesIn('docs').filter((file) => file.endsWith('.md'))];
+  const targets = pages.flatMap((page) =>
+    [...readFileSync(page, 'utf8').matchAll(/\]\((?!https:|#)([^)#]+)/g)].map(([, target]) =>
+      join(dirname(page), target),
+    ),
+  );
+  expect(targets.filter((target) => !existsSync(target))).toEqual([]);
+});

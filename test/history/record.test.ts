@@ -1,0 +1,21 @@
+import { expect, test } from 'vitest';
+import { sha256 } from '../../shared/digest.ts';
+import { keyOf } from '../../shared/history/record.ts';
+import { liveState, timeline } from '../support/audits.ts';
+import { controller } from '../support/objects.ts';
+
+test('a record is one line, written when something changes, and names the one before it', async () => {
+  const audit = timeline();
+  const lines = [];
+  for (const [index, version] of ['1.13.0', '1.13.0', '1.14.1'].entries()) {
+    lines.push(...(await audit(index * 5, await liveState(controller(version)))).letters.map(({ body }) => body));
+  }
+  expect(lines.map((line) => JSON.parse(line))).toMatchObject([
+    { sequence: 1, previousHash: null, trigger: { type: 'schedule' }, karpenter: { version: '1.13.0' } },
+    { sequence: 2, previousHash: sha256(lines[0]), karpenter: { version: '1.14.1' } },
+  ]);
+  expect(lines[0]).toMatch(/^[^\n]+\n$/);
+  expect(keyOf(lines[1])).toMatch(
+    /^history\/records\/dt=2026-12-01\/111122223333_eu-west-1_prod-\w{8}\/0000000002-\w{12}\.json$/,
+  );
+});

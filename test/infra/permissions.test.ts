@@ -1,0 +1,18 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { parseAllDocuments } from 'yaml';
+import { KARPENTER_CRDS } from '../../shared/karpenter/webhooks.ts';
+import { READER_GROUP } from '../../shared/rules/remedy/access.ts';
+import { ALL_KINDS, resourceOf } from '../../shared/snapshot/state.ts';
+
+const [role, binding] = parseAllDocuments(readFileSync('infra/rbac.yaml', 'utf8')).map((document) => document.toJS());
+
+test('the RBAC grants reads of the kinds that karpwatch reads, and nothing else', () => {
+  const granted = role.rules.flatMap(({ apiGroups: [group], resources }) =>
+    resources.map((plural) => (group ? `${plural}.${group}` : plural)),
+  );
+  expect(granted.sort()).toEqual(ALL_KINDS.map(resourceOf).sort());
+  expect(new Set(role.rules.flatMap(({ verbs }) => verbs))).toEqual(new Set(['get', 'list']));
+  expect(role.rules.flatMap(({ resourceNames = [] }) => resourceNames)).toEqual(KARPENTER_CRDS.toSorted());
+  expect(binding.subjects).toMatchObject([{ kind: 'Group', name: READER_GROUP }]);
+});

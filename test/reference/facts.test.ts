@@ -1,0 +1,78 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { readEvent } from '../../shared/fleet/events.ts';
+import { releaseOfCommit, releaseOfDigest } from '../../shared/karpenter/releases.ts';
+import { releaseOf } from '../../shared/karpenter/webhooks.ts';
+import { emitterOfStream, unwrap } from '../../shared/logs/envelope.ts';
+import { parseLine } from '../../shared/logs/line.ts';
+import { RULES } from '../../shared/rules/catalog.ts';
+import { classify } from '../../shared/rules/sightings.ts';
+import { reference } from './folder.ts';
+
+const json = (path) => JSON.parse(readFileSync(reference(path), 'utf8'));
+const jsonLines = (path) =>
+  readFileSync(reference(path), 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+
+test('the release table and the webhook facts agree with the reference for every release', () => {
+  for (const release of json('karpenter/releases.json')) {
+    const { version, admissionWebhooks, converts, panicFixedIn, webhooksOnByDefault } = releaseOf(release.version);
+    expect({
+      version,
+      admission: admissionWebhooks.toSorted(),
+      converts,
+      panics: Boolean(panicFixedIn),
+      webhooksOnByDefault,
+    }).toEqual({
+      version: releaseOfCommit(release.logCommit),
+      admission: release.admissionWebhookConfigs,
+      converts: release.hasConversionWebhook,
+      panics: release.hasConversionNilPanic,
+      webhooksOnByDefault: release.chartWebhookEnabledDefault === true,
+    });
+    if (release.imageDigests.length > 0)
+      expect(new Set(release.imageDigests.map(releaseOfDigest).filter(Boolean))).toEqual(new Set([version]));
+  }
+});
+
+test("public reports go to their labelled rule, and no other class's report goes to any", () => {
+  const cases = jsonLines('logs/cases.jsonl');
+  const ruleOf = ({ lines }) =>
+    [lines]
+      .flat()
+      .map((line) => classify(RULES, parseLine(unwrap(line)))?.rule)
+      .find(Boolean);
+  const labelOf = (example) => RULES.find(({ id }) => id === example.class)?.id;
+  expect(cases.map((example) => [example.id, ruleOf(example)])).toEqual(
+    cases.map((example) => [example.id, labelOf(example)]),
+  );
+});
+
+const WHOLE_LINES = jsonLines('logs/envelopes.jsonl').filter(
+  ({ shipper }) => !/^eks-control-plane|panic-line|partial/.test(shipper),
+);
+
+test.for(WHOLE_LINES)('a line shipped by $shipper gives its text, time, commit and pod', ({ message, logStream }) => {
+  const unwrapped = unwrap(message);
+  expect(parseLine(unwrapped)).toMatchObject({
+    text: expect.stringMatching(/^Reconciler error: conversion webhook .* for service "karpenter"$/),
+    time: Date.parse('2026-12-01T10:15:30.123Z'),
+    commit: '0a1b2c3',
+  });
+  expect(emitterOfStream(logStream) ?? unwrapped.emitter).toMatchObject({
+    pod: 'karpenter-6c9f7d5b8d-x7k2p',
+    namespace: 'kube-system',
+  });
+});
+
+test('of the sample events, just the successful calls, the alarm and the request ask for an audit', () => {
+  const scope = { partition: 'aws', account: '111122223333', regions: ['us-west-2'] };
+  const readings = Object.entries(json('aws/events.json')).map(([name, event]) => [
+    name,
+    readEvent(event, scope).clusters?.[0].name,
+  ]);
+  const ignored = /Failed|Denied|scheduled|logsSubscription/;
+  expect(readings).toEqual(readings.map(([name]) => [name, ignored.test(name) ? undefined : 'demo']));
+});

@@ -1,0 +1,34 @@
+import { expect, test } from 'vitest';
+import { RULES } from '../../shared/rules/catalog.ts';
+import { Tally } from '../../shared/rules/sightings.ts';
+import { minutes } from '../../shared/time.ts';
+import { ERRORS } from '../support/log-lines.ts';
+
+function tallyOf(minutesSeen, text = () => ERRORS.rejected()) {
+  const tally = new Tally(RULES);
+  for (const minute of minutesSeen) tally.add({ text: text(minute), time: minutes(minute) });
+  return tally;
+}
+
+test.for([[[1, 2, 2, 9]], [[9, 2, 2, 1]]])('lines at minutes %j make the same sighting in either order', ([order]) => {
+  expect(tallyOf(order).sightings).toMatchObject([{ count: 4, first: minutes(1), last: minutes(9), activeMinutes: 3 }]);
+});
+
+test("last week's episode does not make today's look a week old", () => {
+  expect(tallyOf([1, 2, 10_000]).sightings).toMatchObject([{ count: 1, first: minutes(10_000) }]);
+});
+
+test('of endless different objects, the newest are kept', () => {
+  const { sightings } = tallyOf([...Array(500).keys()], (minute) => ERRORS.noGroup(`claim-${minute}`));
+  expect(sightings).toHaveLength(50);
+  expect(sightings.at(-1).fields.name).toBe('claim-499');
+});
+
+test('a file audited twice is counted once, and fresh lines from a cursor are added', () => {
+  const countAfter = (distinct) => {
+    const tally = tallyOf([1, 2]);
+    tally.recall(tallyOf([1, 2]).sightings, distinct);
+    return tally.sightings[0].count;
+  };
+  expect([countAfter(false), countAfter(true)]).toEqual([2, 4]);
+});

@@ -1,0 +1,171 @@
+/** moto, behind a proxy that records every call and supplies what moto lacks: EKS endpoints, log filters, FIFO memory. */
+import { mkdtempSync, rmSync } from 'node:fs';
+import http from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import {
+  CloudWatchLogsClient,
+  CreateLogGroupCommand,
+  CreateLogStreamCommand,
+  PutLogEventsCommand,
+} from '@aws-sdk/client-cloudwatch-logs';
+import { CreateClusterCommand, DeleteClusterCommand, EKSClient } from '@aws-sdk/client-eks';
+import { minutes } from '../../shared/time.ts';
+import { shipped } from '../support/log-lines.ts';
+import { signerOf } from './eks-authenticator.ts';
+import { awsError, filterLogEvents } from './filter-log-events.ts';
+import { programs } from './kubernetes.ts';
+import { freePort, listen, startServer } from './processes.ts';
+
+export const ACCOUNT = '123456789012';
+export const REGION = 'us-west-2';
+
+export const arnOf = (name, region = REGION) => `arn:aws:eks:${region}:${ACCOUNT}:cluster/${name}`;
+
+export async function startAws() {
+  const motoPort = await freePort();
+  const folder = mkdtempSync(join(tmpdir(), 'karpwatch-moto-'));
+  const moto = await startServer(
+    join(programs.tools, 'python'),
+    ['-m', 'moto.server', '-H', '127.0.0.1', '-p', String(motoPort)],
+    {
+      cwd: folder,
+      ready: () => fetch(`http://127.0.0.1:${motoPort}/moto-api/data.json`),
+    },
+  );
+
+  const identities = new Map([['test', { arn: `arn:aws:iam::${ACCOUNT}:user/tester`, secret: 'test' }]]);
+  const clusters = new Map();
+  const calls = [];
+  const sentAt = new Map();
+  const clock = { ahead: 0, now: () => Date.now() + clock.ahead };
+
+  async function forward({ method, url, headers }, body) {
+    const { 'content-length': _length, 'transfer-encoding': _encoding, expect: _expect, ...kept } = headers;
+    const response = await new Promise((resolve, reject) => {
+      http
+        .request(`http://127.0.0.1:${motoPort}${url}`, { method, headers: kept, agent: false }, resolve)
+        .on('error', reject)
+        .end(body);
+    });
+    return { status: response.statusCode, headers: response.headers, body: await buffer(response) };
+  }
+
+  /** SQS drops a repeat for five minutes. moto forgets a message once it is deleted. */
+  function withoutRepeats(batch) {
+    const isNew = ({ MessageDeduplicationId: id }) =>
+      !(clock.now() - sentAt.get(id) < minutes(5)) && sentAt.set(id, clock.now());
+    return { ...batch, Entries: batch.Entries.filter(isNew) };
+  }
+
+  async function answer(call, request, body) {
+    const refusal = aws.refuse?.(call);
+    if (refusal) return awsError(refusal, 'refused by the test');
+    if (call.operation === 'SendMessageBatch') {
+      const batch = withoutRepeats(JSON.parse(call.body));
+      return batch.Entries.length > 0
+        ? forward(request, JSON.stringify(batch))
+        : { body: { Successful: [], Failed: [] } };
+    }
+    const filtering = call.operation === 'FilterLogEvents' && JSON.parse(call.body);
+    const reply = await forward(
+      request,
+      filtering ? Buffer.from(JSON.stringify({ logGroupName: filtering.logGroupName })) : body,
+    );
+    if (reply.status !== 200) return reply;
+    if (filtering) return { body: filterLogEvents(JSON.parse(reply.body).events, filtering, aws.logPageSize) };
+
+    if (call.service === 'eks' && call.method === 'GET' && call.path.startsWith('/clusters/')) {
+      const { cluster } = JSON.parse(reply.body);
+      const { server, caBundle } = clusters.get(cluster.arn);
+      return { body: { cluster: { ...cluster, endpoint: server, certificateAuthority: { data: caBundle } } } };
+    }
+    if (call.operation === 'AssumeRole') {
+      const field = (name) => RegExp(`<${name}>(.*?)<`).exec(reply.body)[1];
+      const arn = new URLSearchParams(call.body).get('RoleArn');
+      identities.set(field('AccessKeyId'), {
+        arn,
+        secret: field('SecretAccessKey'),
+        sessionToken: field('SessionToken'),
+      });
+    }
+    return reply;
+  }
+
+  const proxy = await listen(
+    http.createServer(async (request, response) => {
+      const body = await buffer(request);
+      const [keyId, , region, service] = /Credential=([^,]+)/.exec(request.headers.authorization)[1].split('/');
+      const text = service === 's3' ? '' : body.toString();
+      const operation = request.headers['x-amz-target']?.split('.').at(-1) ?? new URLSearchParams(text).get('Action');
+      const path = decodeURIComponent(request.url.split('?')[0]);
+      const call = {
+        caller: identities.get(keyId)?.arn,
+        region,
+        service,
+        operation,
+        method: request.method,
+        path,
+        body: text,
+      };
+      calls.push(call);
+      const { status = 200, headers = {}, body: payload } = await answer(call, request, body);
+      response.writeHead(status, headers).end(Buffer.isBuffer(payload) ? payload : JSON.stringify(payload));
+    }),
+  );
+  const endpoint = `http://127.0.0.1:${proxy.port}`;
+  const client = (Client, region = REGION) => new Client({ endpoint, region, useQueueUrlAsEndpoint: false });
+
+  const aws = {
+    endpoint,
+    client,
+    calls,
+    clock,
+    identities,
+    /** Given a call, the type of error to answer it with, if any. */
+    refuse: undefined,
+    logPageSize: undefined,
+
+    /** `accessEntries` maps a principal's ARN to its Kubernetes groups, and may change later. */
+    authenticator: (name, accessEntries) => (token) => {
+      const arn = signerOf(token, name, identities, clock.now())?.arn;
+      return accessEntries.has(arn) ? { username: arn, groups: accessEntries.get(arn) } : undefined;
+    },
+
+    async addCluster(name, kubernetes, region = REGION) {
+      clusters.set(arnOf(name, region), kubernetes);
+      await client(EKSClient, region).send(
+        new CreateClusterCommand({ name, roleArn: `arn:aws:iam::${ACCOUNT}:role/eks`, resourcesVpcConfig: {} }),
+      );
+    },
+
+    deleteCluster: (name, region = REGION) => client(EKSClient, region).send(new DeleteClusterCommand({ name })),
+
+    /** Ships lines to the cluster's Container Insights group. */
+    async log(name, lines, { emitter, region = REGION, timestamp = clock.now() } = {}) {
+      const logs = client(CloudWatchLogsClient, region);
+      const place = {
+        logGroupName: `/aws/containerinsights/${name}/application`,
+        logStreamName: shipped('', emitter).stream,
+      };
+      for (const Create of [CreateLogGroupCommand, CreateLogStreamCommand]) {
+        await logs.send(new Create(place)).catch((error) => {
+          if (error.name !== 'ResourceAlreadyExistsException') throw error;
+        });
+      }
+      await logs.send(
+        new PutLogEventsCommand({
+          ...place,
+          logEvents: lines.map((line) => ({ timestamp, message: shipped(line, emitter).message })),
+        }),
+      );
+    },
+
+    async stop() {
+      await Promise.all([proxy.stop(), moto.stop()]);
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+  return aws;
+}

@@ -1,0 +1,194 @@
+/** Deploys the stack to moto with `npm run deploy`, then runs its bundles on Node 24 and feeds them as AWS would. */
+import { fork } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { GetFunctionConfigurationCommand, LambdaClient, ListEventSourceMappingsCommand } from '@aws-sdk/client-lambda';
+import { GetObjectCommand, ListBucketsCommand, ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
+import { SNSClient, SubscribeCommand } from '@aws-sdk/client-sns';
+import {
+  ChangeMessageVisibilityCommand,
+  CreateQueueCommand,
+  DeleteMessageCommand,
+  DeleteQueueCommand,
+  GetQueueAttributesCommand,
+  ReceiveMessageCommand,
+  SQSClient,
+} from '@aws-sdk/client-sqs';
+import { unzipSync } from 'fflate';
+import { ACCOUNT, REGION } from './aws.ts';
+import { resourcesOf } from './iam.ts';
+import { programs } from './kubernetes.ts';
+import { succeed } from './processes.ts';
+
+export const TEMPLATE_FILE = '.serverless/cloudformation-template-update-stack.json';
+
+/** The parts of EventBridge's pattern language that the template uses. */
+function matchesPattern(pattern, value) {
+  if (!Array.isArray(pattern))
+    return Object.entries(pattern).every(([key, inner]) => matchesPattern(inner, value?.[key]));
+  return pattern.some(
+    (option) =>
+      option === value ||
+      option.exists === (value !== undefined) ||
+      (option.prefix && value?.startsWith(option.prefix)),
+  );
+}
+
+export async function deploy(aws, settings) {
+  const folder = mkdtempSync(join(tmpdir(), 'karpwatch-stack-'));
+  const [lambda, s3, sns, sqs] = [LambdaClient, S3Client, SNSClient, SQSClient].map((Client) => aws.client(Client));
+  const flags = settings ? ['--', '--config', join(folder, 'karpwatch.yml')] : [];
+  if (settings) writeFileSync(flags[2], settings);
+  const output = await succeed('npm', ['run', 'deploy', ...flags], { env: { AWS_ENDPOINT_URL: aws.endpoint } });
+  const template = JSON.parse(readFileSync(TEMPLATE_FILE, 'utf8'));
+
+  // moto would consume a mapped queue itself, and forgets the mapping only with the queue.
+  const queueUrl = (name) => `${aws.endpoint}/${ACCOUNT}/${name}`;
+  const { EventSourceMappings: mappings } = await lambda.send(new ListEventSourceMappingsCommand({}));
+  for (const QueueName of mappings.map(({ EventSourceArn }) => EventSourceArn.split(':').at(-1))) {
+    const AttributeNames = ['FifoQueue', 'VisibilityTimeout', 'RedrivePolicy'];
+    const { Attributes } = await sqs.send(
+      new GetQueueAttributesCommand({ QueueUrl: queueUrl(QueueName), AttributeNames }),
+    );
+    await sqs.send(new DeleteQueueCommand({ QueueUrl: queueUrl(QueueName) }));
+    await sqs.send(new CreateQueueCommand({ QueueName, Attributes }));
+  }
+
+  const buckets = (await s3.send(new ListBucketsCommand({}))).Buckets.map(({ Name }) => Name);
+  const download = async (Bucket, Key) => (await s3.send(new GetObjectCommand({ Bucket, Key }))).Body;
+  const deployment = { output, template, functionLogs: '' };
+
+  async function host({ id, FunctionName, Code }) {
+    const { Environment, Role, Handler } = await lambda.send(new GetFunctionConfigurationCommand({ FunctionName }));
+    const zip = await download(
+      buckets.find((name) => name.includes('deployment')),
+      Code.S3Key,
+    );
+    mkdirSync(join(folder, id));
+    for (const [name, bytes] of Object.entries(unzipSync(await zip.transformToByteArray())))
+      writeFileSync(join(folder, id, name), bytes);
+
+    aws.identities.set(id, { arn: Role });
+    const [file, name] = Handler.split('.');
+    const child = fork('test/servers/lambda-runtime.mjs', [join(folder, id, `${file}.mjs`), name], {
+      execPath: join(programs.tools, 'node'),
+      execArgv: [],
+      silent: true,
+      env: {
+        ...Environment.Variables,
+        AWS_REGION: REGION,
+        AWS_ENDPOINT_URL: aws.endpoint,
+        AWS_ACCESS_KEY_ID: id,
+        AWS_SECRET_ACCESS_KEY: 'test',
+        AWS_EC2_METADATA_DISABLED: 'true',
+      },
+    });
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on('data', (chunk) => {
+        deployment.functionLogs += chunk;
+      });
+    }
+    async function invoke(event) {
+      child.send({ event, ahead: aws.clock.ahead });
+      const [{ result, error }] = await once(child, 'message');
+      if (error) throw new Error(error);
+      return result;
+    }
+    return { id, name: FunctionName, invoke, stop: () => child.kill() };
+  }
+
+  const functions = await Promise.all(resourcesOf(template, 'AWS::Lambda::Function').map(host));
+  const receive = async (QueueUrl, MaxNumberOfMessages) =>
+    (await sqs.send(new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages, MessageSystemAttributeNames: ['All'] })))
+      .Messages ?? [];
+  const failed = [];
+
+  /** Hands one batch to a queue's function. A message that it fails stays invisible until `retry`. */
+  async function poll({ EventSourceArn, FunctionArn, BatchSize }) {
+    const QueueUrl = queueUrl(EventSourceArn.split(':').at(-1));
+    const messages = await receive(QueueUrl, BatchSize);
+    if (messages.length === 0) return false;
+    const Records = messages.map(({ MessageId, Body, Attributes }) => ({
+      messageId: MessageId,
+      body: Body,
+      attributes: Attributes,
+      eventSource: 'aws:sqs',
+    }));
+    const { batchItemFailures } = await functions.find(({ name }) => FunctionArn.endsWith(name)).invoke({ Records });
+    for (const { MessageId, ReceiptHandle } of messages) {
+      if (batchItemFailures.some(({ itemIdentifier }) => itemIdentifier === MessageId))
+        failed.push({ QueueUrl, ReceiptHandle });
+      else await sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle }));
+    }
+    return true;
+  }
+
+  async function settle() {
+    for (const mapping of mappings) while (await poll(mapping));
+  }
+
+  async function fire(event, wants) {
+    const targets = resourcesOf(template, 'AWS::Events::Rule')
+      .filter(wants)
+      .flatMap(({ Targets }) => Targets);
+    try {
+      for (const { Arn } of targets) await functions.find(({ id }) => id === Arn['Fn::GetAtt'][0]).invoke(event);
+    } finally {
+      await settle();
+    }
+  }
+
+  /** What has arrived in a queue since the last look. */
+  async function collect(QueueUrl) {
+    const messages = await receive(QueueUrl, 10);
+    for (const { ReceiptHandle } of messages) await sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle }));
+    return messages.length > 0 ? [...messages.map(({ Body }) => Body), ...(await collect(QueueUrl))] : [];
+  }
+
+  return Object.assign(deployment, {
+    failed,
+    queueUrl,
+    settle,
+    sweep: () =>
+      fire(
+        { id: randomUUID(), source: 'aws.events', 'detail-type': 'Scheduled Event' },
+        (rule) => rule.ScheduleExpression,
+      ),
+    emit: (event) => fire(event, ({ EventPattern }) => EventPattern && matchesPattern(EventPattern, event)),
+    deadLetters: (name) => collect(queueUrl(name)),
+
+    /** Lets the visibility timeout of every failed message run out. */
+    async retry() {
+      for (const message of failed.splice(0))
+        await sqs.send(new ChangeMessageVisibilityCommand({ ...message, VisibilityTimeout: 0 }));
+      await settle();
+    },
+
+    /** Subscribes a queue to a topic, and returns a function that gives its new notices. */
+    async subscribe(topic) {
+      const QueueName = `subscriber-${randomUUID()}`;
+      await sqs.send(new CreateQueueCommand({ QueueName }));
+      const [TopicArn, Endpoint] = [
+        `arn:aws:sns:${REGION}:${ACCOUNT}:${topic}`,
+        `arn:aws:sqs:${REGION}:${ACCOUNT}:${QueueName}`,
+      ];
+      await sns.send(new SubscribeCommand({ TopicArn, Protocol: 'sqs', Endpoint }));
+      return async () => (await collect(queueUrl(QueueName))).map((body) => JSON.parse(JSON.parse(body).Message));
+    },
+
+    async history(clusterName) {
+      const Bucket = buckets.find((name) => name.includes('history'));
+      const { Contents = [] } = await s3.send(new ListObjectsV2Command({ Bucket }));
+      const keys = Contents.map(({ Key }) => Key).filter((key) => key.includes(`_${clusterName}-`));
+      return Promise.all(keys.map(async (key) => JSON.parse(await (await download(Bucket, key)).transformToString())));
+    },
+
+    stop() {
+      for (const { stop } of functions) stop();
+      rmSync(folder, { recursive: true, force: true });
+    },
+  });
+}

@@ -1,0 +1,107 @@
+/** moto enforces no IAM, so recorded calls are judged here against the roles in the packaged template. */
+import { ACCOUNT, REGION } from './aws.ts';
+
+const arn = (service, resource, region = REGION) => `arn:aws:${service}:${region}:${ACCOUNT}:${resource}`;
+const PSEUDO = { 'AWS::Partition': 'aws', 'AWS::AccountId': ACCOUNT, 'AWS::Region': REGION };
+const KEY = arn('kms', 'key/karpwatch');
+
+const ARNS = {
+  'AWS::DynamoDB::Table': ({ TableName }) => arn('dynamodb', `table/${TableName}`),
+  'AWS::IAM::Role': ({ RoleName }) => arn('iam', `role/${RoleName}`, ''),
+  'AWS::KMS::Key': () => KEY,
+  'AWS::Logs::LogGroup': ({ LogGroupName }) => arn('logs', `log-group:${LogGroupName}:*`),
+  'AWS::S3::Bucket': ({ BucketName }) => `arn:aws:s3:::${BucketName}`,
+  'AWS::SNS::Topic': ({ TopicName }) => arn('sns', TopicName),
+  'AWS::SQS::Queue': ({ QueueName }) => arn('sqs', QueueName),
+};
+
+/** Evaluates a piece of the template. A reference to a resource gives its ARN. */
+export function evaluate(template, value) {
+  const again = (inner) => evaluate(template, inner);
+  function lookUp(name) {
+    if (PSEUDO[name]) return PSEUDO[name];
+    const { Type, Properties } = template.Resources[name.replace(/\.Arn$/, '')];
+    return ARNS[Type](again(Object.fromEntries(Object.entries(Properties).filter(([key]) => key.endsWith('Name')))));
+  }
+  if (Array.isArray(value)) return value.map(again);
+  if (typeof value !== 'object') return value;
+  if (value.Ref) return lookUp(value.Ref);
+  if (value['Fn::GetAtt']) return lookUp(value['Fn::GetAtt'][0]);
+  if (value['Fn::Sub']) return value['Fn::Sub'].replace(/\$\{(.+?)\}/g, (_, name) => lookUp(name));
+  if (value['Fn::Join']) return again(value['Fn::Join'][1]).join(value['Fn::Join'][0]);
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, again(inner)]));
+}
+
+export const resourcesOf = (template, type) =>
+  Object.entries(template.Resources)
+    .filter(([, { Type }]) => Type === type)
+    .map(([id, { Properties }]) => ({ id, ...Properties }));
+
+/** Each role's statements, by its ARN. */
+export function rolesIn(template) {
+  const entries = resourcesOf(template, 'AWS::IAM::Role').map(({ id, Policies = [] }) => {
+    const attached = resourcesOf(template, 'AWS::IAM::Policy').filter(({ Roles }) =>
+      Roles.some(({ Ref }) => Ref === id),
+    );
+    return evaluate(template, [
+      { Ref: id },
+      [...Policies, ...attached].flatMap(({ PolicyDocument }) => PolicyDocument.Statement),
+    ]);
+  });
+  return new Map(entries);
+}
+
+const usingKey = (...actions) => actions.map((action) => ({ action: `kms:${action}`, resource: KEY }));
+
+/** The permissions that AWS would ask of a call. */
+export function permissionsFor({ service, operation, method, path, region, body }) {
+  const input = body.startsWith('{') ? JSON.parse(body) : Object.fromEntries(new URLSearchParams(body));
+  const on = (resource, action = operation, key = undefined) => ({ action: `${service}:${action}`, resource, key });
+  const onTable = ({ TableName, Key, Item = Key, ExpressionAttributeValues }, action) =>
+    on(arn(service, `table/${TableName}`), action, (Item?.pk ?? Object.values(ExpressionAttributeValues)[0]).S);
+  const judges = {
+    dynamodb: () =>
+      input.TransactItems
+        ? input.TransactItems.flatMap((item) =>
+            Object.entries(item).map(([verb, part]) => onTable(part, `${verb}Item`)),
+          )
+        : [onTable(input)],
+    eks: () => [
+      path === '/clusters'
+        ? on('*', 'ListClusters')
+        : on(arn(service, path.replace('/clusters', 'cluster'), region), 'DescribeCluster'),
+    ],
+    logs: () => [on(arn(service, `log-group:${input.logGroupName}:log-stream:`, region))],
+    s3: () => [
+      on(`arn:aws:s3:::${path.slice(1)}`, `${method[0]}${method.slice(1).toLowerCase()}Object`),
+      ...usingKey('GenerateDataKey'),
+    ],
+    secretsmanager: () => [on(arn(service, `secret:${input.SecretId}-AbC123`))],
+    sns: () => [
+      on(input.TopicArn ?? arn(service, input.Name)),
+      ...(operation === 'Publish' ? usingKey('GenerateDataKey', 'Decrypt') : []),
+    ],
+    sqs: () => [on(arn(service, input.QueueUrl.split('/').at(-1)), operation.replace(/Batch$/, ''))],
+    ssm: () => [on(arn(service, `parameter${input.Name}`))],
+    sts: () => [on(input.RoleArn)],
+  };
+  return judges[service]();
+}
+
+const matches = (patterns, value) =>
+  [patterns].flat().some((pattern) =>
+    RegExp(
+      `^${pattern
+        .replace(/[.+^$()[\]{}|\\]/g, '\\$&')
+        .replaceAll('?', '.')
+        .replaceAll('*', '.*')}$`,
+    ).test(value),
+  );
+
+export const allows = (statements, { action, resource, key }) =>
+  statements.some(({ Effect, Action, Resource, Condition }) => {
+    const keys = Condition?.['ForAllValues:StringEquals']['dynamodb:LeadingKeys'];
+    return (
+      Effect === 'Allow' && matches(Action, action) && matches(Resource, resource) && (!keys || keys.includes(key))
+    );
+  });

@@ -1,0 +1,23 @@
+/** Hosts one function bundle, as Lambda would, on a clock that the test can put forward. */
+import { randomUUID } from 'node:crypto';
+import { pathToFileURL } from 'node:url';
+
+let ahead = 0;
+const RealDate = Date;
+globalThis.Date = new Proxy(RealDate, {
+  construct: (target, args, newTarget) =>
+    Reflect.construct(target, args.length > 0 ? args : [RealDate.now() + ahead], newTarget),
+  get: (target, key) => (key === 'now' ? () => RealDate.now() + ahead : target[key]),
+});
+
+const [file, name] = process.argv.slice(2);
+const bundle = import(pathToFileURL(file));
+
+process.on('message', async (invocation) => {
+  ahead = invocation.ahead;
+  try {
+    process.send({ result: await (await bundle)[name](invocation.event, { awsRequestId: randomUUID() }) });
+  } catch (error) {
+    process.send({ error: error.stack });
+  }
+});

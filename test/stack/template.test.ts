@@ -1,0 +1,150 @@
+import { readFileSync } from 'node:fs';
+import { beforeAll, expect, test } from 'vitest';
+import { grantsFor } from '../../infra/grants.ts';
+import { configSchema } from '../../shared/config/schema.ts';
+import { ACCOUNT, REGION } from '../servers/aws.ts';
+import { TEMPLATE_FILE } from '../servers/deployment.ts';
+import { allows, evaluate, resourcesOf, rolesIn } from '../servers/iam.ts';
+import { execute, succeed } from '../servers/processes.ts';
+import { fileWith } from '../support/command-line.ts';
+
+let template;
+
+beforeAll(async () => {
+  await succeed('npm', ['run', 'package'], { env: { AWS_ACCESS_KEY_ID: '', AWS_SECRET_ACCESS_KEY: '' } });
+  template = JSON.parse(readFileSync(TEMPLATE_FILE, 'utf8'));
+});
+
+const all = (type) => resourcesOf(template, type);
+const roleOf = (name, from = template) => rolesIn(from).get(`arn:aws:iam::${ACCOUNT}:role/karpwatch-${name}-${REGION}`);
+
+test('each function has its own role, which lets it log, drain its queue and report failures', () => {
+  const functions = all('AWS::Lambda::Function');
+  expect(new Set(functions.map(({ Role }) => evaluate(template, Role))).size).toBe(4);
+  for (const { id, FunctionName, Role, Runtime, Architectures, Timeout } of functions) {
+    expect([Runtime, ...Architectures]).toEqual(['nodejs24.x', 'arm64']);
+    const may = (action, resource) =>
+      allows(rolesIn(template).get(evaluate(template, Role)), { action, resource: evaluate(template, resource) });
+    expect(
+      may('logs:PutLogEvents', `arn:aws:logs:${REGION}:${ACCOUNT}:log-group:/aws/lambda/${FunctionName}:log-stream:x`),
+    ).toBe(true);
+
+    const mapping = all('AWS::Lambda::EventSourceMapping').find((one) => one.FunctionName['Fn::GetAtt'][0] === id);
+    if (mapping) {
+      expect(mapping).toMatchObject({ BatchSize: 1, FunctionResponseTypes: ['ReportBatchItemFailures'] });
+      for (const action of ['ReceiveMessage', 'DeleteMessage', 'GetQueueAttributes'])
+        expect(may(`sqs:${action}`, mapping.EventSourceArn)).toBe(true);
+      const queue = template.Resources[mapping.EventSourceArn['Fn::GetAtt'][0]].Properties;
+      expect(queue.VisibilityTimeout).toBeGreaterThanOrEqual(6 * Timeout);
+      expect(queue.RedrivePolicy.deadLetterTargetArn).toBeDefined();
+    } else {
+      const { DestinationConfig } = all('AWS::Lambda::EventInvokeConfig').find((one) => one.FunctionName.Ref === id);
+      expect(may('sqs:SendMessage', DestinationConfig.OnFailure.Destination)).toBe(true);
+    }
+  }
+});
+
+test('no role has a wildcard action, or a wildcard resource where AWS takes a named one', () => {
+  const statements = [...rolesIn(template).values()].flat();
+  expect(statements.flatMap(({ Action }) => Action).filter((action) => action.includes('*'))).toEqual([
+    'kms:GenerateDataKey*',
+  ]);
+  expect(statements.filter(({ Resource }) => Resource === '*').map(({ Action }) => Action)).toEqual([
+    'eks:ListClusters',
+  ]);
+});
+
+test.for([
+  ['trigger', 'dynamodb:GetItem', `arn:aws:dynamodb:${REGION}:${ACCOUNT}:table/karpwatch`],
+  ['audit', 'sns:Publish', `arn:aws:sns:${REGION}:${ACCOUNT}:karpwatch-fleet`],
+  ['deliver', 'dynamodb:DeleteItem', `arn:aws:dynamodb:${REGION}:${ACCOUNT}:table/karpwatch`],
+  ['deliver', 's3:DeleteObject', `arn:aws:s3:::karpwatch-history-${ACCOUNT}-${REGION}/history/x`],
+  ['deliver', 'sns:Publish', `arn:aws:sns:${REGION}:${ACCOUNT}:billing`],
+  ['deliver', 'ssm:GetParameter', `arn:aws:ssm:${REGION}:${ACCOUNT}:parameter/karpwatch/slack`],
+  ['reader', 'logs:FilterLogEvents', `arn:aws:logs:${REGION}:${ACCOUNT}:log-group:/aws/lambda/payments:log-stream:`],
+])('with no settings, the %s role may not %s on %s', ([role, action, resource]) => {
+  expect(allows(roleOf(role), { action, resource, key: 'cluster' })).toBe(false);
+});
+
+test('the settings grant just the named secret and log groups', () => {
+  const config = configSchema.parse({
+    slack: { secret: 'chat/hook' },
+    clusters: { prod: { logs: { group: 'fargate' } } },
+  });
+  const granted = { Resources: { ...template.Resources, ...grantsFor(config, REGION).Resources } };
+  const mayRead = (name) =>
+    allows(roleOf('deliver', granted), {
+      action: 'secretsmanager:GetSecretValue',
+      resource: `arn:aws:secretsmanager:${REGION}:${ACCOUNT}:secret:${name}-AbC123`,
+    });
+  expect([mayRead('chat/hook'), mayRead('chat/hook-admin')]).toEqual([true, false]);
+  expect(
+    allows(roleOf('reader', granted), {
+      action: 'logs:FilterLogEvents',
+      resource: `arn:aws:logs:${REGION}:${ACCOUNT}:log-group:fargate:log-stream:`,
+    }),
+  ).toBe(true);
+});
+
+test('only the audit role may become the reader', () => {
+  const [{ Condition }, ...others] = evaluate(
+    template,
+    template.Resources.ReaderRole.Properties.AssumeRolePolicyDocument.Statement,
+  );
+  expect([Condition, others]).toEqual([
+    { ArnEquals: { 'aws:PrincipalArn': evaluate(template, { Ref: 'AuditRole' }) } },
+    [],
+  ]);
+});
+
+test('every rule has a dead-letter queue whose policy admits it', () => {
+  const [{ Principal, Action, Resource, Condition }] = evaluate(
+    template,
+    all('AWS::SQS::QueuePolicy')[0].PolicyDocument.Statement,
+  );
+  expect([Principal.Service, Action]).toEqual(['events.amazonaws.com', 'sqs:SendMessage']);
+  for (const { Name, Targets } of all('AWS::Events::Rule')) {
+    expect(evaluate(template, Targets[0].DeadLetterConfig.Arn)).toBe(Resource);
+    expect(`arn:aws:events:${REGION}:${ACCOUNT}:rule/${Name}`).toContain(
+      Condition.ArnLike['aws:SourceArn'].replace(/\*$/, ''),
+    );
+  }
+});
+
+test('what is stored is encrypted, logs expire, and what clusters and reviewers rely on outlives the stack', () => {
+  const { Resources } = template;
+  expect(all('AWS::SQS::Queue').map((queue) => queue.SqsManagedSseEnabled)).toEqual(Array(5).fill(true));
+  expect(all('AWS::Logs::LogGroup').map((group) => group.RetentionInDays)).toEqual(Array(4).fill(30));
+  expect(Resources).toMatchObject({
+    Key: {
+      Properties: { EnableKeyRotation: true, KeyPolicy: { Statement: [{ Principal: { AWS: expect.anything() } }] } },
+    },
+    FleetTopic: { Properties: { KmsMasterKeyId: { Ref: 'KeyAlias' } } },
+    StateTable: { Properties: { SSESpecification: { SSEEnabled: true } } },
+    HistoryBucket: {
+      Properties: { BucketEncryption: {}, PublicAccessBlockConfiguration: { RestrictPublicBuckets: true } },
+    },
+    HistoryBucketPolicy: {
+      Properties: {
+        PolicyDocument: { Statement: [{ Effect: 'Deny', Condition: { Bool: { 'aws:SecureTransport': 'false' } } }] },
+      },
+    },
+  });
+  for (const id of ['ReaderRole', 'Key', 'KeyAlias', 'StateTable', 'HistoryBucket'])
+    expect(Resources[id].DeletionPolicy).toMatch(/^Retain/);
+});
+
+test('a wrong setting stops a deploy with one line, before anything is built or called', async () => {
+  const { stderr, exitCode } = await execute('npm', [
+    'run',
+    '--silent',
+    'deploy',
+    '--',
+    '--config',
+    fileWith('regions: [Ireland]'),
+  ]);
+  expect({ stderr, exitCode }).toEqual({
+    stderr: expect.stringMatching(/^karpwatch: .*regions\.0: expected a region.*\n$/),
+    exitCode: 2,
+  });
+});

@@ -1,0 +1,56 @@
+import { audit } from '../../shared/audit/pipeline.ts';
+import { readDump } from '../../shared/cluster/dump.ts';
+import { parseClusterArn } from '../../shared/snapshot/cluster.ts';
+import { NO_LOG } from '../../shared/snapshot/log.ts';
+import { read } from '../../shared/snapshot/read.ts';
+import { listsFrom } from '../../shared/snapshot/state.ts';
+import { folderStore } from '../../shared/store/folder.ts';
+import { minutes } from '../../shared/time.ts';
+import { fileWith, folderWith, listOf } from './command-line.ts';
+import { NOW } from './objects.ts';
+
+export const PROD = parseClusterArn('arn:aws:eks:eu-west-1:111122223333:cluster/prod');
+
+/** The state that a live read of these objects would give: a kind with none is empty, not unread. */
+export async function liveState(objects, overrides = {}) {
+  const { state } = await readDump([fileWith(listOf(objects))], () => {});
+  return {
+    ...state,
+    ...listsFrom((kind) => (state[kind].ok ? state[kind] : read([]))),
+    showsManagedFields: true,
+    ...overrides,
+  };
+}
+
+/** A log read whole, from a live source, between these minutes. */
+export const logRead = (from, to) =>
+  read({ source: 'test', trusted: { from: NOW + minutes(from), to: NOW + minutes(to) }, incremental: true });
+
+/** Audits one EKS cluster again and again into one store, on a clock of minutes. */
+export function timeline() {
+  const store = folderStore(folderWith());
+  return async (
+    minute,
+    state,
+    { errors = [], logs = NO_LOG, trigger = 'schedule', destinations = ['slack', 'history'] } = {},
+  ) => {
+    const at = NOW + minutes(minute);
+    const source = {
+      cluster: PROD,
+      origin: { type: 'eks', cluster: PROD, principal: 'arn:aws:iam::111122223333:role/reader' },
+      async read(_, sink) {
+        for (const error of errors) sink(typeof error === 'string' ? { text: error, time: at } : error);
+        return { at, state, logs };
+      },
+    };
+    const { report, letters } = await audit({
+      source,
+      trigger: { type: trigger, detail: null },
+      store,
+      before: await store.load(PROD.id),
+      destinations,
+    });
+    const notices = letters.filter(({ destination }) => destination === 'slack').map(({ body }) => JSON.parse(body));
+    return { ...report, letters, notices, said: notices.map(({ type, finding }) => `${type} ${finding.rule}`) };
+  };
+}

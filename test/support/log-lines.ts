@@ -1,0 +1,62 @@
+/** Lines as the controller writes them. */
+import releases from '../../shared/karpenter/releases.json' with { type: 'json' };
+import { ago } from './objects.ts';
+
+export const commitOf = (version) => releases.find((release) => release.version === version)?.commit;
+
+export const ERRORS = {
+  rejected: (name = 'validation.webhook.karpenter.sh') =>
+    `Internal error occurred: failed calling webhook "${name}": failed to call webhook: the server rejected our request for an unknown reason`,
+  panic: (frame = '(*NodeClaimTemplate).convertFrom') =>
+    [
+      'http: panic serving 192.0.2.7:41822: runtime error: invalid memory address or nil pointer dereference',
+      'goroutine 812 [running]:',
+      `sigs.k8s.io/karpenter/pkg/apis/v1.${frame}(0xc000a1e2d0, {0x2f1bb28, 0xc0007c4f30}, 0xc000f12a08)`,
+      '\tsigs.k8s.io/karpenter@v1.0.0/pkg/apis/v1/nodepool_conversion.go:181 +0x188',
+    ].join('\n'),
+  noCertificate: () => 'secret "karpenter-cert" is missing "ca-cert.pem" key',
+  noGroup: (name) =>
+    `removing termination finalizer, NodeClaim.karpenter.sh "${name}" is invalid: [spec.nodeClassRef.group: Required value]`,
+  noConfig: (name = 'defaulting.webhook.karpenter.sh') =>
+    `error retrieving webhook: mutatingwebhookconfiguration.admissionregistration.k8s.io "${name}" not found`,
+  noService: (ending = 'service "karpenter" not found') =>
+    `failed to list *v1.NodeClaim: conversion webhook for karpenter.sh/v1beta1, Kind=NodeClaim failed: Post "https://karpenter.kube-system.svc:8443/conversion/karpenter.sh?timeout=30s": ${ending}`,
+};
+
+export const errorLine = (error, time, version) =>
+  JSON.stringify({
+    level: 'ERROR',
+    time,
+    logger: 'controller',
+    message: 'Reconciler error',
+    commit: commitOf(version),
+    error,
+  });
+
+export const infoLine = (time, version) =>
+  JSON.stringify({
+    level: 'INFO',
+    time,
+    logger: 'controller',
+    message: 'found provisionable pod(s)',
+    commit: commitOf(version),
+  });
+
+/** The same error once a minute, from `from` minutes ago to `to`. */
+export const repeated = (error, { from = 30, to = 1, version } = {}) =>
+  Array.from({ length: from - to + 1 }, (_, index) => errorLine(error, ago(from - index), version));
+
+/** An event as Container Insights' Fluent Bit ships a line. */
+export function shipped(
+  line,
+  { pod = 'karpenter-7d4b9c6f5-x2m8q', namespace = 'karpenter', container = 'controller' } = {},
+) {
+  return {
+    stream: `ip-192-0-2-9.ec2.internal-application.var.log.containers.${pod}_${namespace}_${container}-${'ab'.repeat(32)}.log`,
+    message: JSON.stringify({
+      stream: 'stdout',
+      log: line,
+      kubernetes: { pod_name: pod, namespace_name: namespace, container_name: container },
+    }),
+  };
+}

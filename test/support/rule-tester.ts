@@ -1,0 +1,47 @@
+import { describe, expect, test } from 'vitest';
+import { auditOf, commandsOf } from './command-line.ts';
+
+/**
+ * Runs a rule's cases through the command line. Each is `{ objects, log }`, with what it expects.
+ * `finds`: some of `confidence`, `severity` and `status`; `says` and `neverSays`; `runs` and `neverRuns`, of commands.
+ * `spares`: the check's `outcome`.
+ */
+export function testRule(rule, { finds, spares }) {
+  describe(rule, () => {
+    test.for(Object.entries(finds))('finds %s', async ([, example]) => {
+      const {
+        confidence = 'confirmed',
+        status = 'firing',
+        severity,
+        says = [],
+        neverSays = [],
+        runs = [],
+        neverRuns = [],
+      } = example;
+      const { findings } = await auditOf(example);
+      expect(findings.filter(({ causedBy }) => !causedBy)).toMatchObject([
+        { rule, confidence, status, ...(severity && { severity }) },
+      ]);
+
+      const finding = findings.find((one) => one.rule === rule);
+      const commands = commandsOf(finding).join('\n');
+      for (const text of says) expect(JSON.stringify(finding)).toContain(text);
+      for (const text of neverSays) expect(JSON.stringify(finding)).not.toContain(text);
+      for (const text of runs) expect(commands).toContain(text);
+      for (const text of [...neverRuns, '--all', 'example.com', 'undefined']) expect(commands).not.toContain(text);
+      expectSoundRemedy(finding);
+    });
+
+    test.for(Object.entries(spares))('spares %s', async ([, example]) => {
+      const { findings, checks } = await auditOf(example);
+      expect(findings.filter((finding) => finding.rule === rule)).toEqual([]);
+      expect(checks).toContainEqual(expect.objectContaining({ rule, outcome: example.outcome ?? 'pass' }));
+    });
+  });
+}
+
+function expectSoundRemedy({ remedy }) {
+  expect(remedy[0].command).toBe('kubectl config current-context');
+  expect(remedy.at(-1)).toMatchObject({ risk: 'safe', text: expect.stringMatching(/check that/i) });
+  expect(remedy.filter(({ risk, onlyIf }) => risk === 'destructive' && !onlyIf)).toEqual([]);
+}

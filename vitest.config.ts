@@ -1,0 +1,37 @@
+import { defineConfig } from 'vitest/config';
+
+const setupFiles = 'test/support/environment.ts';
+
+const withServers = {
+  setupFiles,
+  globalSetup: 'test/servers/install.ts',
+  fileParallelism: false,
+  testTimeout: 180_000,
+  hookTimeout: 300_000,
+  expect: { poll: { timeout: 30_000, interval: 200 } },
+};
+
+export default defineConfig({
+  test: {
+    projects: [
+      {
+        test: {
+          name: 'unit',
+          setupFiles,
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/{stack,reference}/**'],
+          testTimeout: 30_000,
+        },
+      },
+      { test: { ...withServers, name: 'servers', include: ['test/stack/**/*.test.ts'], sequence: { groupOrder: 1 } } },
+      {
+        test: {
+          ...withServers,
+          name: 'reference',
+          include: ['test/reference/**/*.test.ts'],
+          sequence: { groupOrder: 2 },
+        },
+      },
+    ],
+  },
+});
