@@ -132,8 +132,8 @@ async function openKubeconfig({ context: wanted, kubeconfig, name, at }: SourceO
 function refusingBlindness(source: Source): Source {
   return {
     ...source,
-    async read(memory, sink) {
-      const reading = await source.read(memory, sink);
+    async read(memory, listener) {
+      const reading = await source.read(memory, listener);
       if ('departed' in reading || reading.logs.ok) return reading;
       const failure = lockout(reading.state);
       if (!failure) return reading;

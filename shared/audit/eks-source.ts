@@ -4,7 +4,6 @@ import type { AwsAccess } from '../config/aws.ts';
 import type { LogSettings } from '../config/schema.ts';
 import { identify } from '../logs/attribution.ts';
 import { sampleCloudWatch } from '../logs/cloudwatch.ts';
-import { PHRASES } from '../rules/catalog.ts';
 import type { EksCluster } from '../snapshot/cluster.ts';
 import { NO_LOG } from '../snapshot/log.ts';
 import { unreadState } from '../snapshot/state.ts';
@@ -25,7 +24,7 @@ export function eksSource({ cluster, session, credentials, principal, logSetting
   return {
     cluster,
     origin: { type: 'eks', cluster, principal },
-    async read(memory, sink) {
+    async read(memory, listener) {
       const { kubeConfig, createdAt } = session;
       const state = kubeConfig.ok ? await readLiveCluster(kubeConfig.value) : unreadState(kubeConfig);
       if (!logSettings) return { at, state, logs: NO_LOG, createdAt };
@@ -36,9 +35,9 @@ export function eksSource({ cluster, session, credentials, principal, logSetting
         settings: logSettings,
         identity: identify(state, memory?.cursor?.identity),
         cursor: memory?.cursor,
-        phrases: PHRASES,
+        phrases: listener.phrases,
         now: at,
-        sink,
+        sink: (record) => listener.add(record),
       });
       return { at, state, logs: coverage, cursor, createdAt };
     },

@@ -32,10 +32,10 @@ export function dumpSource(cluster: Cluster, { paths, at, warn }: Files): Source
 export function withLogFiles(source: Source, { paths, at: fixed, warn }: Files): Source {
   return {
     ...source,
-    async read(memory, sink) {
-      const reading = await source.read(memory, sink);
+    async read(memory, listener) {
+      const reading = await source.read(memory, listener);
       if ('departed' in reading) return reading;
-      const { names, from, to } = await readLogFiles(paths, sink, { until: fixed, warn });
+      const { names, from, to } = await readLogFiles(paths, listener, { until: fixed, warn });
       const at = fixed ?? (source.origin.type === 'files' ? latest([reading.at, to]) : reading.at);
       // Whoever hands over a file vouches for it, up to the time of the audit.
       const trusted = { from: Number.NEGATIVE_INFINITY, to: at ?? Date.now() };

@@ -19,7 +19,7 @@ export interface Audit {
 /** Read, decide, commit. The Lambdas and the command line both come through here; sending is the caller's next step. */
 export async function audit({ source, trigger, store, before, destinations = ['history'] }: Audit): Promise<Outcome> {
   const tally = new Tally(RULES);
-  const reading = await source.read(before, (record) => tally.add(record));
+  const reading = await source.read(before, tally);
 
   const at = ('at' in reading ? reading.at : undefined) ?? Date.now();
   const circumstances = {

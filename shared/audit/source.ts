@@ -1,8 +1,7 @@
 import type { Resolution } from '../findings/finding.ts';
 import type { Cursor } from '../logs/cursor.ts';
-import type { RecordSink } from '../logs/files.ts';
 import type { Cluster, Origin } from '../snapshot/cluster.ts';
-import type { LogCoverage } from '../snapshot/log.ts';
+import type { LogCoverage, LogListener } from '../snapshot/log.ts';
 import type { ClusterState } from '../snapshot/state.ts';
 import type { Memory } from '../store/store.ts';
 
@@ -24,6 +23,6 @@ export interface Departure {
 export interface Source {
   cluster: Cluster;
   origin: Origin;
-  /** Reads the cluster, and streams its log into `sink`. */
-  read(memory: Memory | undefined, sink: RecordSink): Promise<Reading | Departure>;
+  /** Reads the cluster, and streams its log to `listener`. */
+  read(memory: Memory | undefined, listener: LogListener): Promise<Reading | Departure>;
 }

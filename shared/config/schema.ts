@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { CLUSTER_NAME, type Cluster, parseClusterArn, REGION } from '../snapshot/cluster.ts';
+import { ruleSettings } from './rule-settings.ts';
 
 const region = z.string().regex(REGION, 'expected a region such as eu-west-1');
 
@@ -65,6 +66,7 @@ export const configSchema = z.strictObject({
     )
     .default({})
     .describe('Settings for single clusters, by name or ARN'),
+  ...ruleSettings,
   slack: slack.optional().describe('Without it, nothing is sent to Slack'),
 });
 

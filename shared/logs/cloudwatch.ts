@@ -111,9 +111,9 @@ function controllerLine(
     ? isControllers(emitter, { identity, clusterName: cluster.name, shared: settings.shared })
     : settings.streamPrefix !== undefined && !settings.shared;
   if (!believed) return undefined;
-  const { text, commit, time } = parseLine(unwrapped);
+  const { text, commit, level, fields, time } = parseLine(unwrapped);
   return {
-    record: { text, commit, time: event.timestamp, link: consoleLink(cluster, settings.group, event) },
+    record: { text, commit, level, fields, time: event.timestamp, link: consoleLink(cluster, settings.group, event) },
     // Not the event id: a line that is shipped twice gets two.
     fingerprint: idOf(emitter?.pod ?? '', time ?? event.timestamp, JSON.stringify(unwrapped.line)).slice(0, 12),
   };
@@ -156,7 +156,7 @@ async function listen(
       if (!record) return false;
       heardAt = latest([heardAt, event.timestamp]);
       // Its commit gives the running version. If a rule knows its text, the main scan has counted it.
-      sampling.sink({ ...record, text: '' });
+      sampling.sink({ commit: record.commit, time: record.time, text: '' });
       return true;
     },
   });

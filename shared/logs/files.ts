@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { InputError } from '../errors.ts';
 import { displayName, lineBatches, STANDARD_INPUT } from '../files/decode.ts';
 import { filesAt } from '../files/paths.ts';
-import type { LogRecord } from '../snapshot/log.ts';
+import type { LogListener } from '../snapshot/log.ts';
 import { unwrap } from './envelope.ts';
 import { parseLine } from './line.ts';
 
@@ -14,13 +14,10 @@ export interface LogFiles {
   to?: number;
 }
 
-/** Takes a record, and says whether a rule knew it. */
-export type RecordSink = (record: LogRecord) => boolean;
-
-/** Streams log files into `sink`, leaving out what was logged after `until`. */
+/** Streams log files to `listener`, leaving out what was logged after `until`. */
 export async function readLogFiles(
   paths: string[],
-  sink: RecordSink,
+  listener: LogListener,
   { until = Number.POSITIVE_INFINITY, warn }: { until?: number; warn(message: string): void },
 ): Promise<LogFiles> {
   const summary: LogFiles = { names: paths.map(displayName) };
@@ -43,7 +40,7 @@ export async function readLogFiles(
           summary.from = Math.min(summary.from ?? time, time);
           summary.to = Math.max(summary.to ?? time, time);
         }
-        if (sink({ ...record, time })) understood = true;
+        if (listener.add({ ...record, time })) understood = true;
       }
     }
     return blank || understood;

@@ -9,7 +9,7 @@ export interface ParsedLine extends LogRecord {
   structured: boolean;
 }
 
-const CONSOLE = /^\s*(\d{4}-\d\d-\d\dT\S{8,30})\s+(?:DEBUG|INFO|WARN|ERROR|D?PANIC|FATAL)\s+/;
+const CONSOLE = /^\s*(\d{4}-\d\d-\d\dT\S{8,30})\s+(DEBUG|INFO|WARN|ERROR|D?PANIC|FATAL)\s+/;
 const GO_LOG = /^(\d{4})\/(\d\d)\/(\d\d) (\d\d:\d\d:\d\d)(?:\.\d+)? /;
 const KLOG = /^[IWEF]\d{4} \d\d:\d\d:\d\d\.\d+ /;
 const LATEST_SECOND = 1e11;
@@ -28,13 +28,15 @@ function parseFields(fields: Record<string, unknown>): ParsedLine {
     text: parts.join(': '),
     time: parseTime(fields.time) ?? parseTime(ts) ?? epoch,
     commit: typeof commit === 'string' ? commit.slice(0, 50) : undefined,
+    level: typeof fields.level === 'string' ? fields.level.toUpperCase() : undefined,
+    fields,
     structured: parts.length > 0,
   };
 }
 
 function parseText(line: string): ParsedLine {
-  const [head, stamp] = CONSOLE.exec(line) ?? [];
-  if (head) return { ...parseConsole(line.slice(head.length)), time: parseTime(stamp), structured: true };
+  const [head, stamp, level] = CONSOLE.exec(line) ?? [];
+  if (head) return { ...parseConsole(line.slice(head.length)), time: parseTime(stamp), level, structured: true };
 
   const [goHead, year, month, day, clock] = GO_LOG.exec(line) ?? [];
   if (goHead)

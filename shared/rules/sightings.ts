@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { LoggedCommit } from '../karpenter/install.ts';
-import type { LogCoverage, LogRecord } from '../snapshot/log.ts';
+import type { LogCoverage, LogListener, LogRecord } from '../snapshot/log.ts';
 import { clip, oneLine, unique } from '../text.ts';
 import { earliest, latest, minutes } from '../time.ts';
 
@@ -57,7 +57,9 @@ export function classify(rules: readonly Listener[], record: LogRecord): Sightin
 }
 
 /** Streams log records into sightings, in memory that does not grow with the log. */
-export class Tally {
+export class Tally implements LogListener {
+  readonly phrases: readonly string[];
+  readonly routinePhrases: readonly string[];
   /** The commit on the newest line that has one. */
   commit?: LoggedCommit;
   readonly #rules: readonly Listener[];
@@ -65,6 +67,20 @@ export class Tally {
 
   constructor(rules: readonly Listener[]) {
     this.#rules = rules;
+    this.routinePhrases = [
+      'waiting on cluster sync',
+      'terminating due to',
+      'no cloudprovider representation',
+      'failed to renew lease',
+      'deleted nodeclaim',
+    ];
+    this.phrases = [
+      'ERROR',
+      'FATAL',
+      'panic',
+      ...this.routinePhrases,
+      ...rules.flatMap(({ signatures }) => signatures.map(({ phrase }) => phrase)),
+    ];
   }
 
   /** Returns whether a rule knew the record. */

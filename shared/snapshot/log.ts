@@ -5,10 +5,24 @@ export interface LogRecord {
   time?: number;
   /** The message and the error together: which of the two holds the cause depends on the release. */
   text: string;
+  /** In upper case. Undefined for a line that has none, such as a process's panic. */
+  level?: string;
+  /** A JSON or console record's own keys, such as `NodePool`. */
+  fields?: Readonly<Record<string, unknown>>;
   /** The git commit of the binary that wrote it. */
   commit?: string;
   /** Where a person can see the line. */
   link?: string;
+}
+
+/** Whoever wants the log, and the text by which a reader can tell which lines to skip. */
+export interface LogListener {
+  /** Takes a record, and says whether a rule knew it. */
+  add(record: LogRecord): boolean;
+  /** Every line that matters holds one of these. None has a quote or a backslash. */
+  phrases: readonly string[];
+  /** An INFO or DEBUG line that holds none of these matters only for its time and commit. */
+  routinePhrases: readonly string[];
 }
 
 export interface LogWindow {

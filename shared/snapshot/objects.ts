@@ -52,7 +52,9 @@ const container = z.object({
   envFrom: list(z.object({})),
 });
 
-const podSpec = z.object({ containers: list(container) });
+const podSpec = z.object({ containers: list(container), nodeName: text });
+
+const termination = z.object({ reason: text, exitCode: z.number().optional(), finishedAt: text }).nullish();
 
 export const deploymentSchema = z.object({
   metadata,
@@ -72,6 +74,9 @@ export const podSchema = z.object({
         z.object({
           name: z.string(),
           imageID: text,
+          containerID: text,
+          restartCount: z.number().default(0),
+          lastState: z.object({ terminated: termination }).prefault({}),
           ready: z.boolean().default(false),
           state: z.object({ running: z.object({ startedAt: text }).nullish() }).prefault({}),
         }),

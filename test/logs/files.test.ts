@@ -14,7 +14,11 @@ const consoleLine = `${ago(0)}\tERROR\tcontroller\tReconciler {a} error\t{"commi
 
 async function recordsIn(content, until) {
   const records = [];
-  await readLogFiles([fileWith(content)], (record) => records.push(record) > 0, { until, warn: () => {} });
+  await readLogFiles(
+    [fileWith(content)],
+    { add: (record) => records.push(record) > 0, phrases: [], routinePhrases: [] },
+    { until, warn: () => {} },
+  );
   return records;
 }
 

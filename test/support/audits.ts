@@ -38,8 +38,8 @@ export function timeline() {
     const source = {
       cluster: PROD,
       origin: { type: 'eks', cluster: PROD, principal: 'arn:aws:iam::111122223333:role/reader' },
-      async read(_, sink) {
-        for (const error of errors) sink(typeof error === 'string' ? { text: error, time: at } : error);
+      async read(_, listener) {
+        for (const error of errors) listener.add(typeof error === 'string' ? { text: error, time: at } : error);
         return { at, state, logs };
       },
     };

@@ -78,10 +78,11 @@ export function installCrds(scene: Scene, install: Install, version: string, pur
   };
   const use = `take the CRDs from the chart ${chart.source.at(-1)} at ${chart.version}, with ${listed(assignments(values))}`;
   if (isGitOps(owner)) {
+    const isOwnSource = !isGitOps(install.owner) || sourceOf(install.owner) !== sourceOf(owner);
     const skip = owner.tool === 'argocd' ? 'skipCrds: true' : 'crds: Skip';
     return [
       disruptive(
-        `${purpose} In ${sourceOf(owner)}, ${use}. Set ${skip} on the main chart, and let nothing prune the CRDs.`,
+        `${purpose} ${isOwnSource ? 'In' : 'Beside'} ${sourceOf(owner)}, ${use}. Set ${skip} on the main chart, and let nothing prune the CRDs.`,
       ),
     ];
   }
