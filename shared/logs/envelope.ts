@@ -1,4 +1,4 @@
-/** Takes a line out of whatever a log shipper or container runtime wrapped it in. */
+/** Takes a line out of whatever a log shipper, container runtime or command wrapped it in. */
 import { isRecord, parseJson } from '../text.ts';
 import { parseTime } from '../time.ts';
 
@@ -16,25 +16,77 @@ export interface Unwrapped {
   emitter?: Emitter;
   /** When the runtime or kubectl stamped it. */
   time?: number;
+  /** `stdout` or `stderr`. */
+  channel?: string;
+  /** The runtime cut the line here, and the rest follows on the same channel. */
+  partial?: boolean;
 }
 
-/** `kubectl logs --prefix`, then `--timestamps` or the CRI's own prefix. A console record's time is not one. */
-const PREFIX =
-  /^(?:\[pod\/[^\]\s]{1,320}\] )?(?:(\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-]\d\d:\d\d)) (?! *[A-Z]{4,6}\s)(?:std(?:out|err) [FP] )?)?/;
+const DEEPEST_ENVELOPE = 2;
+/** Where Docker cuts a line. It marks the last piece only by its newline. */
+const DOCKER_PIECE = 16_384;
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: a colour code starts with the escape character
+const COLOUR = /\x1b\[[\d;]{0,32}[A-Za-z]/g;
+const KUBECTL_PREFIX = /^\[pod\/([^/\]\s]{1,253})\/([^\]\s]{1,63})\] ?/;
+/** From `--timestamps`, the runtime, `aws logs tail` or a log viewer. A console record's own time is not one. */
+const STAMP =
+  /^(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?)(?:[ \t]|$)(?![ \t]*(?:DEBUG|INFO|WARN|ERROR|D?PANIC|FATAL)\s)/;
+const RUNTIME_TAG = /^(stdout|stderr) ([FP])(?: |$)/;
+/** `aws logs tail` prints microseconds and UTC's offset, then the stream. */
+const TAIL_STAMP = /\.\d{3}000\+00:00$|:\d\d:\d\d\+00:00$/;
+const TAIL_STREAM = /^[\w./#[\]$-]{0,255}[-./_][\w./#[\]$-]{0,256}(?: |$)/;
 
 export function unwrap(event: string, depth = 0): Unwrapped {
-  const [prefix = '', stamp] = event.startsWith('{') ? [] : (PREFIX.exec(event) ?? []);
-  const time = parseTime(stamp);
-  const text = event.slice(prefix.length);
-  const json = text.trimStart().startsWith('{') ? parseJson(text) : undefined;
-  if (!isRecord(json)) return { line: text, time };
+  const plain = event.includes('\x1b') ? event.replace(COLOUR, '') : event;
+  const outer = plain.startsWith('{') ? { line: plain } : withoutPrefixes(plain);
+  const json = objectIn(outer.line);
+  if (!json) return outer;
 
-  const emitter = emitterIn(json);
-  const inner = depth < 2 ? innerLine(json) : undefined;
-  if (inner === undefined) return { line: json, emitter, time };
   // Only the outermost envelope is the shipper's word. Any pod can print one that names another.
-  const unwrapped = typeof inner === 'string' ? unwrap(inner.replace(/\n$/, ''), depth + 1) : { line: inner };
-  return { line: unwrapped.line, emitter, time: unwrapped.time ?? parseTime(json.time) ?? time };
+  const emitter = outer.emitter ?? emitterIn(json);
+  const inner = depth < DEEPEST_ENVELOPE ? innerLine(json) : undefined;
+  if (inner === undefined) return { line: json, emitter, time: outer.time, channel: outer.channel };
+
+  const unwrapped = typeof inner === 'string' ? unwrap(inner.replace(/\r?\n$/, ''), depth + 1) : { line: inner };
+  return {
+    line: unwrapped.line,
+    emitter,
+    time: unwrapped.time ?? parseTime(json.time) ?? parseTime(json.timestamp) ?? outer.time,
+    channel: unwrapped.channel ?? (typeof json.stream === 'string' ? json.stream : undefined),
+    partial: unwrapped.partial || isCut(json),
+  };
+}
+
+function withoutPrefixes(event: string): Unwrapped & { line: string } {
+  let line = event;
+  function take(prefix: RegExp): (string | undefined)[] {
+    const match = prefix.exec(line);
+    if (match) line = line.slice(match[0].length);
+    return match ?? [];
+  }
+
+  const [, pod, container] = take(KUBECTL_PREFIX);
+  const [, stamp] = take(STAMP);
+  const [stream] = stamp && TAIL_STAMP.test(stamp) && !STAMP.test(line) ? take(TAIL_STREAM) : [];
+  const [, runtimeStamp] = stamp ? take(STAMP) : [];
+  const [, channel, tag] = stamp ? take(RUNTIME_TAG) : [];
+  return {
+    line,
+    emitter: pod ? { pod, container } : stream ? emitterOfStream(stream.trimEnd()) : undefined,
+    time: parseTime(runtimeStamp ?? stamp),
+    channel,
+    partial: tag === 'P',
+  };
+}
+
+/** The line as a JSON object. A record may follow a label, such as the pod's name from stern or a file's from grep. */
+function objectIn(line: string): Record<string, unknown> | undefined {
+  const start = line.indexOf('{');
+  if (start < 0 || !line.trimEnd().endsWith('}')) return undefined;
+  if (start > 0 && !line.startsWith('{"level":', start) && line.slice(0, start).trim() !== '') return undefined;
+  const json = parseJson(line.slice(start));
+  return isRecord(json) ? json : undefined;
 }
 
 function innerLine(envelope: Record<string, unknown>): Unwrapped['line'] | undefined {
@@ -44,6 +96,12 @@ function innerLine(envelope: Record<string, unknown>): Unwrapped['line'] | undef
   return [envelope.log_processed, envelope.data, envelope.log, envelope.body, vectorLine].find(
     (candidate) => typeof candidate === 'string' || isRecord(candidate),
   );
+}
+
+function isCut({ _p, logtag, attributes, log }: Record<string, unknown>): boolean {
+  const tag = _p ?? logtag ?? (isRecord(attributes) ? attributes.logtag : undefined);
+  if (tag !== undefined) return tag === 'P';
+  return typeof log === 'string' && !log.endsWith('\n') && Buffer.byteLength(log) === DOCKER_PIECE;
 }
 
 function emitterIn({ kubernetes, resource }: Record<string, unknown>): Emitter | undefined {

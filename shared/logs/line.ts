@@ -3,20 +3,30 @@ import type { LogRecord } from '../snapshot/log.ts';
 import { isRecord, parseJson } from '../text.ts';
 import { parseTime, seconds } from '../time.ts';
 import type { Unwrapped } from './envelope.ts';
+import { auditEventFields } from './formats/audit-event.ts';
+import { inNearestYear, parseKlog } from './formats/klog.ts';
 
 export interface ParsedLine extends LogRecord {
   /** False for text in no known encoding, such as a line of a stack trace. */
   structured: boolean;
+  /** A klog line's time, until a neighbour gives away the year. */
+  yearless?: string;
+  /** A console record whose fields are not on this line. */
+  lacksFields?: boolean;
 }
 
-const CONSOLE = /^\s*(\d{4}-\d\d-\d\dT\S{8,30})\s+(DEBUG|INFO|WARN|ERROR|D?PANIC|FATAL)\s+/;
-const GO_LOG = /^(\d{4})\/(\d\d)\/(\d\d) (\d\d:\d\d:\d\d)(?:\.\d+)? /;
-const KLOG = /^[IWEF]\d{4} \d\d:\d\d:\d\d\.\d+ /;
+/** Time, level, logger and caller. People leave out the first columns when they paste, and Karpenter the last. */
+const CONSOLE_COLUMNS =
+  /^\s*(?:(?:(\d{4}-\d\d-\d\d[T ]\d\d:\S{5,24})\s+)?(DEBUG|INFO|WARN|ERROR|D?PANIC|FATAL)\s+)?(?:((?:controller|webhook)(?:\.[\w.-]+)?)\s+)?(?:(\S{1,200}\.go:\d+)\s+)?/;
+const GO_LOG = /^\s*(\d{4})\/(\d\d)\/(\d\d) (\d\d:\d\d:\d\d)(?:\.\d+)? /;
+const GO_PANIC = /^(?:panic|fatal error): /;
+const KNOWN_FIELD = /"(level|time|logger|message|msg|commit|error)":\s?"([^"\\]*(?:\\.[^"\\]*){0,10000})/g;
 const LATEST_SECOND = 1e11;
 
 export function parseLine({ line, time }: Unwrapped): ParsedLine {
-  const parsed = typeof line === 'string' ? parseText(line) : parseFields(line);
-  return { ...parsed, time: parsed.time ?? time };
+  const parsed = typeof line === 'string' ? parseText(line) : parseFields(auditEventFields(line) ?? line);
+  parsed.time ??= parsed.yearless && time !== undefined ? inNearestYear(parsed.yearless, time) : time;
+  return parsed;
 }
 
 function parseFields(fields: Record<string, unknown>): ParsedLine {
@@ -34,26 +44,47 @@ function parseFields(fields: Record<string, unknown>): ParsedLine {
   };
 }
 
-function parseText(line: string): ParsedLine {
-  const [head, stamp, level] = CONSOLE.exec(line) ?? [];
-  if (head) return { ...parseConsole(line.slice(head.length)), time: parseTime(stamp), level, structured: true };
+const parseText = (line: string): ParsedLine =>
+  parseConsole(line) ??
+  parseKlog(line) ??
+  parseGoLog(line) ??
+  parseCutJson(line) ?? { text: unescaped(line), structured: GO_PANIC.test(line) };
 
-  const [goHead, year, month, day, clock] = GO_LOG.exec(line) ?? [];
-  if (goHead)
-    return { text: line.slice(goHead.length), time: parseTime(`${year}-${month}-${day}T${clock}Z`), structured: true };
+function parseConsole(line: string): ParsedLine | undefined {
+  const [columns = '', time, level, logger, caller] = CONSOLE_COLUMNS.exec(line) ?? [];
+  if (!level && !logger) return undefined;
+  const rest = line.slice(columns.length);
 
-  return { text: unescaped(line), structured: KLOG.test(line) };
-}
-
-/** The fields are one JSON object at the end. The message before it may hold braces of its own. */
-function parseConsole(rest: string): LogRecord {
-  const starts = [rest.lastIndexOf('\t{"'), rest.search(/\s\{"commit"/), rest.search(/\s\{"/)];
-  for (const start of new Set(starts.filter((index) => index >= 0))) {
-    const fields = parseJson(rest.slice(start));
-    if (isRecord(fields)) return parseFields({ ...fields, message: rest.slice(0, start).trimEnd() });
+  // The fields are one JSON object at the end. The message before it may hold braces of its own.
+  const starts = rest.trimEnd().endsWith('}')
+    ? [rest.lastIndexOf('\t{"'), rest.search(/\s\{\s*"commit"/), rest.search(/\s\{\s*"/)]
+    : [];
+  for (const start of new Set(starts)) {
+    const fields = start >= 0 ? parseJson(rest.slice(start)) : undefined;
+    if (!isRecord(fields)) continue;
+    const message = rest.slice(0, start).trimEnd();
+    return parseFields(Object.assign(fields, { level, time, logger, message }, caller && { caller }));
   }
-  return { text: unescaped(rest) };
+  if (!level) return undefined;
+  return { ...parseFields({ level, time, logger, message: unescaped(rest) }), lacksFields: true };
 }
 
-/** A record that was cut short or split no longer parses, but its text still reads once the quoting is undone. */
+function parseGoLog(line: string): ParsedLine | undefined {
+  const [head, year, month, day, clock] = GO_LOG.exec(line) ?? [];
+  if (!head) return undefined;
+  return { text: line.slice(head.length), time: parseTime(`${year}-${month}-${day}T${clock}Z`), structured: true };
+}
+
+/** A JSON record that was cut short no longer parses, but the fields before the cut still read. */
+function parseCutJson(line: string): ParsedLine | undefined {
+  if (!/\{\s?"level":/.test(line)) return undefined;
+  const fields: Record<string, unknown> = {};
+  for (const [, key = '', quoted = ''] of line.matchAll(KNOWN_FIELD)) {
+    fields[key] ??= parseJson(`"${quoted}"`) ?? unescaped(quoted);
+  }
+  const parsed = parseFields(fields);
+  return parsed.structured ? parsed : undefined;
+}
+
+/** A fragment of a record reads once the quoting is undone. */
 const unescaped = (fragment: string): string => fragment.replace(/\\{1,7}"/g, '"');

@@ -1,0 +1,9 @@
+/** A step between lines and records. It may hold items back until it sees what follows, or until `end`. */
+export interface Stage<T> {
+  add(item: T): void;
+  /** Passes on what it holds, and ends the stages after it. */
+  end(): void;
+}
+
+/** The longest line that is read, and the longest record that is rebuilt from pieces. */
+export const LONGEST_LINE = 4 * 2 ** 20;
