@@ -1,73 +1,109 @@
 /** Reads text as people save it: plain or gzipped, UTF-8 or the UTF-16 that PowerShell's `>` writes. */
-import { createReadStream } from 'node:fs';
-import { pipeline, Readable } from 'node:stream';
+import { closeSync, openSync, readSync } from 'node:fs';
+import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { InputError } from '../errors.ts';
+import { GZIP_RATIO, MEGABYTE } from './limits.ts';
 import { fileError } from './paths.ts';
 
 export const STANDARD_INPUT = '-';
 
+/** A file's bytes. A chunk is valid only until the next is asked for, which spares a large log all allocation. */
+export type Chunks = AsyncIterable<Buffer>;
+
+const CHUNK = MEGABYTE / 2;
+const BYTE_ORDER_MARK = Buffer.from('\ufeff');
+
 export const displayName = (path: string): string => (path === STANDARD_INPUT ? 'standard input' : path);
 
-export async function* textChunks(path: string): AsyncGenerator<string> {
+/** The file's text as UTF-8, with no byte-order mark. */
+export async function* utf8Chunks(path: string): Chunks {
   try {
-    let { head, bytes } = await peek(path === STANDARD_INPUT ? process.stdin : createReadStream(path));
-    if (head[0] === 0x1f && head[1] === 0x8b) {
-      // The pipeline hands its errors to whoever reads the last stream.
-      ({ head, bytes } = await peek(pipeline(Readable.from(bytes), createGunzip(), () => {})));
+    let { head, chunks } = await peek(path === STANDARD_INPUT ? process.stdin : fileChunks(path), 3);
+    if (head[0] === 0x1f && head[1] === 0x8b) ({ head, chunks } = await peek(gunzipped(chunks), 3));
+
+    const utf16 = utf16Of(head);
+    if (utf16) {
+      const decoder = new TextDecoder(utf16);
+      for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
+      return;
     }
-    const decoder = new TextDecoder(encodingOf(head));
-    for await (const chunk of bytes) yield decoder.decode(chunk, { stream: true });
-    yield decoder.decode();
+    let skip = head.equals(BYTE_ORDER_MARK) ? head.length : 0;
+    for await (const chunk of chunks) {
+      yield chunk.subarray(skip);
+      skip = 0;
+    }
   } catch (error) {
     throw fileError('read', displayName(path), error);
   }
 }
 
-export async function readText(path: string, mostMegabytes: number): Promise<string> {
-  let text = '';
-  for await (const chunk of textChunks(path)) {
-    text += chunk;
-    if (text.length > mostMegabytes * 2 ** 20) {
-      throw new InputError(`${displayName(path)} is over the limit of ${mostMegabytes} MB`);
-    }
+export const readText = (path: string, mostMegabytes: number): Promise<string> =>
+  textOf(utf8Chunks(path), displayName(path), mostMegabytes);
+
+export async function textOf(chunks: Chunks, name: string, mostMegabytes: number): Promise<string> {
+  const copies: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of chunks) {
+    size += chunk.length;
+    if (size > mostMegabytes * MEGABYTE) throw new InputError(`${name} is over the limit of ${mostMegabytes} MB`);
+    copies.push(Buffer.from(chunk));
   }
-  return text;
+  return Buffer.concat(copies).toString();
 }
 
-/** Yields the lines of each chunk together, since an await per line would cost more than parsing it. */
-export async function* lineBatches(path: string, longestLine: number): AsyncGenerator<string[]> {
-  let unfinished = '';
-  for await (const chunk of textChunks(path)) {
-    const lines = chunk.split(/\r\n?|\n/);
-    lines[0] = unfinished + lines[0];
-    unfinished = lines.pop() ?? '';
-    if (unfinished.length > longestLine) {
-      throw new InputError(`${displayName(path)} has a line longer than the limit of ${longestLine / 2 ** 20} MB`);
-    }
-    yield lines;
-  }
-  yield [unfinished];
-}
-
-async function peek(stream: AsyncIterable<Buffer>): Promise<{ head: Buffer; bytes: AsyncIterable<Buffer> }> {
-  const iterator = stream[Symbol.asyncIterator]();
-  let head = Buffer.alloc(0);
-  while (head.length < 2) {
+/** The first `length` bytes, and all the chunks still unread. The first chunk holds the whole head. */
+export async function peek(source: Chunks, length: number): Promise<{ head: Buffer; chunks: Chunks }> {
+  const iterator = source[Symbol.asyncIterator]();
+  let first = Buffer.alloc(0);
+  while (first.length < length) {
     const next = await iterator.next();
     if (next.done) break;
-    head = Buffer.concat([head, next.value]);
+    first = Buffer.concat([first, next.value]);
   }
-  async function* bytes(): AsyncGenerator<Buffer> {
-    yield head;
-    yield* { [Symbol.asyncIterator]: () => iterator };
+  async function* chunks(): Chunks {
+    try {
+      yield first;
+      yield* { [Symbol.asyncIterator]: () => iterator };
+    } finally {
+      await iterator.return?.();
+    }
   }
-  return { head, bytes: bytes() };
+  return { head: first.subarray(0, length), chunks: chunks() };
 }
 
-/** Logs and dumps start with ASCII, so a zero byte gives away UTF-16 even without a byte-order mark. */
-function encodingOf([first, second]: Buffer): string {
-  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
-  return 'utf-8';
+/** Reads on this thread, which leaves each chunk in the processor's cache for whoever searches it. */
+async function* fileChunks(path: string): Chunks {
+  const file = openSync(path, 'r');
+  try {
+    const buffer = Buffer.allocUnsafe(CHUNK);
+    for (let size = readSync(file, buffer); size > 0; size = readSync(file, buffer)) yield buffer.subarray(0, size);
+  } finally {
+    closeSync(file);
+  }
+}
+
+async function* gunzipped(chunks: Chunks): Chunks {
+  async function* copies(): Chunks {
+    for await (const chunk of chunks) yield Buffer.from(chunk);
+  }
+  const gunzip = createGunzip({ chunkSize: CHUNK });
+  let size = 0;
+  // The pipeline hands its errors to whoever reads the last stream.
+  for await (const chunk of pipeline(copies(), gunzip, () => {})) {
+    size += chunk.length;
+    if (size > MEGABYTE && size > gunzip.bytesWritten * GZIP_RATIO) {
+      throw new Error(
+        `it unpacks to more than the limit of ${GZIP_RATIO} times its size; if that is right, gunzip it first`,
+      );
+    }
+    yield chunk;
+  }
+}
+
+/** Logs and dumps start with ASCII, so one zero byte gives away UTF-16 even without a byte-order mark. */
+function utf16Of([first, second]: Buffer): string | undefined {
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return 'utf-16be';
+  return undefined;
 }

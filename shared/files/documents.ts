@@ -1,26 +1,25 @@
-import { parseAllDocuments } from 'yaml';
 import { InputError, messageOf } from '../errors.ts';
-import { parseJson } from '../text.ts';
+import { clip, oneLine } from '../text.ts';
+import { jsonValues } from './json.ts';
+import { MEGABYTE } from './limits.ts';
+import { yamlDocuments } from './yaml.ts';
 
-/** The documents in a JSON or YAML text. Several JSON values in a row are what `kubectl get -o json >>` leaves. */
+/** The documents in a JSON or YAML text. */
 export function parseDocuments(text: string, name: string): unknown[] {
-  const json = /^\s*[{[]/.test(text) ? jsonValues(text) : undefined;
-  if (json) return json;
-
   try {
-    return parseAllDocuments(text.replace(/\r\n?/g, '\n'), { merge: true }).map((document) => {
-      if (document.errors[0]) throw document.errors[0];
-      return document.toJS();
-    });
+    return /^\s*[{[]/.test(text) ? bracketedDocuments(text, name) : yamlDocuments(text, name);
   } catch (cause) {
-    const problem = messageOf(cause).split('\n')[0]?.replace(/:$/, '');
-    throw new InputError(`${name} is not valid JSON or YAML: ${problem}`, { cause });
+    if (cause instanceof InputError) throw cause;
+    throw new InputError(`${name} is not valid JSON or YAML: ${clip(oneLine(messageOf(cause)), 200)}`, { cause });
   }
 }
 
-function jsonValues(text: string): unknown[] | undefined {
-  const whole = parseJson(text);
-  if (whole !== undefined) return [whole];
-  const values = text.split(/(?<=\})\s*\n(?=\{)/).map(parseJson);
-  return values.includes(undefined) ? undefined : values;
+function bracketedDocuments(text: string, name: string): unknown[] {
+  try {
+    return jsonValues(text, name);
+  } catch (error) {
+    // A small file may be YAML in flow style. A large one is broken JSON, which the YAML parser is slow to refuse.
+    if (error instanceof InputError || text.length > MEGABYTE) throw error;
+    return yamlDocuments(text, name);
+  }
 }

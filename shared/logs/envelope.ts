@@ -1,4 +1,5 @@
 /** Takes a line out of whatever a log shipper, container runtime or command wrapped it in. */
+import { nestsTooDeep } from '../files/limits.ts';
 import { isRecord, parseJson } from '../text.ts';
 import { parseTime } from '../time.ts';
 
@@ -22,7 +23,8 @@ export interface Unwrapped {
   partial?: boolean;
 }
 
-const DEEPEST_ENVELOPE = 2;
+const DEEPEST_ENVELOPE = 3;
+const LONGEST_STREAM_NAME = 512;
 /** Where Docker cuts a line. It marks the last piece only by its newline. */
 const DOCKER_PIECE = 16_384;
 
@@ -39,23 +41,52 @@ const TAIL_STREAM = /^[\w./#[\]$-]{0,255}[-./_][\w./#[\]$-]{0,256}(?: |$)/;
 
 export function unwrap(event: string, depth = 0): Unwrapped {
   const plain = event.includes('\x1b') ? event.replace(COLOUR, '') : event;
-  const outer = plain.startsWith('{') ? { line: plain } : withoutPrefixes(plain);
+  const outer: Unwrapped & { line: string } = plain.startsWith('{') ? { line: plain } : withoutPrefixes(plain);
   const json = objectIn(outer.line);
   if (!json) return outer;
 
+  const inner = (depth === 0 && unwrapEvent(json)) || unwrapObject(json, depth);
   // Only the outermost envelope is the shipper's word. Any pod can print one that names another.
-  const emitter = outer.emitter ?? emitterIn(json);
+  inner.emitter = outer.emitter ?? inner.emitter;
+  inner.time ??= outer.time;
+  inner.channel ??= outer.channel;
+  return inner;
+}
+
+/** Opens a CloudWatch event as the AWS CLI, the console or Logs Insights saved it, if `row` is one. */
+export function unwrapEvent(row: Record<string, unknown>): Unwrapped | undefined {
+  const isEvent = !('level' in row) && ('timestamp' in row || 'logStreamName' in row) && !('kubernetes' in row);
+  const message = row['@message'] ?? (isEvent ? row.message : undefined);
+  if (typeof message !== 'string' && !isRecord(message)) return undefined;
+
+  const inner = typeof message === 'string' ? unwrap(message.replace(/\r?\n$/, ''), 1) : unwrapObject(message, 1);
+  const stream = row['@logStream'] ?? row.logStreamName;
+  return {
+    ...inner,
+    emitter: (typeof stream === 'string' ? emitterOfSavedStream(stream) : undefined) ?? inner.emitter,
+    time: inner.time ?? eventTime(row['@timestamp'] ?? row.timestamp),
+  };
+}
+
+export function unwrapObject(json: Record<string, unknown>, depth = 0): Unwrapped {
+  const emitter = emitterIn(json);
   const inner = depth < DEEPEST_ENVELOPE ? innerLine(json) : undefined;
-  if (inner === undefined) return { line: json, emitter, time: outer.time, channel: outer.channel };
+  if (inner === undefined) return { line: json, emitter };
 
   const unwrapped = typeof inner === 'string' ? unwrap(inner.replace(/\r?\n$/, ''), depth + 1) : { line: inner };
   return {
     line: unwrapped.line,
     emitter,
-    time: unwrapped.time ?? parseTime(json.time) ?? parseTime(json.timestamp) ?? outer.time,
+    time: unwrapped.time ?? parseTime(json.time) ?? parseTime(json.timestamp),
     channel: unwrapped.channel ?? (typeof json.stream === 'string' ? json.stream : undefined),
     partial: unwrapped.partial || isCut(json),
   };
+}
+
+/** The API counts milliseconds. Logs Insights prints UTC, without saying so. */
+function eventTime(stamp: unknown): number | undefined {
+  if (typeof stamp !== 'string' && typeof stamp !== 'number') return undefined;
+  return /^\d{13}$/.test(String(stamp)) ? Number(stamp) : (parseTime(stamp) ?? parseTime(`${stamp}Z`));
 }
 
 function withoutPrefixes(event: string): Unwrapped & { line: string } {
@@ -73,7 +104,7 @@ function withoutPrefixes(event: string): Unwrapped & { line: string } {
   const [, channel, tag] = stamp ? take(RUNTIME_TAG) : [];
   return {
     line,
-    emitter: pod ? { pod, container } : stream ? emitterOfStream(stream.trimEnd()) : undefined,
+    emitter: pod ? { pod, container } : stream ? emitterOfSavedStream(stream.trimEnd()) : undefined,
     time: parseTime(runtimeStamp ?? stamp),
     channel,
     partial: tag === 'P',
@@ -85,8 +116,13 @@ function objectIn(line: string): Record<string, unknown> | undefined {
   const start = line.indexOf('{');
   if (start < 0 || !line.trimEnd().endsWith('}')) return undefined;
   if (start > 0 && !line.startsWith('{"level":', start) && line.slice(0, start).trim() !== '') return undefined;
-  const json = parseJson(line.slice(start));
-  return isRecord(json) ? json : undefined;
+  return parseObject(line.slice(start));
+}
+
+/** An object too deep to walk safely stays text. */
+export function parseObject(text: string): Record<string, unknown> | undefined {
+  const json = parseJson(text);
+  return isRecord(json) && !nestsTooDeep(json) ? json : undefined;
 }
 
 function innerLine(envelope: Record<string, unknown>): Unwrapped['line'] | undefined {
@@ -121,7 +157,14 @@ function emitterIn({ kubernetes, resource }: Record<string, unknown>): Emitter |
 
 /** Most shippers name a stream after the kubelet's file: `<pod>_<namespace>_<container>-<id>`. */
 export function emitterOfStream(stream: string): Emitter | undefined {
+  if (stream.length > LONGEST_STREAM_NAME) return undefined;
   const [, pod, namespace, container] =
     /(?:^|containers\.)([a-z0-9-]+)_([a-z0-9-]+)_([a-z0-9-]+)-[0-9a-f]{64}(?:\.log)?$/.exec(stream) ?? [];
   return pod ? { pod, namespace, container } : undefined;
 }
+
+/** EKS names its own streams after the component. */
+export const CONTROL_PLANE = /^(?:kube-apiserver|kube-scheduler|(?:kube|cloud)-controller-manager|authenticator)-/;
+
+const emitterOfSavedStream = (stream: string): Emitter | undefined =>
+  emitterOfStream(stream) ?? (CONTROL_PLANE.test(stream) ? { pod: stream } : undefined);

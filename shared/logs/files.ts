@@ -1,12 +1,20 @@
-import { stripVTControlCharacters } from 'node:util';
+import { basename } from 'node:path';
 import { InputError } from '../errors.ts';
-import { displayName, lineBatches, STANDARD_INPUT } from '../files/decode.ts';
+import { displayName, peek, STANDARD_INPUT, utf8Chunks } from '../files/decode.ts';
+import { DEEPEST, nestsTooDeep, TOO_DEEP } from '../files/limits.ts';
+import { lineBlocks, linesOf } from '../files/lines.ts';
 import { filesAt } from '../files/paths.ts';
 import type { LogListener } from '../snapshot/log.ts';
-import { unwrap } from './envelope.ts';
-import { parseLine } from './line.ts';
+import { parseJson } from '../text.ts';
+import { emitterOfStream, type Unwrapped, unwrap } from './envelope.ts';
+import { assemblingByContainer } from './formats/containers.ts';
+import { dating } from './formats/dating.ts';
+import { isExport, readExport } from './formats/exports.ts';
+import { skimming } from './formats/skim.ts';
+import type { Entry } from './formats/spread-records.ts';
+import { droppingStrangers } from './formats/strangers.ts';
 
-const LONGEST_LINE = 4 * 2 ** 20;
+const HEAD_BYTES = 2048;
 
 export interface LogFiles {
   names: string[];
@@ -21,28 +29,33 @@ export async function readLogFiles(
   { until = Number.POSITIVE_INFINITY, warn }: { until?: number; warn(message: string): void },
 ): Promise<LogFiles> {
   const summary: LogFiles = { names: paths.map(displayName) };
+  const skim = skimming(listener.routinePhrases, until);
 
   /** Returns false for a file with content of which nothing could be read. */
   async function readFile(file: string): Promise<boolean> {
     let blank = true;
     let understood = false;
-    let time: number | undefined;
-    for await (const lines of lineBatches(file, LONGEST_LINE)) {
-      for (const line of lines) {
-        if (line.trim() === '') continue;
-        blank = false;
-        const record = parseLine(unwrap(line.includes('\x1b') ? stripVTControlCharacters(line) : line));
-        understood ||= record.structured;
-        // A line with no time, such as a stack frame, belongs to the record before it.
-        time = record.time ?? time;
-        if (time !== undefined) {
-          if (time > until) continue;
-          summary.from = Math.min(summary.from ?? time, time);
-          summary.to = Math.max(summary.to ?? time, time);
-        }
-        if (listener.add({ ...record, time })) understood = true;
+
+    function add({ record }: Entry): void {
+      const { time, structured } = record;
+      understood ||= structured;
+      if (time !== undefined) {
+        if (time > until) return;
+        summary.from = Math.min(summary.from ?? time, time);
+        summary.to = Math.max(summary.to ?? time, time);
       }
+      if (listener.add(record)) understood = true;
     }
+
+    const stages = assemblingByContainer(droppingStrangers(dating({ add, end() {} }, until)));
+    // A node's own files are named after the container.
+    const owner = emitterOfStream(basename(file));
+    await eachLine(file, skim, (unwrapped) => {
+      blank &&= typeof unwrapped.line === 'string' && unwrapped.line.trim() === '';
+      unwrapped.emitter = owner ?? unwrapped.emitter;
+      stages.add(unwrapped);
+    });
+    stages.end();
     return blank || understood;
   }
 
@@ -59,3 +72,26 @@ export async function readLogFiles(
   }
   return summary;
 }
+
+async function eachLine(
+  file: string,
+  skim: (block: Buffer) => string[],
+  take: (line: Unwrapped) => void,
+): Promise<void> {
+  const name = displayName(file);
+  const { head, chunks } = await peek(utf8Chunks(file), HEAD_BYTES);
+  if (isExport(head.toString())) return (await readExport(chunks, name)).forEach(take);
+
+  for await (const block of lineBlocks(chunks, name)) {
+    for (const text of skim(block)) {
+      for (const line of linesOf(text)) {
+        const unwrapped = unwrap(line);
+        if (isTooDeep(unwrapped)) throw new InputError(`${name} has a line that ${TOO_DEEP}`);
+        take(unwrapped);
+      }
+    }
+  }
+}
+
+const isTooDeep = ({ line }: Unwrapped): boolean =>
+  typeof line === 'string' && line.length > 2 * DEEPEST && /^[{[].*[}\]]$/.test(line) && nestsTooDeep(parseJson(line));

@@ -1,8 +1,8 @@
 /** The encodings that Karpenter has logged in. They are told apart line by line, since one stream mixes them. */
 import type { LogRecord } from '../snapshot/log.ts';
-import { isRecord, parseJson } from '../text.ts';
+import { parseJson } from '../text.ts';
 import { parseTime, seconds } from '../time.ts';
-import type { Unwrapped } from './envelope.ts';
+import { parseObject, type Unwrapped } from './envelope.ts';
 import { auditEventFields } from './formats/audit-event.ts';
 import { inNearestYear, parseKlog } from './formats/klog.ts';
 
@@ -40,7 +40,8 @@ function parseFields(fields: Record<string, unknown>): ParsedLine {
     commit: typeof commit === 'string' ? commit.slice(0, 50) : undefined,
     level: typeof fields.level === 'string' ? fields.level.toUpperCase() : undefined,
     fields,
-    structured: parts.length > 0,
+    // A message alone may be a status condition's, in a dump that was given as a log.
+    structured: parts.length > 0 && ('level' in fields || 'time' in fields || 'commit' in fields),
   };
 }
 
@@ -60,8 +61,8 @@ function parseConsole(line: string): ParsedLine | undefined {
     ? [rest.lastIndexOf('\t{"'), rest.search(/\s\{\s*"commit"/), rest.search(/\s\{\s*"/)]
     : [];
   for (const start of new Set(starts)) {
-    const fields = start >= 0 ? parseJson(rest.slice(start)) : undefined;
-    if (!isRecord(fields)) continue;
+    const fields = start >= 0 ? parseObject(rest.slice(start)) : undefined;
+    if (!fields) continue;
     const message = rest.slice(0, start).trimEnd();
     return parseFields(Object.assign(fields, { level, time, logger, message }, caller && { caller }));
   }

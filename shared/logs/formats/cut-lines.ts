@@ -1,6 +1,7 @@
+import { LONGEST_LINE } from '../../files/limits.ts';
 import { type Unwrapped, unwrap } from '../envelope.ts';
 import { parseLine } from '../line.ts';
-import { LONGEST_LINE, type Stage } from './stage.ts';
+import type { Stage } from './stage.ts';
 
 /** Rejoins the lines that a container runtime cut at 16 KB. */
 export function rejoiningCutLines(next: Stage<Unwrapped>): Stage<Unwrapped> {

@@ -1,6 +1,7 @@
+import { LONGEST_LINE } from '../../files/limits.ts';
 import { type Emitter, type Unwrapped, unwrap } from '../envelope.ts';
 import { type ParsedLine, parseLine } from '../line.ts';
-import { LONGEST_LINE, type Stage } from './stage.ts';
+import type { Stage } from './stage.ts';
 
 export interface Entry {
   record: ParsedLine;
@@ -42,7 +43,7 @@ export function parsingSpreadRecords(next: Stage<Entry>): Stage<Unwrapped> {
         if (!opens) return next.add({ record, emitter });
       }
 
-      const text = typeof line === 'string' ? line : `\t${JSON.stringify(line, shallow())}`;
+      const text = typeof line === 'string' ? line : `\t${JSON.stringify(line)}`;
       if (held.length === 0) margin = text.slice(0, text.length - text.trimStart().length);
       held.push({ record, emitter, text });
       length += text.length;
@@ -54,10 +55,4 @@ export function parsingSpreadRecords(next: Stage<Entry>): Stage<Unwrapped> {
       next.end();
     },
   };
-}
-
-/** Leaves out all but the first values, so that no nesting can overflow the stack. */
-function shallow(): (key: string, value: unknown) => unknown {
-  let values = 0;
-  return (_, value) => (values++ < 500 ? value : undefined);
 }

@@ -4,6 +4,3 @@ export interface Stage<T> {
   /** Passes on what it holds, and ends the stages after it. */
   end(): void;
 }
-
-/** The longest line that is read, and the longest record that is rebuilt from pieces. */
-export const LONGEST_LINE = 4 * 2 ** 20;

@@ -1,0 +1,21 @@
+/** What input may cost. docs/files.md states these. */
+
+export const MEGABYTE = 2 ** 20;
+
+/** The longest line of a log, and the longest record that is rebuilt from pieces. */
+export const LONGEST_LINE = 4 * MEGABYTE;
+/** A log that repeats one line packs about 300 to 1. Deflate cannot pass 1,032. */
+export const GZIP_RATIO = 500;
+/** Several times the depth of a CRD's schema, and far from what overflows a recursive reader's stack. */
+export const DEEPEST = 200;
+/** Parsed YAML takes about a hundred times its size in memory. */
+export const YAML_MEGABYTES = 16;
+export const MOST_ALIASES = 1000;
+
+export const TOO_DEEP = `nests deeper than the limit of ${DEEPEST} levels`;
+
+/** True also of a value that contains itself. */
+export function nestsTooDeep(value: unknown, room = DEEPEST): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return room === 0 || Object.values(value).some((child) => nestsTooDeep(child, room - 1));
+}

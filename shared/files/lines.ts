@@ -1,0 +1,36 @@
+import { InputError } from '../errors.ts';
+import type { Chunks } from './decode.ts';
+import { LONGEST_LINE, MEGABYTE } from './limits.ts';
+
+const LF = 0x0a;
+const CR = 0x0d;
+
+/** Regroups chunks into blocks of whole lines, since an await per line would cost more than parsing it. */
+export async function* lineBlocks(chunks: Chunks, name: string): Chunks {
+  let unfinished: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of chunks) {
+    const newline = chunk.includes(LF) ? LF : CR;
+    const first = chunk.indexOf(newline);
+    if (length + (first < 0 ? chunk.length : first) > LONGEST_LINE) {
+      throw new InputError(`${name} has a line longer than the limit of ${LONGEST_LINE / MEGABYTE} MB`);
+    }
+    const last = chunk.lastIndexOf(newline);
+    if (first >= 0) {
+      yield Buffer.concat([...unfinished, chunk.subarray(0, first + 1)]);
+      if (last > first) yield chunk.subarray(first + 1, last + 1);
+      unfinished = [];
+      length = 0;
+    }
+    unfinished.push(Buffer.from(chunk.subarray(last + 1)));
+    length += chunk.length - last - 1;
+  }
+  if (length > 0) yield Buffer.concat(unfinished);
+}
+
+/** The lines of a text, whichever way they end. */
+export function linesOf(text: string): string[] {
+  const lines = text.includes('\r') ? text.split(/\r\n?|\n/) : text.split('\n');
+  if (lines.at(-1) === '') lines.pop();
+  return lines;
+}
