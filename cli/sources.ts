@@ -50,7 +50,7 @@ export const addSourceOptions = (command: Command): Command =>
       checked((value) => REGION.exec(value)?.[0], 'a region such as eu-west-1'),
     )
     .addOption(
-      new Option('--log-group <name>', "the CloudWatch group of --cluster's Karpenter log")
+      new Option('--log-group <name>', "the CloudWatch group of --cluster's Karpenter log (default: search)")
         .argParser(checked((value) => logGroupSchema.safeParse(value).data, 'a log group name'))
         .conflicts('logs'),
     )
@@ -111,20 +111,34 @@ async function openEks(reference: string, options: SourceOptions, config: Config
     );
   if (session.phase === 'not-ready')
     throw new InputError(`cluster ${cluster.name} is ${session.status}, and has no endpoint yet`);
-  const logSettings = options.logs ? undefined : logSettingsFor(config, cluster, options.logGroup);
+  const logSettings = options.logs
+    ? undefined
+    : logSettingsFor(config, cluster, { flag: options.logGroup, tags: session.tags });
   return eksSource({ cluster, session, principal: null, logSettings, at: options.at ?? Date.now() });
 }
 
-async function openKubeconfig({ context: wanted, kubeconfig, name, at }: SourceOptions): Promise<Source> {
-  const [{ openContext }, { readLiveCluster }] = await Promise.all([
+async function openKubeconfig({ context: wanted, kubeconfig, name, at, logs }: SourceOptions): Promise<Source> {
+  const [{ openContext }, { readLiveCluster }, { readPodLogs }] = await Promise.all([
     import('../shared/cluster/kubeconfig.ts'),
     import('../shared/cluster/live.ts'),
+    import('../shared/logs/pod-logs.ts'),
   ]);
   const context = openContext(wanted, kubeconfig);
   return {
     cluster: name ? namedCluster(name) : context.cluster,
     origin: { type: 'kubeconfig', context: context.name, file: kubeconfig && resolve(kubeconfig) },
-    read: async () => ({ at, state: await readLiveCluster(context.kubeConfig), logs: NO_LOG }),
+    async read(memory, listener) {
+      const { kubeConfig } = context;
+      const state = await readLiveCluster(kubeConfig);
+      if (logs || lockout(state)) return { at, state, logs: NO_LOG };
+      const { coverage, cursor } = await readPodLogs(kubeConfig, {
+        state,
+        listener,
+        cursor: memory?.cursor,
+        now: at ?? Date.now(),
+      });
+      return { at, state, logs: coverage, cursor };
+    },
   };
 }
 

@@ -1,15 +1,16 @@
 /** The permissions that follow from the settings: which regions, which log groups, which secret. */
 import type { Config, SlackConfig } from '../shared/config/schema.ts';
+import { CONTROL_PLANE_GROUP, USUAL_GROUPS } from '../shared/logs/usual-groups.ts';
 import { unique } from '../shared/text.ts';
 
-type Statement = { Effect: 'Allow'; Action: string; Resource: unknown[] };
+type Statement = { Effect: 'Allow'; Action: string | string[]; Resource: unknown[] };
 
 /** Joined, not substituted: Serverless would take a `${…}` in generated settings for a variable of its own. */
 const arn = (service: string, region: string, resource: string): unknown => ({
   'Fn::Join': [':', ['arn', { Ref: 'AWS::Partition' }, service, region, { Ref: 'AWS::AccountId' }, resource]],
 });
 
-const allow = (Action: string, Resource: unknown[]): Statement => ({ Effect: 'Allow', Action, Resource });
+const allow = (Action: string | string[], Resource: unknown[]): Statement => ({ Effect: 'Allow', Action, Resource });
 
 const policy = (role: string, PolicyName: string, Statement: Statement[]): unknown => ({
   Type: 'AWS::IAM::Policy',
@@ -17,7 +18,13 @@ const policy = (role: string, PolicyName: string, Statement: Statement[]): unkno
 });
 
 function readClusters({ logs, clusters }: Config, regions: string[]): Statement[] {
-  const groups = unique([logs.group, ...Object.values(clusters).flatMap((cluster) => cluster.logs.group ?? [])]);
+  const groups = [
+    ...(logs.group ? [logs.group] : Object.values(USUAL_GROUPS)),
+    ...Object.values(clusters).flatMap((cluster) => cluster.logs.group ?? []),
+    ...logs.allowedGroups,
+    CONTROL_PLANE_GROUP,
+  ];
+  const patterns = unique(groups.map((group) => group.replaceAll(/\{\w+\}/g, '*')));
   return [
     allow(
       'eks:DescribeCluster',
@@ -25,9 +32,11 @@ function readClusters({ logs, clusters }: Config, regions: string[]): Statement[
     ),
     // One statement for all regions keeps a long list of groups within the size limit of a policy.
     allow(
-      'logs:FilterLogEvents',
-      groups.map((group) => arn('logs', '*', `log-group:${group.replaceAll('{cluster}', '*')}:*`)),
+      ['logs:FilterLogEvents', 'logs:DescribeLogStreams'],
+      patterns.map((pattern) => arn('logs', '*', `log-group:${pattern}:*`)),
     ),
+    // EKS Blueprints generates the end of its group's name, and IAM cannot narrow a listing to some names.
+    ...(logs.group ? [] : [allow('logs:DescribeLogGroups', [arn('logs', '*', 'log-group:*')])]),
   ];
 }
 

@@ -29,6 +29,8 @@ Next:
 1. Let it read each cluster:
      ${sh`aws eks create-access-entry --region ${clusterRegion} --cluster-name CLUSTER --principal-arn ${readerRole} --kubernetes-groups ${READER_GROUP}`}
      ${sh`aws eks update-kubeconfig --region ${clusterRegion} --name CLUSTER`} && kubectl apply -f infra/rbac.yaml
+   If Karpenter's log does not reach CloudWatch, let it read the pods' logs too:
+     kubectl apply -n KARPENTER_NAMESPACE -f infra/rbac-logs.yaml
 
 2. Subscribe to its notices:
      ${sh`aws sns subscribe --region ${region} --topic-arn ${topics}-fleet --protocol email --notification-endpoint YOUR_ADDRESS`}

@@ -2,8 +2,7 @@ import type { SignIn } from '../cluster/eks.ts';
 import { readLiveCluster } from '../cluster/live.ts';
 import type { AwsAccess } from '../config/aws.ts';
 import type { LogSettings } from '../config/schema.ts';
-import { identify } from '../logs/attribution.ts';
-import { sampleCloudWatch } from '../logs/cloudwatch.ts';
+import { readEksLog } from '../logs/live.ts';
 import type { EksCluster } from '../snapshot/cluster.ts';
 import { NO_LOG } from '../snapshot/log.ts';
 import { unreadState } from '../snapshot/state.ts';
@@ -15,7 +14,7 @@ export interface EksAccess {
   credentials?: AwsAccess['credentials'];
   /** The IAM role that signs in, where it is known. */
   principal: string | null;
-  /** Without them, CloudWatch is not read. */
+  /** Without them, no log is read. */
   logSettings?: LogSettings;
   at: number;
 }
@@ -25,20 +24,14 @@ export function eksSource({ cluster, session, credentials, principal, logSetting
     cluster,
     origin: { type: 'eks', cluster, principal },
     async read(memory, listener) {
-      const { kubeConfig, createdAt } = session;
+      const { kubeConfig, createdAt, logsApiServer } = session;
       const state = kubeConfig.ok ? await readLiveCluster(kubeConfig.value) : unreadState(kubeConfig);
       if (!logSettings) return { at, state, logs: NO_LOG, createdAt };
 
-      const { coverage, cursor } = await sampleCloudWatch({
-        cluster,
-        credentials,
-        settings: logSettings,
-        identity: identify(state, memory?.cursor?.identity),
-        cursor: memory?.cursor,
-        phrases: listener.phrases,
-        now: at,
-        sink: (record) => listener.add(record),
-      });
+      const { coverage, cursor } = await readEksLog(
+        { cluster, credentials, settings: logSettings, logsApiServer },
+        { kubeConfig, state, listener, cursor: memory?.cursor, now: at },
+      );
       return { at, state, logs: coverage, cursor, createdAt };
     },
   };

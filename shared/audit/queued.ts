@@ -59,7 +59,7 @@ export async function auditRequested(request: AuditRequest, auditor: Auditor): P
     session.createdAt !== undefined && before?.createdAt !== undefined && session.createdAt !== before.createdAt;
   if (recreated) before = (await close('cluster-deleted')).memory;
 
-  const logSettings = logSettingsFor(config, cluster);
+  const logSettings = logSettingsFor(config, cluster, { tags: session.tags });
   return (await run(eksSource({ cluster, session, credentials, principal: readerRole, logSettings, at: Date.now() })))
     .report;
 }

@@ -30,6 +30,8 @@ export interface Api {
     schema: z.ZodType<T>,
     options?: { query?: Record<string, string>; keep?(item: T): boolean },
   ): Promise<Read<T[]>>;
+  /** A reply that is not JSON, such as a container's log. The caller's query must bound its size. */
+  text(path: string, query: Record<string, string>): Promise<Read<string>>;
   close(): void;
 }
 
@@ -115,8 +117,24 @@ export async function connect(kubeConfig: KubeConfig, deadlines: Deadlines): Pro
       }
     },
 
+    async text(path, query) {
+      const reply = await patiently(`${path}?${new URLSearchParams(query)}`);
+      if (!reply.ok) return reply;
+      return reply.value.status === 200 ? read(reply.value.body) : refusal(reply.value);
+    },
+
     close: () => agent?.destroy(),
   });
+}
+
+/** Connects for the length of one job. */
+export async function withApi<T>(
+  kubeConfig: KubeConfig,
+  deadlines: Deadlines,
+  job: (api: Api) => Promise<Read<T>>,
+): Promise<Read<T>> {
+  const connection = await connect(kubeConfig, deadlines);
+  return connection.ok ? job(connection.value).finally(connection.value.close) : connection;
 }
 
 function decode<T>(reply: Reply, schema: z.ZodType<T>): Read<T> {

@@ -12,7 +12,14 @@ export type SignIn =
   /** It has never served its API. */
   | { phase: 'not-ready'; status: string }
   /** A recreated cluster has its predecessor's ARN, so only `createdAt` tells them apart. */
-  | { phase: 'present'; createdAt?: number; kubeConfig: Read<KubeConfig> };
+  | {
+      phase: 'present';
+      createdAt?: number;
+      kubeConfig: Read<KubeConfig>;
+      tags?: Record<string, string>;
+      /** Whether the API server's own log goes to CloudWatch. */
+      logsApiServer?: boolean;
+    };
 
 /** Describes the cluster afresh each time, because its CA can rotate. */
 export async function signIn(cluster: EksCluster, credentials: AwsAccess['credentials']): Promise<SignIn> {
@@ -21,7 +28,7 @@ export async function signIn(cluster: EksCluster, credentials: AwsAccess['creden
     const { cluster: described = {} } = await eks.send(new DescribeClusterCommand({ name: cluster.name }), {
       abortSignal: AbortSignal.timeout(seconds(20)),
     });
-    const { status = 'UNKNOWN', endpoint: server, certificateAuthority, createdAt } = described;
+    const { status = 'UNKNOWN', endpoint: server, certificateAuthority, createdAt, tags, logging } = described;
     if (status === 'DELETING') return { phase: 'gone' };
     if (status === 'CREATING' || !server) return { phase: 'not-ready', status };
 
@@ -31,7 +38,8 @@ export async function signIn(cluster: EksCluster, credentials: AwsAccess['creden
       { name: cluster.id, server, caData: certificateAuthority?.data, skipTLSVerify: false },
       { name: 'karpwatch', token },
     );
-    return { phase: 'present', createdAt: createdAt?.getTime(), kubeConfig: read(kubeConfig) };
+    const logsApiServer = logging?.clusterLogging?.some(({ enabled, types }) => enabled && types?.includes('api'));
+    return { phase: 'present', createdAt: createdAt?.getTime(), kubeConfig: read(kubeConfig), tags, logsApiServer };
   } catch (error) {
     if (codeOf(error) === 'ResourceNotFoundException') return { phase: 'gone' };
     return { phase: 'present', kubeConfig: unread('failed', `eks:DescribeCluster failed: ${messageOf(error)}`) };

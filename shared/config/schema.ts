@@ -2,11 +2,17 @@ import * as z from 'zod';
 import { CLUSTER_NAME, type Cluster, parseClusterArn, REGION } from '../snapshot/cluster.ts';
 import { ruleSettings } from './rule-settings.ts';
 
+export const LOG_GROUP_TAG = 'karpwatch:log-group';
+
 const region = z.string().regex(REGION, 'expected a region such as eu-west-1');
 
 export const logGroupSchema = z
   .string()
   .regex(/^(?:[\w./#-]|\{cluster\}){1,512}$/, 'expected a log group name, in which {cluster} stands for the cluster');
+
+const groupPattern = z
+  .string()
+  .regex(/^(?:[\w./#-]|\{cluster\}){1,511}\*?$/, 'expected a log group name, which may hold {cluster} and end in *');
 
 const streamPrefix = z
   .string()
@@ -53,8 +59,12 @@ export const configSchema = z.strictObject({
   logs: z
     .strictObject({
       group: logGroupSchema
-        .default('/aws/containerinsights/{cluster}/application')
-        .describe("The CloudWatch group of Karpenter's log. {cluster} stands for the cluster's name"),
+        .optional()
+        .describe("The CloudWatch group of Karpenter's log, in which {cluster} is the cluster's name. Default: search"),
+      allowedGroups: z
+        .array(groupPattern)
+        .default(['/aws/containerinsights/{cluster}/*', '/aws/eks/{cluster}/*', '/karpenter/*'])
+        .describe(`The groups that a cluster's ${LOG_GROUP_TAG} tag may name. A deploy grants the reading of them`),
       streamPrefix: streamPrefix.optional(),
       maxPages: maxPages.default(20),
     })
@@ -74,19 +84,44 @@ export type Config = z.infer<typeof configSchema>;
 export type SlackConfig = z.infer<typeof slack>;
 
 export interface LogSettings {
-  group: string;
+  /** Undefined where nobody names one, and it is searched for. */
+  group?: string;
   streamPrefix?: string;
   maxPages: number;
-  /** Whether other clusters write to this group too. */
+  /** Whether other clusters may write to the named group too. */
   shared: boolean;
+  /** The value of a tag that was ignored, because the allow-list lacks it. */
+  refusedTag?: string;
 }
 
-export function logSettingsFor(config: Config, cluster: Cluster, group?: string): LogSettings {
-  const own = { ...config.clusters[cluster.name]?.logs, ...config.clusters[cluster.id]?.logs, ...(group && { group }) };
-  const settings = { ...config.logs, ...own };
+/** The flag beats the cluster's settings, those beat its tag, and the tag beats the setting for all clusters. */
+export function logSettingsFor(
+  config: Config,
+  cluster: Cluster,
+  { flag, tags }: { flag?: string; tags?: Record<string, string> } = {},
+): LogSettings {
+  const { allowedGroups, ...common } = config.logs;
+  const own = { ...config.clusters[cluster.name]?.logs, ...config.clusters[cluster.id]?.logs };
+  const settings = { ...common, ...own };
+  const expand = (group: string): string => group.replaceAll('{cluster}', cluster.name);
+
+  const chosen = flag ?? own.group;
+  if (chosen) return { ...settings, group: expand(chosen), shared: false };
+
+  const tag = tags?.[LOG_GROUP_TAG];
+  // Whoever can tag a cluster must not be able to have another group's lines sent to its subscribers.
+  const allowedBy = tag && allowedGroups.find((pattern) => fits(tag, expand(pattern)));
+  if (allowedBy) return { ...settings, group: tag, shared: !allowedBy.includes('{cluster}') };
+
+  const { group } = common;
   return {
     ...settings,
-    group: settings.group.replaceAll('{cluster}', cluster.name),
-    shared: !own.group && !settings.group.includes('{cluster}'),
+    group: group && expand(group),
+    shared: group?.includes('{cluster}') === false,
+    refusedTag: tag,
   };
 }
+
+const fits = (group: string, pattern: string): boolean =>
+  logGroupSchema.safeParse(group).success &&
+  (pattern.endsWith('*') ? group.startsWith(pattern.slice(0, -1)) : group === pattern);

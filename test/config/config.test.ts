@@ -9,7 +9,6 @@ const load = (text) => loadConfig(fileWith(text, 'karpwatch.yml'));
 
 test('a file of comments gives the defaults', async () => {
   expect(logSettingsFor(await load('# nothing yet\n'), PROD)).toEqual({
-    group: '/aws/containerinsights/prod/application',
     maxPages: 20,
     shared: false,
   });
@@ -33,6 +32,20 @@ test('an ARN beats a name, a name beats the default, and only a default without 
 });
 
 test.for([
+  ['/aws/eks/prod/pods', '', { group: '/aws/eks/prod/pods', shared: false }],
+  ['/karpenter/all', 'logs: { group: common }', { group: '/karpenter/all', shared: true }],
+  ['/aws/eks/staging/pods', '', { group: undefined, refusedTag: '/aws/eks/staging/pods' }],
+  ['/aws/lambda/payments', 'logs: { group: common }', { group: 'common', refusedTag: '/aws/lambda/payments' }],
+  ['my-logs', 'logs: { allowedGroups: [my-logs] }', { group: 'my-logs' }],
+  ['my-logs-2', 'logs: { allowedGroups: [my-logs] }', { group: undefined }],
+  ['/karpenter/all', 'clusters: { prod: { logs: { group: own } } }', { group: 'own' }],
+])('the tag %s with the settings %j gives %j', async ([tag, text, expected]) => {
+  const config = await load(`schemaVersion: 1\n${text}`);
+  expect(logSettingsFor(config, PROD, { tags: { 'karpwatch:log-group': tag } })).toMatchObject(expected);
+});
+
+test.for([
+  ['logs: { allowedGroups: ["*"] }', 'logs.allowedGroups.0: expected a log group name'],
   ['regons: [eu-west-1]', 'Unrecognized key: "regons"'],
   ['regions: [Ireland]', 'regions.0: expected a region'],
   ['sweepMinutes: 0', 'sweepMinutes'],

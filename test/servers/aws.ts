@@ -133,21 +133,26 @@ export async function startAws() {
       return accessEntries.has(arn) ? { username: arn, groups: accessEntries.get(arn) } : undefined;
     },
 
-    async addCluster(name, kubernetes, region = REGION) {
+    async addCluster(name, kubernetes, region = REGION, settings = {}) {
       clusters.set(arnOf(name, region), kubernetes);
       await client(EKSClient, region).send(
-        new CreateClusterCommand({ name, roleArn: `arn:aws:iam::${ACCOUNT}:role/eks`, resourcesVpcConfig: {} }),
+        new CreateClusterCommand({
+          name,
+          roleArn: `arn:aws:iam::${ACCOUNT}:role/eks`,
+          resourcesVpcConfig: {},
+          ...settings,
+        }),
       );
     },
 
     deleteCluster: (name, region = REGION) => client(EKSClient, region).send(new DeleteClusterCommand({ name })),
 
-    /** Ships lines to the cluster's Container Insights group. */
-    async log(name, lines, { emitter, region = REGION, timestamp = clock.now() } = {}) {
+    /** Ships lines, by default to the cluster's Container Insights group. With a `stream`, they go as they are. */
+    async log(name, lines, { emitter, group, stream, region = REGION, timestamp = clock.now() } = {}) {
       const logs = client(CloudWatchLogsClient, region);
       const place = {
-        logGroupName: `/aws/containerinsights/${name}/application`,
-        logStreamName: shipped('', emitter).stream,
+        logGroupName: group ?? `/aws/containerinsights/${name}/application`,
+        logStreamName: stream ?? shipped('', emitter).stream,
       };
       for (const Create of [CreateLogGroupCommand, CreateLogStreamCommand]) {
         await logs.send(new Create(place)).catch((error) => {
@@ -157,7 +162,7 @@ export async function startAws() {
       await logs.send(
         new PutLogEventsCommand({
           ...place,
-          logEvents: lines.map((line) => ({ timestamp, message: shipped(line, emitter).message })),
+          logEvents: lines.map((line) => ({ timestamp, message: stream ? line : shipped(line, emitter).message })),
         }),
       );
     },

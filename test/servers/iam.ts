@@ -71,7 +71,7 @@ export function permissionsFor({ service, operation, method, path, region, body 
         ? on('*', 'ListClusters')
         : on(arn(service, path.replace('/clusters', 'cluster'), region), 'DescribeCluster'),
     ],
-    logs: () => [on(arn(service, `log-group:${input.logGroupName}:log-stream:`, region))],
+    logs: () => [on(arn(service, `log-group:${input.logGroupName ?? ''}:log-stream:`, region))],
     s3: () => [
       on(`arn:aws:s3:::${path.slice(1)}`, `${method[0]}${method.slice(1).toLowerCase()}Object`),
       ...usingKey('GenerateDataKey'),

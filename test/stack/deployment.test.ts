@@ -51,8 +51,8 @@ describe.skipIf(!programs)('the deployed stack', () => {
   });
 
   /** Registers a cluster for one test. Afterwards it is deleted, and the notices that close it are thrown away. */
-  async function register(name, kubernetes, region) {
-    await aws.addCluster(name, kubernetes, region);
+  async function register(name, kubernetes, region, settings) {
+    await aws.addCluster(name, kubernetes, region, settings);
     onTestFinished(async () => {
       Object.assign(aws, { refuse: undefined, logPageSize: undefined });
       await aws.deleteCluster(name, region).catch(() => {});
@@ -255,6 +255,29 @@ describe.skipIf(!programs)('the deployed stack', () => {
       fleet: [],
       slack: [{ text: expect.stringContaining('INFO') }, { text: expect.stringContaining('RESOLVED') }],
     });
+  });
+
+  test("may read Blueprints' generated group, a tagged group and the API server's log", async () => {
+    const line = errorLine(ERRORS.rejected(), iso(aws.clock.now()), '1.0.1');
+    const stream = `fargate-logs-kube.var.log.containers.karpenter-7d4b9c6f5-x2m8q_karpenter_controller-${'ab'.repeat(32)}.log`;
+    await register('blueprints', await nowhere());
+    await aws.log('blueprints', [line], { group: '/blueprints/fargate-fluentbit-logs2026', stream });
+    await register('tagged', await nowhere(), REGION, {
+      tags: { 'karpwatch:log-group': '/aws/eks/tagged/pods' },
+      logging: { clusterLogging: [{ types: ['api'], enabled: true }] },
+    });
+    await aws.log('tagged', [line], { group: '/aws/eks/tagged/pods', stream });
+    await aws.log('tagged', ['I1201 10:15:30.123456 11 server.go:1] serving'], {
+      group: '/aws/eks/tagged/cluster',
+      stream: `kube-apiserver-${'ab'.repeat(16)}`,
+    });
+    await sweepLater();
+
+    const histories = [await stack.history('blueprints'), await stack.history('tagged')];
+    expect(histories.map(([{ log }]) => log.source)).toEqual([
+      'CloudWatch /blueprints/fargate-fluentbit-logs2026',
+      "CloudWatch /aws/eks/tagged/pods, and the API server's log",
+    ]);
   });
 
   test("records that a storm outran the page budget, and ignores another workload's lines", async () => {

@@ -61,6 +61,7 @@ test.for([
   ['deliver', 's3:DeleteObject', `arn:aws:s3:::karpwatch-history-${ACCOUNT}-${REGION}/history/x`],
   ['deliver', 'sns:Publish', `arn:aws:sns:${REGION}:${ACCOUNT}:billing`],
   ['deliver', 'ssm:GetParameter', `arn:aws:ssm:${REGION}:${ACCOUNT}:parameter/karpwatch/slack`],
+  ['reader', 'logs:DescribeLogStreams', `arn:aws:logs:${REGION}:${ACCOUNT}:log-group:/ecs/payments:log-stream:`],
   ['reader', 'logs:FilterLogEvents', `arn:aws:logs:${REGION}:${ACCOUNT}:log-group:/aws/lambda/payments:log-stream:`],
 ])('with no settings, the %s role may not %s on %s', ([role, action, resource]) => {
   expect(allows(roleOf(role), { action, resource, key: 'cluster' })).toBe(false);
@@ -84,6 +85,15 @@ test('the settings grant just the named secret and log groups', () => {
       resource: `arn:aws:logs:${REGION}:${ACCOUNT}:log-group:fargate:log-stream:`,
     }),
   ).toBe(true);
+});
+
+test('naming the group for all clusters withdraws what the search for it needs', () => {
+  const config = configSchema.parse({ logs: { group: 'all', allowedGroups: [] } });
+  const [, reading, ...others] = grantsFor(config, REGION).Resources.ReaderPolicy.Properties.PolicyDocument.Statement;
+  expect([evaluate(template, reading.Resource), others]).toEqual([
+    ['all', '/aws/eks/*/cluster'].map((group) => `arn:aws:logs:*:${ACCOUNT}:log-group:${group}:*`),
+    [],
+  ]);
 });
 
 test('only the audit role may become the reader', () => {

@@ -1,29 +1,31 @@
 import type { Step } from '../../findings/finding.ts';
 import type { Unread, UnreadReason } from '../../snapshot/read.ts';
 import { minutes } from '../../time.ts';
-import { safe, sh } from '../remedy/commands.ts';
-import { cannotTell, defineRule, fail, notApplicable, pass, type Scene } from '../rule.ts';
+import { kubectl, safe, sh } from '../remedy/commands.ts';
+import { cannotTell, defineRule, fail, installOf, notApplicable, pass, type Scene } from '../rule.ts';
 
 const SET_GROUP =
-  "If Karpenter's log goes to another group, set logs.group in karpwatch.yml, or pass --log-group. If it goes nowhere, install a shipper, such as the amazon-cloudwatch-observability add-on; pods on Fargate need the aws-logging ConfigMap.";
+  "If Karpenter's log goes to another group, set logs.group in karpwatch.yml, tag the cluster with karpwatch:log-group, or pass --log-group. If it goes nowhere, install a shipper, such as the amazon-cloudwatch-observability add-on; pods on Fargate need the aws-logging ConfigMap.";
 
 const ADVICE: Partial<Record<UnreadReason, string>> = {
   denied:
-    'Allow logs:FilterLogEvents on the group. A deploy grants it for each group in karpwatch.yml; a service control policy can still deny it.',
+    'Allow logs:FilterLogEvents and logs:DescribeLogStreams on the group. A deploy grants them for the usual groups and those in karpwatch.yml, so add any other to logs.allowedGroups; a service control policy can still deny it.',
   missing: SET_GROUP,
   silent: `Check that the log shipper runs on the controller's nodes. ${SET_GROUP}`,
 };
 
 export const logsUnreadable = defineRule({
   id: 'logs-unreadable',
-  summary: 'Karpenter runs in this cluster, but its log cannot be found or read in CloudWatch.',
+  summary: 'Karpenter runs in this cluster, but its log can be read neither in CloudWatch nor from its pods.',
   severity: 'warning',
   grace: 0,
   needs: [],
 
-  check(_, { logs, past, karpenter: { install } }) {
+  check(_, { logs, origin, past, karpenter: { install } }) {
     if (logs.ok) return pass('the log was read');
     if (logs.reason === 'not-given') return notApplicable('no log source was named');
+    // The report lists the log as unread, and a person at a terminal needs no more.
+    if (origin.type === 'kubeconfig') return notApplicable("the pods' logs are optional");
     if (!install.ok) return cannotTell('the cluster could not be read, and may have no Karpenter');
     if (!install.value) return notApplicable('there is no controller to log anything');
     // An idle controller is as silent as a dead shipper, and a log that was never shipped is a choice.
@@ -47,7 +49,8 @@ export const logsUnreadable = defineRule({
   }),
 });
 
-function remedy({ reason }: Unread, { cluster: { name, region } }: Scene): Step[] {
+function remedy({ reason }: Unread, scene: Scene): Step[] {
+  const { name, region } = scene.cluster;
   const advice =
     ADVICE[reason] ??
     'Mend what the error names. The FilterLogEvents quota is shared by every reader in the account and region.';
@@ -62,5 +65,9 @@ function remedy({ reason }: Unread, { cluster: { name, region } }: Scene): Step[
   const verify = region
     ? [safe('Check that the log is read now.', sh`karpwatch audit --cluster ${name} --region ${region}`)]
     : [];
-  return [...groups, safe(advice), ...verify];
+  const podLogs = safe(
+    "Or do without CloudWatch: from karpwatch's folder, let it read the logs of the pods in Karpenter's namespace. That covers every pod there.",
+    kubectl(scene)`apply -n ${installOf(scene)?.namespace ?? 'kube-system'} -f infra/rbac-logs.yaml`,
+  );
+  return [...groups, safe(advice), podLogs, ...verify];
 }

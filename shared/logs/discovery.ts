@@ -1,0 +1,154 @@
+/** Looks for the controller's log in CloudWatch, without downloading anyone else's. */
+import { LOG_GROUP_TAG } from '../config/schema.ts';
+import { type Read, read, type Unread, unread } from '../snapshot/read.ts';
+import { clip, listed, unique } from '../text.ts';
+import { readableTime } from '../time.ts';
+import { ROUTINE_LINE } from './cloudwatch.ts';
+import { OVERLAP } from './cursor.ts';
+import { emitterOfStream } from './envelope.ts';
+import { noSuchGroup } from './log-group.ts';
+import { AFTER_NODE, type Layout, nodesSince, type Place, queriesFor } from './place.ts';
+import { newestLine, type Sampling, type ShippedLine } from './shipped-line.ts';
+import { fill, USUAL_GROUPS } from './usual-groups.ts';
+
+const MOST_OF_A_KIND = 3;
+/** A controller that dies as it starts writes no routine line. */
+const SIGNS_OF_LIFE = [ROUTINE_LINE, 'ERROR', 'FATAL', 'panic'];
+
+const BY_FLUENT_BIT: Layout = { by: 'envelope', shipper: 'fluent-bit' };
+const BY_OTEL: Layout = { by: 'envelope', shipper: 'otel' };
+const BY_MENTION: Layout = { by: 'mention' };
+const byStream = (head: string): Layout => ({ by: 'stream', head });
+
+export interface Searching extends Sampling {
+  /** The groups that Fargate's own configuration names. */
+  fargateGroups(): Promise<string[]>;
+}
+
+interface Candidate {
+  group: string;
+  shared: boolean;
+  /** Narrowest first. Without them, the names of the group's streams tell. */
+  layouts?: Layout[];
+  /** Set where not even the group's name could be learnt. */
+  failure?: Unread;
+}
+
+export interface Found {
+  place: Place;
+  line: ShippedLine;
+}
+
+export interface NotFound {
+  failure: Unread;
+  /** Where one call can tell that another search is worth making. */
+  lookout?: Place;
+}
+
+/** The place with the newest line since `from`: a shipper that was replaced leaves its old group behind. */
+export async function discover(from: number, searching: Searching): Promise<Found | NotFound> {
+  const { identity, now } = searching;
+  const fresh = Math.max(now - OVERLAP, identity?.startedAt ?? 0);
+  const misses: Miss[] = [];
+  let best: Found | undefined;
+  for await (const candidate of candidates(searching)) {
+    if (misses.some(({ group }) => group === candidate.group) || best?.place.group === candidate.group) continue;
+    const found = candidate.failure ?? (await lookIn(candidate, from, searching));
+    if (!found.ok) misses.push({ ...candidate, failure: found });
+    else if (found.value.line.timestamp >= fresh) return found.value;
+    else if (!best || found.value.line.timestamp > best.line.timestamp) best = found.value;
+  }
+  return best ?? explain(misses, searching);
+}
+
+export const probe = (place: Place, from: number, sampling: Sampling): ReturnType<typeof newestLine> =>
+  newestLine(place, queriesFor(place, { ...sampling, since: from, phrases: SIGNS_OF_LIFE }), from, sampling);
+
+async function* candidates(searching: Searching): AsyncGenerator<Candidate> {
+  const { cluster, settings, identity, now } = searching;
+  const { group, shared, streamPrefix: prefix } = settings;
+  const only: Layout[] | undefined = prefix ? [{ by: 'setting', prefix }] : undefined;
+  if (group) return yield { group, shared, layouts: only };
+
+  // Fargate runs no DaemonSet, so the other shippers never see its pods.
+  const onFargate = nodesSince(identity, now).some((node) => node.startsWith('fargate-'));
+  if (onFargate) yield* fargateCandidates(searching);
+
+  const own = (template: string, layouts: Layout[]): Candidate => ({
+    group: fill(template, { cluster: cluster.name }),
+    shared: false,
+    layouts: only ?? layouts,
+  });
+  yield own(USUAL_GROUPS.containerInsights, [{ by: 'node' }, byStream(''), BY_FLUENT_BIT, BY_MENTION]);
+  yield own(USUAL_GROUPS.containerInsightsOtel, [BY_OTEL, BY_MENTION]);
+  // In a group that clusters share, no line can be believed until this cluster has shown its pods.
+  if (identity) {
+    const byNamespace = fill(USUAL_GROUPS.fluentBitChartByNamespace, { namespace: identity.namespace });
+    const head = 'fluentbit-kube.var.log.containers.';
+    yield { group: USUAL_GROUPS.fluentBitChart, shared: true, layouts: only ?? [byStream(head), BY_MENTION] };
+    yield { group: byNamespace, shared: true, layouts: only ?? [byStream('')] };
+  }
+  if (!onFargate) yield* fargateCandidates(searching);
+}
+
+async function* fargateCandidates({ cluster, groups, fargateGroups }: Searching): AsyncGenerator<Candidate> {
+  const prefix = fill(USUAL_GROUPS.fargateBlueprints, { cluster: cluster.name });
+  for (const group of (await fargateGroups()).slice(0, MOST_OF_A_KIND))
+    yield { group, shared: !group.startsWith(prefix) };
+  const generated = await groups.namesStarting(prefix);
+  if (!generated.ok) return yield { group: prefix, shared: false, failure: generated };
+  for (const group of generated.value.slice(0, MOST_OF_A_KIND)) yield { group, shared: false };
+}
+
+async function lookIn({ group, shared, layouts }: Candidate, from: number, sampling: Sampling): Promise<Read<Found>> {
+  const possible = layouts ? read(layouts) : await layoutsOf(group, sampling);
+  if (!possible.ok) return possible;
+  let refusal: Unread | undefined;
+  for (const layout of possible.value) {
+    const place = { group, shared, layout };
+    const { line, failure } = await probe(place, from, sampling);
+    if (line) return read({ place, line });
+    // Only an envelope's pattern is intricate enough to be refused where a plainer one would do.
+    if (failure && (failure.reason !== 'failed' || layout.by !== 'envelope')) return failure;
+    refusal ??= failure;
+  }
+  const detail = `The log group ${group} holds no line from Karpenter's controller since at least ${readableTime(from)}.`;
+  return refusal ?? unread('silent', detail);
+}
+
+/** A shipper names all of its streams one way, so any pod's stream shows where the controller's would be. */
+async function layoutsOf(group: string, { groups }: Sampling): Promise<Read<Layout[]>> {
+  const streams = await groups.latestStreams(group);
+  if (!streams.ok && streams.reason !== 'denied') return streams;
+  const heads = (streams.ok ? streams.value : []).flatMap(({ name }) => {
+    const emitter = emitterOfStream(name);
+    return emitter ? [name.slice(0, name.lastIndexOf(`${emitter.pod}_`))] : [];
+  });
+  const fixed = unique(heads.filter((head) => !head.endsWith(AFTER_NODE))).slice(0, MOST_OF_A_KIND);
+  const byNode: Layout[] = heads.some((head) => head.endsWith(AFTER_NODE)) ? [{ by: 'node' }] : [];
+  return read([...byNode, ...unique([...fixed, '']).map(byStream), BY_FLUENT_BIT, BY_OTEL, BY_MENTION]);
+}
+
+type Miss = Candidate & { failure: Unread };
+
+/** What most needs mending comes first, and gives the reason. */
+const URGENCY = ['failed', 'denied', 'silent', 'missing'];
+
+function explain(misses: Miss[], { settings }: Sampling): NotFound {
+  const isAbsent = ({ group, failure }: Miss): boolean => failure.detail === noSuchGroup(group).detail;
+  const absent = misses.filter(isAbsent).map(({ group }) => group);
+  const telling = misses
+    .filter((miss) => !isAbsent(miss))
+    .sort((a, b) => URGENCY.indexOf(a.failure.reason) - URGENCY.indexOf(b.failure.reason));
+  const sentences = [
+    ...telling.slice(0, 2).map(({ failure }) => failure.detail),
+    absent.length > 1 ? `None of the log groups ${listed(absent)} exists.` : absent[0] && noSuchGroup(absent[0]).detail,
+    settings.refusedTag &&
+      `The tag ${LOG_GROUP_TAG} is ignored, because logs.allowedGroups does not allow ${clip(settings.refusedTag, 200)}.`,
+  ];
+  const likeliest = telling[0] ?? misses[0];
+  return {
+    failure: unread(telling[0]?.failure.reason ?? 'missing', sentences.filter(Boolean).join(' ')),
+    lookout: likeliest && { group: likeliest.group, shared: likeliest.shared, layout: BY_MENTION },
+  };
+}

@@ -1,0 +1,79 @@
+/** A CloudWatch event that is believed to be the controller's. */
+import type { LogSettings } from '../config/schema.ts';
+import { idOf } from '../digest.ts';
+import type { EksCluster } from '../snapshot/cluster.ts';
+import type { LogListener } from '../snapshot/log.ts';
+import type { Unread } from '../snapshot/read.ts';
+import { type Identity, isControllers } from './attribution.ts';
+import { type Emitter, emitterOfStream, unwrap } from './envelope.ts';
+import { type ParsedLine, parseLine } from './line.ts';
+import type { LogEvent, LogGroups, Query } from './log-group.ts';
+import type { Place } from './place.ts';
+
+/** What every step of reading CloudWatch works with. */
+export interface Sampling {
+  groups: LogGroups;
+  cluster: EksCluster;
+  settings: LogSettings;
+  identity?: Identity;
+  listener: LogListener;
+  now: number;
+}
+
+export interface ShippedLine extends LogEvent {
+  emitter?: Emitter;
+  parsed: ParsedLine;
+  /** The runtime cut the line here, and no shipper has rejoined it. */
+  cut: boolean;
+  fingerprint: string;
+}
+
+export function controllerLine(
+  event: LogEvent,
+  place: Place,
+  { cluster, identity }: Sampling,
+): ShippedLine | undefined {
+  const { layout, shared } = place;
+  const unwrapped = unwrap(event.message);
+  // The stream's name comes first: with some shippers, all of the message is the pod's own words.
+  const emitter = emitterOfStream(event.stream) ?? unwrapped.emitter ?? podAfterHead(event, place);
+  const believed = emitter
+    ? isControllers(emitter, { identity, clusterName: cluster.name, shared })
+    : layout.by === 'setting' && !shared;
+  if (!believed) return undefined;
+  const parsed = parseLine(unwrapped);
+  // Not the event id: a line that is shipped twice gets two.
+  const fingerprint = idOf(emitter?.pod ?? '', parsed.time ?? event.timestamp, JSON.stringify(unwrapped.line));
+  const cut = unwrapped.partial === true && typeof unwrapped.line === 'string';
+  return { ...event, emitter, parsed, cut, fingerprint: fingerprint.slice(0, 12) };
+}
+
+function podAfterHead({ stream }: LogEvent, { layout }: Place): Emitter | undefined {
+  const pod = layout.by === 'stream' ? /^[a-z0-9-]+/.exec(stream.slice(layout.head.length))?.[0] : undefined;
+  return pod ? { pod } : undefined;
+}
+
+/** The controller's newest line among what the queries select, or the first error if there is none. */
+export async function newestLine(
+  place: Place,
+  queries: Query[],
+  from: number,
+  sampling: Sampling,
+): Promise<{ line?: ShippedLine; failure?: Unread }> {
+  let newest: ShippedLine | undefined;
+  for (const query of queries) {
+    const { ending } = await sampling.groups.scan(query, {
+      from: newest?.timestamp ?? from,
+      to: sampling.now,
+      pages: 5,
+      pageSize: 20,
+      visit(event) {
+        const line = controllerLine(event, place, sampling);
+        newest = line ?? newest;
+        return line !== undefined;
+      },
+    });
+    if (typeof ending === 'object') return newest ? { line: newest } : { failure: ending };
+  }
+  return { line: newest };
+}
