@@ -293,6 +293,6 @@ describe.skipIf(!programs)('the deployed stack', () => {
     const [{ log, findings }] = await stack.history('storm');
     expect(log.skipped.why).toContain('4 pages');
     expect(findings.map(({ rule }) => rule)).toEqual(['webhook-stale-admission', 'cluster-not-onboarded']);
-    expect(findings[0].evidence[0].count).toBe(5);
+    expect(findings[0].evidence[0].count).toBe(6);
   });
 });
