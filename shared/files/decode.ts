@@ -92,7 +92,7 @@ async function* gunzipped(chunks: Chunks): Chunks {
   // The pipeline hands its errors to whoever reads the last stream.
   for await (const chunk of pipeline(copies(), gunzip, () => {})) {
     size += chunk.length;
-    if (size > MEGABYTE && size > gunzip.bytesWritten * GZIP_RATIO) {
+    if (size >= CHUNK && size > gunzip.bytesWritten * GZIP_RATIO) {
       throw new Error(
         `it unpacks to more than the limit of ${GZIP_RATIO} times its size; if that is right, gunzip it first`,
       );

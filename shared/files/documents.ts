@@ -2,10 +2,12 @@ import { InputError, messageOf } from '../errors.ts';
 import { clip, oneLine } from '../text.ts';
 import { jsonValues } from './json.ts';
 import { MEGABYTE } from './limits.ts';
+import { withoutSurroundings, withPlainSpaces } from './pasted.ts';
 import { yamlDocuments } from './yaml.ts';
 
 /** The documents in a JSON or YAML text. */
-export function parseDocuments(text: string, name: string): unknown[] {
+export function parseDocuments(pasted: string, name: string): unknown[] {
+  const text = withoutSurroundings(withPlainSpaces(pasted));
   try {
     return /^\s*[{[]/.test(text) ? bracketedDocuments(text, name) : yamlDocuments(text, name);
   } catch (cause) {

@@ -17,5 +17,8 @@ export const TOO_DEEP = `nests deeper than the limit of ${DEEPEST} levels`;
 /** True also of a value that contains itself. */
 export function nestsTooDeep(value: unknown, room = DEEPEST): boolean {
   if (typeof value !== 'object' || value === null) return false;
-  return room === 0 || Object.values(value).some((child) => nestsTooDeep(child, room - 1));
+  if (room === 0) return true;
+  // Every record of a log comes through here, and this loop allocates nothing.
+  for (const key in value) if (nestsTooDeep((value as Record<string, unknown>)[key], room - 1)) return true;
+  return false;
 }

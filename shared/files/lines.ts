@@ -30,7 +30,14 @@ export async function* lineBlocks(chunks: Chunks, name: string): Chunks {
 
 /** The lines of a text, whichever way they end. */
 export function linesOf(text: string): string[] {
-  const lines = text.includes('\r') ? text.split(/\r\n?|\n/) : text.split('\n');
-  if (lines.at(-1) === '') lines.pop();
+  const unix = text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text;
+  const lines: string[] = [];
+  // On a text of one line, which is the usual, this is several times as fast as `split`.
+  for (let start = 0; start < unix.length; ) {
+    const newline = unix.indexOf('\n', start);
+    const end = newline < 0 ? unix.length : newline;
+    lines.push(unix.slice(start, end));
+    start = end + 1;
+  }
   return lines;
 }

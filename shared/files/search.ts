@@ -1,51 +1,49 @@
 /**
  * Finds many phrases in one pass that reads only a fraction of the bytes. Wherever a phrase of n bytes lies, it wholly
- * covers one of the four-byte words that start every n - 3 bytes. So only those words are looked up, in a table of
- * the phrases' own.
+ * covers one of the eight-byte samples that start every n - 7 bytes. So only those samples are looked up, in a table
+ * of the phrases' own.
  */
 
-const WORD = 4;
+const SAMPLE = 8;
 /** A shorter phrase would shorten the stride for all, so it gets a pass of its own. */
-const SHORTEST_SAMPLED = 9;
-const HASH_BITS = 14;
+const SHORTEST_SAMPLED = 11;
+const HASH_BITS = 15;
 
 interface Candidate {
   phrase: Buffer;
-  /** Where in the phrase the word starts. */
+  /** Where in the phrase the sample starts. */
   offset: number;
 }
 
-const slotOf = (word: number): number => Math.imul(word, 0x9e3779b1) >>> (32 - HASH_BITS);
-
 export const viewOf = (bytes: Buffer): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+
+function slotAt(view: DataView, at: number): number {
+  return Math.imul(view.getInt32(at, true) + (view.getInt32(at + 4, true) << 1), 0x61c88647) >>> (32 - HASH_BITS);
+}
 
 /** Returns a search for where any of the phrases starts, in ascending order. No phrase may be empty. */
 export function searchFor(texts: readonly string[]): (bytes: Buffer) => number[] {
   const phrases = texts.map((text) => Buffer.from(text));
   const short = phrases.filter(({ length }) => length < SHORTEST_SAMPLED);
   const long = phrases.filter(({ length }) => length >= SHORTEST_SAMPLED);
-  const stride = Math.min(...long.map(({ length }) => length - WORD + 1));
+  const stride = Math.min(...long.map(({ length }) => length - SAMPLE + 1));
 
   const occupied = new Uint8Array(2 ** HASH_BITS);
-  const candidates: Candidate[][] = Array(2 ** HASH_BITS).fill([]);
+  const candidates = new Map<number, Candidate[]>();
   for (const phrase of long) {
     for (let offset = 0; offset < stride; offset++) {
-      const slot = slotOf(phrase.readInt32LE(offset));
+      const slot = slotAt(viewOf(phrase), offset);
       occupied[slot] = 1;
-      candidates[slot] = [...(candidates[slot] ?? []), { phrase, offset }];
+      candidates.set(slot, [...(candidates.get(slot) ?? []), { phrase, offset }]);
     }
   }
 
   return (bytes) => {
     const found: number[] = [];
-    if (long.length > 0) {
-      const view = viewOf(bytes);
-      const end = bytes.length - WORD;
-      const next = (from: number): number => nextOccupied(view, from, end, stride, occupied);
-      for (let at = next(0); at <= end; at = next(at + stride)) {
-        for (const { phrase, offset } of candidates[slotOf(view.getInt32(at, true))] ?? []) {
-          if (holds(bytes, at - offset, phrase)) found.push(at - offset);
-        }
+    const view = viewOf(bytes);
+    for (const at of long.length > 0 ? likelySamples(view, stride, occupied) : []) {
+      for (const { phrase, offset } of candidates.get(slotAt(view, at)) ?? []) {
+        if (holds(bytes, at - offset, phrase)) found.push(at - offset);
       }
     }
     for (const phrase of short) {
@@ -55,14 +53,15 @@ export function searchFor(texts: readonly string[]): (bytes: Buffer) => number[]
   };
 }
 
-function nextOccupied(view: DataView, from: number, end: number, stride: number, occupied: Uint8Array): number {
-  let at = from;
-  while (at <= end && occupied[slotOf(view.getInt32(at, true))] === 0) at += stride;
-  return at;
+function likelySamples(view: DataView, stride: number, occupied: Uint8Array): number[] {
+  const samples: number[] = [];
+  const last = view.byteLength - SAMPLE;
+  for (let at = 0; at <= last; at += stride) if (occupied[slotAt(view, at)] !== 0) samples.push(at);
+  return samples;
 }
 
 function holds(bytes: Buffer, start: number, phrase: Buffer): boolean {
   if (start < 0 || start + phrase.length > bytes.length) return false;
-  for (let at = phrase.length - 1; at >= 0; at--) if (bytes[start + at] !== phrase[at]) return false;
+  for (let at = 0; at < phrase.length; at++) if (bytes[start + at] !== phrase[at]) return false;
   return true;
 }

@@ -1,5 +1,6 @@
 /** Takes a line out of whatever a log shipper, container runtime or command wrapped it in. */
 import { nestsTooDeep } from '../files/limits.ts';
+import { withPlainSpaces } from '../files/pasted.ts';
 import { isRecord, parseJson } from '../text.ts';
 import { parseTime } from '../time.ts';
 
@@ -38,11 +39,13 @@ const RUNTIME_TAG = /^(stdout|stderr) ([FP])(?: |$)/;
 /** `aws logs tail` prints microseconds and UTC's offset, then the stream. */
 const TAIL_STAMP = /\.\d{3}000\+00:00$|:\d\d:\d\d\+00:00$/;
 const TAIL_STREAM = /^[\w./#[\]$-]{0,255}[-./_][\w./#[\]$-]{0,256}(?: |$)/;
+/** `filter-log-events --output text` prints the event's id, ingestion time, stream, message and time. */
+const TEXT_EVENT = /^EVENTS\t\d+\t\d+\t(?<logStreamName>[^\t]+)\t(?<message>.*)\t(?<timestamp>\d{13})$/;
 
 export function unwrap(event: string, depth = 0): Unwrapped {
-  const plain = event.includes('\x1b') ? event.replace(COLOUR, '') : event;
+  const plain = withPlainSpaces(event.includes('\x1b') ? event.replace(COLOUR, '') : event);
   const outer: Unwrapped & { line: string } = plain.startsWith('{') ? { line: plain } : withoutPrefixes(plain);
-  const json = objectIn(outer.line);
+  const json = (depth === 0 && TEXT_EVENT.exec(plain)?.groups) || objectIn(outer.line);
   if (!json) return outer;
 
   const inner = (depth === 0 && unwrapEvent(json)) || unwrapObject(json, depth);
@@ -55,7 +58,11 @@ export function unwrap(event: string, depth = 0): Unwrapped {
 
 /** Opens a CloudWatch event as the AWS CLI, the console or Logs Insights saved it, if `row` is one. */
 export function unwrapEvent(row: Record<string, unknown>): Unwrapped | undefined {
-  const isEvent = !('level' in row) && ('timestamp' in row || 'logStreamName' in row) && !('kubernetes' in row);
+  const isEvent =
+    !('level' in row) &&
+    !('source_type' in row) &&
+    ('timestamp' in row || 'logStreamName' in row) &&
+    !('kubernetes' in row);
   const message = row['@message'] ?? (isEvent ? row.message : undefined);
   if (typeof message !== 'string' && !isRecord(message)) return undefined;
 

@@ -9,7 +9,7 @@ import { searchFor, viewOf } from '../../files/search.ts';
 import { iso } from '../../time.ts';
 
 const LF = 0x0a;
-const TIME_LENGTH = '2026-12-01T10:15:30.123Z'.length;
+const TIME_LENGTH = 24;
 const SHORTEST_RECORD = 56;
 /** A longer line may be many records that a paste ran together. */
 const LONGEST_ROUTINE = 4096;
@@ -18,59 +18,33 @@ const LAST_INSTANT = Date.parse('9999-12-31T23:59:59.999Z');
 /** Four characters, as the number that reads them from a log in one step. */
 const word = (text: string): number => Buffer.from(text).readInt32BE();
 
-const [OPEN, LEVEL, INFO, DEBUG, ERROR, TIME, VALUE] = ['{"le', 'vel"', 'INFO', 'DEBU', 'ERRO', 'time', 'e":"'].map(
-  word,
-);
+const WORDS = {
+  open: word('{"le'),
+  level: word('vel"'),
+  time: word('time'),
+  info: word('INFO'),
+  debug: word('DEBU'),
+  error: word('ERRO'),
+};
 
+interface Span {
+  start: number;
+  end: number;
+}
+
+/** Returns what turns a block of whole lines into the text that is worth parsing. */
 export function skimming(routinePhrases: readonly string[], until: number): (block: Buffer) => string[] {
   const literals = routinePhrases.map(literalPartOf);
   if (literals.includes('')) return (block) => [block.toString()];
-  // An error may be joined to the end of a routine line.
+  // This finds both an error's own line and one that is joined to the end of a routine line.
   const search = searchFor([...literals, 'ERROR']);
-  const limit = viewOf(Buffer.from(iso(Math.max(0, Math.min(until, LAST_INSTANT)))));
+  const limit = until < LAST_INSTANT ? viewOf(Buffer.from(iso(Math.max(0, until)))) : undefined;
 
   return (block) => {
-    const view = viewOf(block);
-    const hits = search(block);
-    const kept: string[] = [];
-    let hit = 0;
-    /** The end of the last line that was kept. */
-    let done = 0;
-    let previousTime = -1;
-    let previousStart = 0;
-    let previousIsLate = false;
-
-    function keep(start: number, end: number): void {
-      kept.push(block.toString('utf8', start, end));
-      done = end;
-    }
-
-    function endRun(end: number): void {
-      if (done === end) return;
-      const commit = done + block.subarray(done, end).lastIndexOf('"commit"');
-      if (commit >= done && commit < previousStart)
-        keep(block.lastIndexOf(LF, commit) + 1, block.indexOf(LF, commit) + 1);
-      keep(previousStart, end);
-    }
-
-    for (let start = 0, end = 0; start < block.length; start = end) {
-      end = block.indexOf(LF, start) + 1 || block.length;
-      const level = end - start < SHORTEST_RECORD ? -1 : levelAt(view, start);
-      const time = level < 0 ? -1 : timeAt(view, start, level);
-      const isLate = time >= 0 && until < LAST_INSTANT && isAfter(view, time, limit, 0);
-      const continues =
-        time >= 0 && previousTime >= 0 && isLate === previousIsLate && !isAfter(view, previousTime, view, time);
-      if (!continues) endRun(start);
-
-      let wanted = !continues || !isRoutine(view.getInt32(level)) || end - start > LONGEST_ROUTINE;
-      for (; hit < hits.length && (hits[hit] ?? end) < end; hit++) wanted = true;
-      if (wanted) keep(start, end);
-      previousTime = time;
-      previousStart = start;
-      previousIsLate = isLate;
-    }
-    endRun(block.length);
-    return kept;
+    const spans = skim(block, search(block), limit).sort((a, b) => a.start - b.start);
+    return spans
+      .filter(({ start }, index) => start !== spans[index - 1]?.start)
+      .map(({ start, end }) => block.toString('utf8', start, end));
   };
 }
 
@@ -81,22 +55,61 @@ const literalPartOf = (phrase: string): string =>
     .reduce((a, b) => (b.length > a.length ? b : a))
     .trim();
 
-const isRoutine = (level: number): boolean => level === INFO || level === DEBUG;
+/** The lines to keep, in no order and some of them twice. */
+function skim(block: Buffer, hits: number[], limit: DataView | undefined): Span[] {
+  const view = viewOf(block);
+  const { length } = block;
+  const kept: Span[] = [];
+  let hit = 0;
+  let runStart = 0;
+  let previousStart = 0;
+  let previousTime = -1;
+  let previousIsLate = false;
+
+  for (let start = 0; start < length; ) {
+    const end = block.indexOf(LF, start) + 1 || length;
+    const level = end - start < SHORTEST_RECORD ? -1 : levelAt(view, start);
+    const time = level < 0 ? -1 : timeAt(view, start, level);
+    const isLate = time >= 0 && limit !== undefined && isAfter(view, time, limit, 0);
+    const continues =
+      time >= 0 && previousTime >= 0 && isLate === previousIsLate && !isAfter(view, previousTime, view, time);
+    if (!continues) {
+      if (previousStart > runStart) kept.push(...endOfRun(block, runStart, { start: previousStart, end: start }));
+      runStart = start;
+    }
+
+    const firstHit = hit;
+    while (hit < hits.length && (hits[hit] ?? end) < end) hit++;
+    if (!continues || hit > firstHit || end - start > LONGEST_ROUTINE) kept.push({ start, end });
+    previousStart = start;
+    previousTime = time;
+    previousIsLate = isLate;
+    start = end;
+  }
+  return kept.concat(endOfRun(block, runStart, { start: previousStart, end: length }));
+}
+
+/** A run's last line, and its last with a commit. */
+function endOfRun(block: Buffer, runStart: number, last: Span): Span[] {
+  const commit = runStart + block.subarray(runStart, last.end).lastIndexOf('"commit"');
+  if (commit < runStart || commit >= last.start) return [last];
+  return [{ start: block.lastIndexOf(LF, commit) + 1, end: block.indexOf(LF, commit) + 1 }, last];
+}
 
 /** Where the level is in `{"level":"INFO","time":"…` or `…Z\tINFO\t`, or -1 if the line starts otherwise. */
 function levelAt(view: DataView, start: number): number {
-  const isJson = view.getInt32(start) === OPEN && view.getInt32(start + 4) === LEVEL;
+  const isJson = view.getInt32(start) === WORDS.open && view.getInt32(start + 4) === WORDS.level;
   const at = isJson ? start + '{"level":"'.length : start + TIME_LENGTH + 1;
   const level = view.getInt32(at);
-  return isRoutine(level) || level === ERROR ? at : -1;
+  return level === WORDS.info || level === WORDS.debug || level === WORDS.error ? at : -1;
 }
 
 /** Where the record's time is, or -1 if it is not in UTC and milliseconds, the form that sorts as text. */
 function timeAt(view: DataView, start: number, level: number): number {
   let at = start;
   if (level < start + TIME_LENGTH) {
-    const key = level + (view.getInt32(level) === INFO ? 'INFO","' : 'DEBUG","').length;
-    if (view.getInt32(key) !== TIME || view.getInt32(key + 3) !== VALUE) return -1;
+    const key = level + (view.getInt32(level) === WORDS.info ? 'INFO","'.length : 'DEBUG","'.length);
+    if (view.getInt32(key) !== WORDS.time) return -1;
     at = key + 'time":"'.length;
   }
   return view.getUint8(at + 10) === 0x54 /* T */ && view.getUint8(at + 23) === 0x5a /* Z */ ? at : -1;
@@ -104,8 +117,9 @@ function timeAt(view: DataView, start: number, level: number): number {
 
 function isAfter(a: DataView, aAt: number, b: DataView, bAt: number): boolean {
   for (let offset = 0; offset < TIME_LENGTH; offset += 4) {
-    const difference = a.getInt32(aAt + offset) - b.getInt32(bAt + offset);
-    if (difference !== 0) return difference > 0;
+    const left = a.getInt32(aAt + offset);
+    const right = b.getInt32(bAt + offset);
+    if (left !== right) return left > right;
   }
   return false;
 }

@@ -8,6 +8,8 @@ export interface Entry {
   emitter?: Emitter;
 }
 
+type Line = Entry & { text: string };
+
 const MOST_LINES = 5000;
 
 /**
@@ -15,18 +17,14 @@ const MOST_LINES = 5000;
  * message holds newlines. Lines that turn out not to form one go on singly.
  */
 export function parsingSpreadRecords(next: Stage<Entry>): Stage<Unwrapped> {
-  let held: (Entry & { text: string })[] = [];
+  let held: Line[] = [];
   let length = 0;
   /** The indentation of the first held line, at which a pretty-printed record closes. */
   let margin = '';
 
   function release(): void {
-    const [first] = held;
-    if (!first) return;
-    const whole = held.length > 1 ? unwrap(held.map(({ text }) => text).join('\n')) : undefined;
-    const record = whole && parseLine({ ...whole, time: whole.time ?? first.record.time });
-    const mended = typeof whole?.line === 'object' || (record?.commit !== undefined && first.record.lacksFields);
-    const entries = record && mended ? [{ record, emitter: first.emitter ?? whole?.emitter }] : held;
+    const whole = mended(held);
+    const entries = whole ? [whole] : held;
     held = [];
     length = 0;
     for (const entry of entries) next.add(entry);
@@ -37,7 +35,7 @@ export function parsingSpreadRecords(next: Stage<Entry>): Stage<Unwrapped> {
       const { line, emitter } = unwrapped;
       const record = parseLine(unwrapped);
       const starts = typeof line === 'string' ? record.structured || line.trimEnd() === `${margin}{` : 'level' in line;
-      if (starts) release();
+      if (starts && held.length > 0) release();
       if (held.length === 0) {
         const opens = record.lacksFields || (typeof line === 'string' && line.trim() === '{');
         if (!opens) return next.add({ record, emitter });
@@ -47,7 +45,8 @@ export function parsingSpreadRecords(next: Stage<Entry>): Stage<Unwrapped> {
       if (held.length === 0) margin = text.slice(0, text.length - text.trimStart().length);
       held.push({ record, emitter, text });
       length += text.length;
-      const closes = text.startsWith(`${margin}}`) || (text.includes('{"commit"') && text.trimEnd().endsWith('}'));
+      const endsWithFields = held[0]?.record.lacksFields && text.includes('{"commit"') && text.trimEnd().endsWith('}');
+      const closes = endsWithFields || text.startsWith(`${margin}}`);
       if (closes || length > LONGEST_LINE || held.length >= MOST_LINES) release();
     },
     end() {
@@ -55,4 +54,14 @@ export function parsingSpreadRecords(next: Stage<Entry>): Stage<Unwrapped> {
       next.end();
     },
   };
+}
+
+function mended(lines: Line[]): Entry | undefined {
+  const [first, second] = lines;
+  if (!first || !second) return undefined;
+  const joined = lines.map(({ text }) => text).join('\n');
+  const whole = unwrap(joined);
+  const record = parseLine({ ...whole, time: whole.time ?? first.record.time });
+  const parsed = first.record.lacksFields ? !record.lacksFields : whole.line !== joined;
+  return parsed ? { record, emitter: first.emitter ?? whole.emitter } : undefined;
 }

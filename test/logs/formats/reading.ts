@@ -1,0 +1,20 @@
+import { readLogFiles } from '../../../shared/logs/files.ts';
+import { fileWith } from '../../support/command-line.ts';
+
+/** The empty phrase is in every line, so none is skimmed. */
+export const EVERY_LINE = [''];
+
+export async function readLog(content, { until, routinePhrases = EVERY_LINE, name } = {}) {
+  const records = [];
+  const add = ({ text, time, level, commit, fields }) => records.push({ text, time, level, commit, fields }) < 0;
+  const { from, to } = await readLogFiles(
+    [fileWith(content, name)],
+    { add, phrases: [], routinePhrases },
+    { until, warn() {} },
+  );
+  return { records, from, to };
+}
+
+export const recordsOf = async (content, options) => (await readLog(content, options)).records;
+
+export const textsOf = async (content, options) => (await recordsOf(content, options)).map(({ text }) => text);
