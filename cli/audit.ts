@@ -1,19 +1,20 @@
 import { type Command, Option } from 'commander';
 import { audit } from '../shared/audit/pipeline.ts';
+import { loadConfig } from '../shared/config/file.ts';
 import { drain } from '../shared/delivery/drain.ts';
 import { gravity, isActive, SEVERITIES, type Severity } from '../shared/findings/finding.ts';
 import type { Report } from '../shared/findings/report.ts';
 import { folderArchive } from '../shared/history/folder.ts';
+import { rulebookFor } from '../shared/rules/rulebook.ts';
 import { folderStore } from '../shared/store/folder.ts';
-import { oneLine } from '../shared/text.ts';
 import { readableTime } from '../shared/time.ts';
 import { reportText } from './report-text.ts';
 import { addSourceOptions, nonEmpty, openSource, type SourceOptions } from './sources.ts';
-import { EXIT, type Terminal } from './terminal.ts';
+import { EXIT, type Format, formatOption, jsonText, type Terminal, warner } from './terminal.ts';
 
 interface AuditOptions extends SourceOptions {
   store?: string;
-  format: 'text' | 'json';
+  format: Format;
   failOn: Severity | 'never';
 }
 
@@ -31,7 +32,7 @@ export function addAudit(program: Command, terminal: Terminal, exit: (code: numb
     program.command('audit').description("audit one cluster's Karpenter, from its state, its log or both"),
   )
     .option('--store <dir>', 'keep findings and history in this folder between runs', nonEmpty)
-    .addOption(new Option('--format <format>', 'how to print the result').choices(['text', 'json']).default('text'))
+    .addOption(formatOption())
     .addOption(
       new Option('--fail-on <severity>', 'exit 1 if a finding this grave fires')
         .choices([...SEVERITIES.toReversed(), 'never'])
@@ -39,10 +40,10 @@ export function addAudit(program: Command, terminal: Terminal, exit: (code: numb
     )
     .addHelpText('after', EXAMPLES)
     .action(async (options: AuditOptions) => {
-      const report = await runAudit(options, (message) => terminal.err(`karpwatch: warning: ${oneLine(message)}\n`));
+      const report = await runAudit(options, warner(terminal));
       terminal.out(
         options.format === 'json'
-          ? `${JSON.stringify(report, null, 2)}\n`
+          ? jsonText(report)
           : reportText(report, { ...terminal, stored: options.store !== undefined }),
       );
       exit(fails(report, options.failOn) ? EXIT.faultFound : EXIT.clean);
@@ -50,14 +51,16 @@ export function addAudit(program: Command, terminal: Terminal, exit: (code: numb
 }
 
 async function runAudit(options: AuditOptions, warn: (message: string) => void): Promise<Report> {
-  const source = await openSource(options, warn);
+  const config = await loadConfig(options.config);
+  const rulebook = rulebookFor(config);
+  const source = await openSource(options, config, warn);
   const trigger = { type: 'command-line' as const, detail: null };
-  if (options.store === undefined) return (await audit({ source, trigger })).report;
+  if (options.store === undefined) return (await audit({ source, rulebook, trigger })).report;
 
   const store = folderStore(options.store);
   const archive = folderArchive(options.store);
   const before = await store.load(source.cluster.id);
-  const { report } = await audit({ source, trigger, store, before });
+  const { report } = await audit({ source, rulebook, trigger, store, before });
   await drain(store, { clusterId: source.cluster.id, destination: 'history' }, ({ body }) => archive(body ?? ''));
   if (before && before.auditedAt > Date.parse(report.at)) {
     warn(

@@ -3,6 +3,8 @@ import { InputError, messageOf } from '../shared/errors.ts';
 import { oneLine } from '../shared/text.ts';
 import { VERSION } from '../shared/version.ts';
 import { addAudit } from './audit.ts';
+import { addExplain } from './explain.ts';
+import { addSnapshot } from './snapshot.ts';
 import { EXIT, type Terminal } from './terminal.ts';
 
 const errorLine = (message: string): string => `karpwatch: ${oneLine(message)}\n`;
@@ -18,6 +20,8 @@ export function buildProgram(terminal: Terminal, exit: (code: number) => void): 
       outputError: (message, write) => write(errorLine(message.replace(/^error: /, ''))),
     });
   addAudit(program, terminal, exit);
+  addExplain(program, terminal);
+  addSnapshot(program, terminal);
   return program;
 }
 

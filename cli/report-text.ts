@@ -6,9 +6,8 @@ import type { Report } from '../shared/findings/report.ts';
 import { labelOf } from '../shared/snapshot/cluster.ts';
 import { listed, oneLine, plural, unique } from '../shared/text.ts';
 import { readableTime } from '../shared/time.ts';
+import { widthOf } from './terminal.ts';
 
-const WIDEST = 110;
-const NARROWEST = 60;
 const COLOURS = { critical: 'red', warning: 'yellow', info: 'blue', resolved: 'green' } as const;
 
 interface Layout {
@@ -19,7 +18,7 @@ interface Layout {
 }
 
 export function reportText(report: Report, layout: Layout): string {
-  const width = Math.max(NARROWEST, Math.min(layout.columns ?? WIDEST, WIDEST));
+  const width = widthOf(layout);
   const roots = report.findings.filter(({ causedBy }) => !report.findings.some(({ id }) => id === causedBy));
   const paragraphs = [
     heading(report).flatMap((line) => wrap(line, width)),
@@ -73,7 +72,7 @@ function gaps({ log, unread, checks }: Report, width: number): string[] {
   const unknown = checks.filter(({ outcome }) => outcome === 'unknown');
   const sharing = <T>(items: T[], reasonOf: (item: T) => string, nameOf: (item: T) => string): string[] =>
     unique(items.map(reasonOf)).map(
-      (reason) => `${listed(items.filter((item) => reasonOf(item) === reason).map(nameOf), 12)}: ${reason}`,
+      (reason) => `${listed(items.filter((item) => reasonOf(item) === reason).map(nameOf), 6)}: ${reason}`,
     );
   const cut = log?.skipped
     ? [`the log from ${readableTime(log.skipped.from)} to ${readableTime(log.skipped.to)}: ${log.skipped.why}`]

@@ -3,13 +3,12 @@ import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { dumpSource, withLogFiles } from '../shared/audit/local-sources.ts';
 import type { Source } from '../shared/audit/source.ts';
-import { loadConfig } from '../shared/config/file.ts';
-import { type Config, logGroupSchema, logSettingsFor } from '../shared/config/schema.ts';
+import { type Config, configSchema, logGroupSchema, logSettingsFor } from '../shared/config/schema.ts';
 import { InputError } from '../shared/errors.ts';
 import { STANDARD_INPUT } from '../shared/files/decode.ts';
-import { namedCluster, REGION } from '../shared/snapshot/cluster.ts';
+import { type Cluster, namedCluster, REGION } from '../shared/snapshot/cluster.ts';
 import { NO_LOG } from '../shared/snapshot/log.ts';
-import { lockout } from '../shared/snapshot/state.ts';
+import { type ClusterState, lockout } from '../shared/snapshot/state.ts';
 import { parseTime } from '../shared/time.ts';
 
 export interface SourceOptions {
@@ -37,10 +36,10 @@ function checked<T>(parse: (value: string) => T | undefined, expected: string): 
 export const nonEmpty = checked((value) => value || undefined, 'a value');
 const repeated = (value: string, values: string[] = []): string[] => [...values, nonEmpty(value)];
 
-export const addSourceOptions = (command: Command): Command =>
+export const addClusterOptions = (command: Command): Command =>
   command
     .addOption(
-      new Option('--cluster <name|arn>', 'an EKS cluster, with its log from CloudWatch')
+      new Option('--cluster <name|arn>', 'an EKS cluster')
         .argParser(nonEmpty)
         .conflicts(['context', 'kubeconfig', 'snapshot', 'name']),
     )
@@ -48,11 +47,6 @@ export const addSourceOptions = (command: Command): Command =>
       '--region <region>',
       "the region of --cluster (default: the AWS profile's)",
       checked((value) => REGION.exec(value)?.[0], 'a region such as eu-west-1'),
-    )
-    .addOption(
-      new Option('--log-group <name>', "the CloudWatch group of --cluster's Karpenter log (default: search)")
-        .argParser(checked((value) => logGroupSchema.safeParse(value).data, 'a log group name'))
-        .conflicts('logs'),
     )
     .addOption(
       new Option('--context <name>', 'a kubeconfig context (default: the current one, if no source is named)')
@@ -64,13 +58,25 @@ export const addSourceOptions = (command: Command): Command =>
         .argParser(nonEmpty)
         .conflicts('snapshot'),
     )
-    .option('--snapshot <path>', 'a file or folder of kubectl get -o json|yaml output; repeatable', repeated)
+    .option(
+      '--snapshot <path>',
+      'a file or folder of kubectl get -o json|yaml output, or a karpwatch snapshot; repeatable',
+      repeated,
+    )
+    .option('--name <name>', 'what to call the cluster; keeps clusters apart in one store', nonEmpty);
+
+export const addSourceOptions = (command: Command): Command =>
+  addClusterOptions(command)
     .option(
       '--logs <path|->',
       "a file or folder of the controller's log, or - for standard input; repeatable",
       repeated,
     )
-    .option('--name <name>', 'what to call the cluster; keeps clusters apart in one store', nonEmpty)
+    .addOption(
+      new Option('--log-group <name>', "the CloudWatch group of --cluster's Karpenter log (default: search)")
+        .argParser(checked((value) => logGroupSchema.safeParse(value).data, 'a log group name'))
+        .conflicts('logs'),
+    )
     .option(
       '--at <time>',
       'judge at this time (default: now; for files, their newest time)',
@@ -78,21 +84,36 @@ export const addSourceOptions = (command: Command): Command =>
     )
     .option('--config <file>', 'the settings (default: KARPWATCH_CONFIG, else karpwatch.yml if present)', nonEmpty);
 
-export async function openSource(options: SourceOptions, warn: (message: string) => void): Promise<Source> {
-  const { snapshot = [], logs = [], at } = options;
-  if (!options.cluster && (options.region || options.logGroup))
-    throw new InputError(`${options.region ? '--region' : '--log-group'} goes with --cluster`);
-  if ([...snapshot, ...logs].filter((path) => path === STANDARD_INPUT).length > 1)
-    throw new InputError('standard input can be read only once');
-  const config = await loadConfig(options.config);
+/** The cluster's state alone. An empty list of log files is what keeps a source from fetching its own log. */
+export async function readState(
+  options: SourceOptions,
+  warn: (message: string) => void,
+): Promise<{ cluster: Cluster; state: ClusterState }> {
+  const source = await openCluster({ ...options, logs: [] }, configSchema.parse({}), warn);
+  const reading = await source.read(undefined, { add: () => false, phrases: [], routinePhrases: [] });
+  if ('departed' in reading) throw new InputError(`cluster ${source.cluster.name} is gone`);
+  return { cluster: source.cluster, state: reading.state };
+}
 
-  const live = options.context ?? options.kubeconfig ?? snapshot.length + logs.length === 0;
-  const source = options.cluster
-    ? await openEks(options.cluster, options, config)
-    : live
-      ? await openKubeconfig(options)
-      : dumpSource(namedCluster(options.name ?? 'local'), { paths: snapshot, at, warn });
+export async function openSource(
+  options: SourceOptions,
+  config: Config,
+  warn: (message: string) => void,
+): Promise<Source> {
+  const { snapshot = [], logs = [], at } = options;
+  if ([...snapshot, ...logs].filter((path) => path === STANDARD_INPUT).length > 1) {
+    throw new InputError('standard input can be read only once');
+  }
+  const source = await openCluster(options, config, warn);
   return refusingBlindness(logs.length > 0 ? withLogFiles(source, { paths: logs, at, warn }) : source);
+}
+
+async function openCluster(options: SourceOptions, config: Config, warn: (message: string) => void): Promise<Source> {
+  const { cluster, region, logGroup, context, kubeconfig, snapshot = [], logs = [], name = 'local', at } = options;
+  if (cluster) return openEks(cluster, options, config);
+  if (region || logGroup) throw new InputError(`${region ? '--region' : '--log-group'} goes with --cluster`);
+  if (context || kubeconfig || snapshot.length + logs.length === 0) return openKubeconfig(options);
+  return dumpSource(namedCluster(name), { paths: snapshot, at, warn });
 }
 
 // The AWS and Kubernetes clients take longer to load than an audit of files takes to run.

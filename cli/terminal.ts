@@ -1,4 +1,7 @@
+import { isatty } from 'node:tty';
+import { Option } from 'commander';
 import { codeOf } from '../shared/errors.ts';
+import { oneLine } from '../shared/text.ts';
 
 export interface Terminal {
   /** Results. */
@@ -7,9 +10,26 @@ export interface Terminal {
   err(text: string): void;
   columns?: number;
   colour?: boolean;
+  /** Whether standard input is a keyboard. */
+  interactive?: boolean;
 }
 
 export const EXIT = { clean: 0, faultFound: 1, couldNotRun: 2 } as const;
+
+export type Format = 'text' | 'json';
+
+export const formatOption = (description = 'how to print the result'): Option =>
+  new Option('--format <format>', description).choices(['text', 'json']).default('text');
+
+export const jsonText = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
+
+/** Long lines are hard to read, and short ones leave no room beside the labels. */
+export const widthOf = ({ columns = 110 }: Pick<Terminal, 'columns'>): number => Math.max(60, Math.min(columns, 110));
+
+export const warner =
+  (terminal: Terminal) =>
+  (message: string): void =>
+    terminal.err(`karpwatch: warning: ${oneLine(message)}\n`);
 
 export function processTerminal(): Terminal {
   const { stdout, stderr } = process;
@@ -20,6 +40,7 @@ export function processTerminal(): Terminal {
   return {
     out: (text) => stdout.write(text),
     err: (text) => stderr.write(text),
+    interactive: isatty(0),
     columns: stdout.columns,
     colour: stdout.isTTY && stdout.hasColors(),
   };

@@ -2,12 +2,14 @@ import { auditRequested } from '../shared/audit/queued.ts';
 import { sqsQueues } from '../shared/fleet/queues.ts';
 import { assumeRole } from '../shared/fleet/reader-role.ts';
 import { auditRequestSchema } from '../shared/fleet/requests.ts';
+import { rulebookFor } from '../shared/rules/rulebook.ts';
 import { dynamoStore } from '../shared/store/dynamodb.ts';
 import { config, logger, scope, stack } from './deployment.ts';
 import { queueHandler } from './queue-handler.ts';
 
 const auditor = {
   config,
+  rulebook: rulebookFor(config),
   scope,
   store: dynamoStore(stack.table),
   queues: sqsQueues(stack),

@@ -37,6 +37,13 @@ function versionsByDigest(checkout: string, versions: string[]): Map<string, str
   return owners;
 }
 
+/** The oldest and newest Kubernetes that the binary accepts. It has had such a check since 0.31. */
+function kubernetesRange(checkout: string, version: string): string[] {
+  if (semver.lt(version, '0.31.0')) return [];
+  const source = git(checkout, 'show', `v${version}:pkg/providers/version/version.go`);
+  return ['Min', 'Max'].flatMap((end) => RegExp(`${end}K8sVersion += "([\\d.]+)"`).exec(source)?.[1] ?? []);
+}
+
 function refresh(checkout: string): void {
   const versions = git(checkout, 'tag', '--list', 'v*')
     .split('\n')
@@ -51,7 +58,7 @@ function refresh(checkout: string): void {
     const built = semver.lt(version, '0.17.0') ? `v${version}^` : `v${version}^{commit}`;
     const commit = git(checkout, 'rev-parse', built).slice(0, 7);
     const digests = owners.filter(([, owner]) => owner === version).map(([digest]) => digest.slice(0, 16));
-    return JSON.stringify({ version, commit, digests: digests.sort() });
+    return JSON.stringify({ version, commit, digests: digests.sort(), kubernetes: kubernetesRange(checkout, version) });
   });
   writeFileSync(TABLE, `[\n${rows.join(',\n')}\n]\n`);
   console.log(`Wrote ${rows.length} releases, up to ${versions.at(-1)}.`);

@@ -11,6 +11,9 @@ import type { Destination, Letter, Memory } from '../store/store.ts';
 import { iso } from '../time.ts';
 import type { Circumstances, Decision } from './decide.ts';
 
+/** A DynamoDB transaction holds 100 items. The mildest findings beyond this wait for the next audit. */
+const MOST_LETTERS = 90;
+
 export interface Outcome {
   report: Report;
   memory: Memory;
@@ -30,9 +33,14 @@ export function announce(
 ): Outcome {
   const { cluster, at, trigger, before } = circumstances;
   const { revision } = decision.memory;
+  let room = MOST_LETTERS;
   const tellings = decision.memory.findings
     .toSorted((a, b) => gravestFirst(a.finding, b.finding))
-    .map((tracked) => tell(tracked, destinations));
+    .map((tracked) => {
+      const telling = tell(tracked, destinations);
+      room -= telling.due.filter(({ destination }) => destination !== 'history').length;
+      return room >= 0 ? telling : { tracked, due: [] };
+    });
   const due = tellings.flatMap((telling) => telling.due);
 
   const report = reportOf(
@@ -131,7 +139,10 @@ function unreadIn({ state, logs }: Scene): Report['unread'] {
   const everything = lockout(state);
   const lists = everything
     ? [{ ...everything, source: 'cluster' }]
-    : unreadKinds(state).map((list) => ({ ...list, source: resourceOf(list.kind) }));
+    : unreadKinds(state).map((list) => ({
+        ...list,
+        source: list.kind === 'pendingPods' ? 'pending pods' : resourceOf(list.kind),
+      }));
   return [...lists, ...(logs.ok ? [] : [{ ...logs, source: 'log' }])].map(({ source, reason, detail }) => ({
     source,
     reason,

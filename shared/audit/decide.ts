@@ -4,7 +4,8 @@ import { advance, closeAll, type Tracked } from '../findings/lifecycle.ts';
 import type { Trigger } from '../history/record.ts';
 import { findKarpenter } from '../karpenter/install.ts';
 import { assess } from '../rules/engine.ts';
-import type { Rule, Scene } from '../rules/rule.ts';
+import type { Scene } from '../rules/rule.ts';
+import type { Rulebook } from '../rules/rulebook.ts';
 import { type Sighting, stillHolds, type Tally } from '../rules/sightings.ts';
 import type { Cluster } from '../snapshot/cluster.ts';
 import { lockout } from '../snapshot/state.ts';
@@ -21,7 +22,7 @@ export interface Decision {
 
 export interface Circumstances extends Pick<Source, 'cluster' | 'origin'> {
   at: number;
-  rules: readonly Rule[];
+  rulebook: Rulebook;
   trigger: Trigger;
   before: Memory | undefined;
   remembers: boolean;
@@ -48,7 +49,7 @@ export function decideDeparture({ departed }: Departure, { cluster, at, before }
 }
 
 export function decide(reading: Reading, tally: Tally, circumstances: Circumstances): Decision {
-  const { cluster, origin, at, rules, trigger, before, remembers } = circumstances;
+  const { cluster, origin, at, rulebook, trigger, before, remembers } = circumstances;
   const { state, logs } = reading;
   const known = before ?? blank(cluster, at, undefined, []);
 
@@ -62,6 +63,7 @@ export function decide(reading: Reading, tally: Tally, circumstances: Circumstan
   // A burst of events is not three sweeps.
   const sweeps = trigger.type === 'schedule' || trigger.type === 'command-line' ? 1 : 0;
   const missedSweeps = reached || origin.type === 'files' ? 0 : known.missedSweeps + sweeps;
+  const firing = known.findings.filter(({ finding }) => finding.status === 'firing').map(({ finding }) => finding.rule);
   const scene: Scene = {
     cluster,
     origin,
@@ -69,18 +71,21 @@ export function decide(reading: Reading, tally: Tally, circumstances: Circumstan
     state,
     logs,
     karpenter: findKarpenter(state, loggedCommit),
-    past: { reachedCluster: known.reachedCluster, heardController: known.cursor?.heardAt !== undefined, missedSweeps },
+    past: {
+      reachedCluster: known.reachedCluster,
+      heardController: known.cursor?.heardAt !== undefined,
+      missedSweeps,
+      firing,
+    },
   };
 
-  const assessments = assess(rules, scene, sightings);
+  const assessments = assess(rulebook, scene, sightings);
   const checks = assessments.map(({ check }) => check);
-  const refuted = checks
-    .filter(({ outcome }) => outcome === 'pass' || outcome === 'not-applicable')
-    .map(({ rule }) => rule);
+  const refuted = assessments.filter(({ refutesLog }) => refutesLog).map(({ check }) => check.rule);
   const worthKeeping = (sighting: Sighting): boolean =>
     sighting.last !== undefined &&
     !refuted.includes(sighting.rule) &&
-    stillHolds(sighting, rules.find(({ id }) => id === sighting.rule)?.quiet ?? 0, logs);
+    stillHolds(sighting, rulebook.listeners.find(({ id }) => id === sighting.rule)?.quiet ?? 0, logs);
 
   const memory: Memory = {
     ...blank(cluster, at, before, advance(known.findings, assessments, { clusterId: cluster.id, at, remembers })),

@@ -21,9 +21,9 @@ export function dumpSource(cluster: Cluster, { paths, at, warn }: Files): Source
     cluster,
     origin: { type: 'files' },
     async read() {
-      const dump = paths.length > 0 ? await readDump(paths, warn) : undefined;
-      const state = dump?.state ?? unreadState(unread('not-given', 'no dump was given'));
-      return { at: at ?? dump?.takenAt, state, logs: NO_LOG };
+      const state =
+        paths.length > 0 ? await readDump(paths, warn) : unreadState(unread('not-given', 'no dump was given'));
+      return { at: at ?? state.takenAt, state, logs: NO_LOG };
     },
   };
 }

@@ -1,5 +1,5 @@
 import type { Trigger } from '../history/record.ts';
-import { RULES } from '../rules/catalog.ts';
+import type { Rulebook } from '../rules/rulebook.ts';
 import { Tally } from '../rules/sightings.ts';
 import type { Destination, Memory, Store } from '../store/store.ts';
 import { announce, type Outcome } from './announce.ts';
@@ -8,6 +8,7 @@ import type { Source } from './source.ts';
 
 export interface Audit {
   source: Source;
+  rulebook: Rulebook;
   trigger: Trigger;
   /** Without one, nothing is remembered and nothing is owed. */
   store?: Store;
@@ -17,8 +18,15 @@ export interface Audit {
 }
 
 /** Read, decide, commit. The Lambdas and the command line both come through here; sending is the caller's next step. */
-export async function audit({ source, trigger, store, before, destinations = ['history'] }: Audit): Promise<Outcome> {
-  const tally = new Tally(RULES);
+export async function audit({
+  source,
+  rulebook,
+  trigger,
+  store,
+  before,
+  destinations = ['history'],
+}: Audit): Promise<Outcome> {
+  const tally = new Tally(rulebook.listeners);
   const reading = await source.read(before, tally);
 
   const at = ('at' in reading ? reading.at : undefined) ?? Date.now();
@@ -26,7 +34,7 @@ export async function audit({ source, trigger, store, before, destinations = ['h
     cluster: source.cluster,
     origin: source.origin,
     at,
-    rules: RULES,
+    rulebook,
     trigger,
     before,
     remembers: store !== undefined,

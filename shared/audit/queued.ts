@@ -6,6 +6,7 @@ import type { Report } from '../findings/report.ts';
 import type { Queues } from '../fleet/queues.ts';
 import type { AuditRequest } from '../fleet/requests.ts';
 import { covers, type Scope } from '../fleet/scope.ts';
+import type { Rulebook } from '../rules/rulebook.ts';
 import { parseClusterArn } from '../snapshot/cluster.ts';
 import { DESTINATIONS, type Memory, type Store } from '../store/store.ts';
 import { unique } from '../text.ts';
@@ -15,6 +16,7 @@ import type { Departure, Source } from './source.ts';
 
 export interface Auditor {
   config: Config;
+  rulebook: Rulebook;
   scope: Scope;
   store: Store;
   queues: Queues;
@@ -24,7 +26,7 @@ export interface Auditor {
 }
 
 export async function auditRequested(request: AuditRequest, auditor: Auditor): Promise<Report | { skipped: string }> {
-  const { config, scope, store, queues, readerRole, credentials } = auditor;
+  const { config, rulebook, scope, store, queues, readerRole, credentials } = auditor;
   const cluster = parseClusterArn(request.clusterArn);
   if (!cluster) throw new Error(`${JSON.stringify(request.clusterArn)} is not the ARN of an EKS cluster`);
 
@@ -36,7 +38,14 @@ export async function auditRequested(request: AuditRequest, auditor: Auditor): P
 
   async function run(source: Source): Promise<{ report: Report; memory: Memory }> {
     const destinations = DESTINATIONS.filter((destination) => destination !== 'slack' || config.slack);
-    const { report, memory, letters } = await audit({ source, trigger: request.trigger, store, before, destinations });
+    const { report, memory, letters } = await audit({
+      source,
+      rulebook,
+      trigger: request.trigger,
+      store,
+      before,
+      destinations,
+    });
     const owed = unique(letters.map(({ destination }) => destination));
     await queues.wake(
       owed.map((destination) => ({ clusterId: source.cluster.id, destination })),

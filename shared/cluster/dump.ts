@@ -4,14 +4,15 @@ import { describeIssues, InputError } from '../errors.ts';
 import { displayName, readText } from '../files/decode.ts';
 import { parseDocuments } from '../files/documents.ts';
 import { filesAt } from '../files/paths.ts';
-import { findController } from '../karpenter/controller.ts';
+import { findController, isController, podsOf } from '../karpenter/controller.ts';
 import { versionIn } from '../karpenter/releases.ts';
 import { KARPENTER_CRDS } from '../karpenter/webhooks.ts';
-import { nameOf } from '../snapshot/objects.ts';
-import { itemsIfRead, type Read, read, unread } from '../snapshot/read.ts';
+import { isKarpenterWarning, isUnschedulable, nameOf } from '../snapshot/objects.ts';
+import { itemsIfRead, narrowed, type Read, read, unread } from '../snapshot/read.ts';
 import { type ClusterState, KINDS, type Kind, listsFrom, type ObjectOf } from '../snapshot/state.ts';
 import { isRecord } from '../text.ts';
 import { latest, parseTime } from '../time.ts';
+import { isSavedSnapshot, restoreSnapshot } from './saved.ts';
 
 const MOST_MEGABYTES = 256;
 const DUMP_FILE = /\.(?:json|ya?ml)(?:\.gz)?$/i;
@@ -28,13 +29,7 @@ interface Found {
   object: z.infer<typeof objectSchema>;
 }
 
-export interface Dump {
-  state: ClusterState;
-  /** The newest time that it mentions, which is the best guess at when it was taken. */
-  takenAt?: number;
-}
-
-export async function readDump(paths: string[], warn: (message: string) => void): Promise<Dump> {
+export async function readDump(paths: string[], warn: (message: string) => void): Promise<ClusterState> {
   const found = new Map<string, Found>();
   let kubernetesVersion: string | undefined;
 
@@ -43,6 +38,11 @@ export async function readDump(paths: string[], warn: (message: string) => void)
     const strangers: string[] = [];
     for (const file of files) {
       const documents = parseDocuments(await readText(file, MOST_MEGABYTES), displayName(file));
+      const saved = documents.find(isSavedSnapshot);
+      if (saved) {
+        if (paths.length > 1 || files.length > 1) throw new InputError(`${file} is a whole snapshot, so give it alone`);
+        return restoreSnapshot(saved, displayName(file));
+      }
       const objects = documents.flatMap((document) => objectsIn(document, file));
       const version = documents.map((document) => versionSchema.safeParse(document).data).find(Boolean);
       kubernetesVersion = versionIn(version?.serverVersion.gitVersion) ?? kubernetesVersion;
@@ -57,11 +57,7 @@ export async function readDump(paths: string[], warn: (message: string) => void)
     for (const file of strangers) warn(`skipped ${file}, which holds no Kubernetes object`);
   }
 
-  const objects = [...found.values()];
-  return {
-    state: stateOf(objects, kubernetesVersion),
-    takenAt: latest(objects.map(({ object }) => newestTimeIn(object))),
-  };
+  return stateOf([...found.values()], kubernetesVersion);
 }
 
 const groupOf = (apiVersion: string): string => apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
@@ -83,22 +79,42 @@ function objectsIn(document: unknown, file: string): Found['object'][] {
   });
 }
 
+/** Keeps what a live read would have asked for. A dump of some other namespace, or other CRDs, says nothing of Karpenter. */
 function stateOf(found: Found[], kubernetesVersion: string | undefined): ClusterState {
   const lists = listsFrom((kind) => listOf(kind, found));
+  const lacking = (what: string): Read<never> => unread('not-given', `the dump has no ${what}`);
+
   const crds = itemsIfRead(lists.crds).filter((crd) => KARPENTER_CRDS.includes(nameOf(crd)));
   const custom = [...itemsIfRead(lists.nodePools), ...itemsIfRead(lists.nodeClaims), ...itemsIfRead(lists.nodeClasses)];
   const controller = findController(itemsIfRead(lists.deployments));
-  const coversNamespace = itemsIfRead(lists.services).some(
-    ({ metadata }) => metadata.namespace === controller?.metadata.namespace,
+  const ownPods = controller ? podsOf(controller, itemsIfRead(lists.pods)) : [];
+
+  function beside<T extends { metadata: { namespace?: string } }>(list: Read<T[]>): Read<T[]> {
+    const own = narrowed(list, ({ metadata }) => metadata.namespace === controller?.metadata.namespace);
+    return own.ok && own.value.length === 0 ? lacking("such object from Karpenter's namespace") : own;
+  }
+
+  const hasWorkloads = itemsIfRead(lists.pods).some(
+    ({ metadata }) => metadata.namespace !== controller?.metadata.namespace,
   );
-  // A dump of some other namespace, or of some other CRDs, says nothing about Karpenter's.
-  const lacking = (what: string): Read<never> => unread('not-given', `the dump has no ${what}`);
   return {
     ...lists,
-    deployments: !controller && crds.length + custom.length > 0 ? lacking('Karpenter Deployment') : lists.deployments,
-    services: controller && !coversNamespace ? lacking("Service from Karpenter's namespace") : lists.services,
+    deployments:
+      !controller && crds.length + custom.length > 0
+        ? lacking('Karpenter Deployment')
+        : narrowed(lists.deployments, isController),
+    pods: ownPods.length > 0 ? read(ownPods) : lacking('Karpenter Pod'),
+    services: beside(lists.services),
+    endpointSlices: beside(lists.endpointSlices),
+    leases: beside(lists.leases),
+    pendingPods: hasWorkloads
+      ? narrowed(lists.pendingPods, isUnschedulable)
+      : lacking("Pod from outside Karpenter's namespace"),
+    events: narrowed(lists.events, isKarpenterWarning),
     crds: crds.length > 0 ? read(crds) : lacking('Karpenter CRD'),
     kubernetesVersion: kubernetesVersion ?? null,
+    takenAt: latest(found.map(({ object }) => newestTimeIn(object))),
+    exhaustive: false,
     showsManagedFields: custom.some(({ metadata }) => metadata.managedFields.length > 0),
   };
 }

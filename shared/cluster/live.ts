@@ -1,10 +1,10 @@
 import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import * as z from 'zod';
-import { findController, isController } from '../karpenter/controller.ts';
+import { findController, isController, podsOf, selectorOf } from '../karpenter/controller.ts';
 import { versionIn } from '../karpenter/releases.ts';
 import { KARPENTER_CRDS } from '../karpenter/webhooks.ts';
-import { type Crd, nameOf } from '../snapshot/objects.ts';
-import { type Read, read } from '../snapshot/read.ts';
+import { type Crd, isUnschedulable, nameOf } from '../snapshot/objects.ts';
+import { itemsIfRead, type Read, read } from '../snapshot/read.ts';
 import {
   type ClusterState,
   KINDS,
@@ -34,21 +34,17 @@ export async function readLiveCluster(kubeConfig: KubeConfig, deadlines = DEADLI
     );
     if (!version.ok && ['unreachable', 'unauthorized'].includes(version.reason)) return unreadState(version);
 
-    const [controller, custom, validatingWebhooks, mutatingWebhooks] = await Promise.all([
+    const takenAt = Date.now();
+    const [controller, custom, workloads, validatingWebhooks, mutatingWebhooks] = await Promise.all([
       readController(api),
       readCustomResources(api),
+      readWorkloads(api),
       api.list(pathOf('validatingWebhooks'), KINDS.validatingWebhooks.schema),
       api.list(pathOf('mutatingWebhooks'), KINDS.mutatingWebhooks.schema),
     ]);
     const kubernetesVersion = (version.ok && versionIn(version.value?.gitVersion)) || null;
-    return {
-      ...controller,
-      ...custom,
-      validatingWebhooks,
-      mutatingWebhooks,
-      kubernetesVersion,
-      showsManagedFields: true,
-    };
+    const lists = { ...controller, ...custom, ...workloads, validatingWebhooks, mutatingWebhooks };
+    return { ...lists, kubernetesVersion, takenAt, exhaustive: true, showsManagedFields: true };
   } finally {
     api.close();
   }
@@ -60,26 +56,49 @@ function pathOf(kind: Kind, { version = 'v1', namespace = '' } = {}): string {
   return `${group ? `/apis/${group}` : '/api'}/${encodeURIComponent(version)}${scope}/${plural}`;
 }
 
-async function readController(api: Api): Promise<Pick<Lists, 'deployments' | 'pods' | 'services'>> {
-  const deployments = await api.list(pathOf('deployments'), KINDS.deployments.schema, { keep: isController });
-  if (!deployments.ok) return { deployments, pods: deployments, services: deployments };
-  const controller = findController(deployments.value);
-  if (!controller) return { deployments, pods: read([]), services: read([]) };
+type ControllerKind = 'pods' | 'services' | 'endpointSlices' | 'leases';
 
-  const { namespace } = controller.metadata;
-  const labelSelector = Object.entries(controller.spec.selector.matchLabels)
-    .map(([key, value]) => `${key}=${value}`)
-    .join(',');
-  const [pods, services] = await Promise.all([
-    api.list(pathOf('pods', { namespace }), KINDS.pods.schema, { query: { labelSelector } }),
-    api.list(pathOf('services', { namespace }), KINDS.services.schema),
+async function readController(api: Api): Promise<Pick<Lists, 'deployments' | ControllerKind>> {
+  const deployments = await api.list(pathOf('deployments'), KINDS.deployments.schema, { keep: isController });
+  const controller = findController(itemsIfRead(deployments));
+
+  async function list<K extends ControllerKind>(kind: K, query?: Record<string, string>): Promise<Read<ObjectOf<K>[]>> {
+    if (!deployments.ok) return deployments;
+    return controller
+      ? api.list(pathOf(kind, { namespace: controller.metadata.namespace }), KINDS[kind].schema, { query })
+      : read([]);
+  }
+
+  const [pods, services, endpointSlices, leases] = await Promise.all([
+    list('pods', controller && { labelSelector: selectorOf(controller) }),
+    list('services'),
+    list('endpointSlices'),
+    list('leases'),
   ]);
-  return { deployments, pods, services };
+  return {
+    deployments,
+    pods: controller && pods.ok ? read(podsOf(controller, pods.value)) : pods,
+    services,
+    endpointSlices,
+    leases,
+  };
+}
+
+async function readWorkloads(api: Api): Promise<Pick<Lists, 'pendingPods' | 'events' | 'disruptionBudgets'>> {
+  const [pendingPods, events, disruptionBudgets] = await Promise.all([
+    api.list(pathOf('pendingPods'), KINDS.pendingPods.schema, {
+      query: { fieldSelector: 'status.phase=Pending' },
+      keep: isUnschedulable,
+    }),
+    api.list(pathOf('events'), KINDS.events.schema, { query: { fieldSelector: 'source=karpenter,type=Warning' } }),
+    api.list(pathOf('disruptionBudgets'), KINDS.disruptionBudgets.schema),
+  ]);
+  return { pendingPods, events, disruptionBudgets };
 }
 
 async function readCustomResources(
   api: Api,
-): Promise<Pick<Lists, 'crds' | 'nodePools' | 'nodeClaims' | 'nodeClasses'>> {
+): Promise<Pick<Lists, 'crds' | 'nodePools' | 'nodeClaims' | 'nodeClasses' | 'provisioners'>> {
   const crds = await readCrds(api);
 
   async function list<K extends Kind>(kind: K): Promise<Read<ObjectOf<K>[]>> {
@@ -90,12 +109,13 @@ async function readCustomResources(
     return version ? api.list(pathOf(kind, { version }), KINDS[kind].schema) : read([]);
   }
 
-  const [nodePools, nodeClaims, nodeClasses] = await Promise.all([
+  const [nodePools, nodeClaims, nodeClasses, provisioners] = await Promise.all([
     list('nodePools'),
     list('nodeClaims'),
     list('nodeClasses'),
+    list('provisioners'),
   ]);
-  return { crds, nodePools, nodeClaims, nodeClasses };
+  return { crds, nodePools, nodeClaims, nodeClasses, provisioners };
 }
 
 /** By name: a cluster's CRDs together run to many megabytes. */

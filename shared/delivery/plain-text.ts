@@ -21,29 +21,44 @@ export function wrap(text: string, width: number): string[] {
 export const hang = (label: string, lines: string[]): string[] =>
   lines.map((line, index) => (index === 0 ? label : ' '.repeat(label.length)) + line);
 
-/** All of a finding below its title. Commands are never wrapped, so that they paste whole. */
+const section = (label: string, lines: string[]): string[] => hang(label.padEnd(LABEL_WIDTH), lines);
+
+/** All of a finding below its title. */
 export function findingLines(finding: Finding, width: number): string[] {
-  const inner = width - LABEL_WIDTH;
-  const section = (label: string, lines: string[]): string[] => hang(label.padEnd(LABEL_WIDTH), lines);
-  const bullets = (items: string[]): string[] => items.flatMap((item) => hang('- ', wrap(item, inner - 2)));
-  const identity = `${finding.rule}, since ${readableTime(finding.firstSeen)}`;
-  if (finding.resolution)
-    return [...section('Outcome', wrap(RESOLUTIONS[finding.resolution], inner)), ...section('Rule', [identity])];
+  const identity = `rule ${finding.rule}, since ${readableTime(finding.firstSeen)}`;
+  if (!finding.resolution) return adviceLines({ ...finding, references: [identity, ...finding.references] }, width);
   return [
-    ...section('Cause', wrap(finding.cause, inner)),
-    ...section('Impact', wrap(finding.impact, inner)),
+    ...section('Outcome', wrap(RESOLUTIONS[finding.resolution], width - LABEL_WIDTH)),
+    ...section('See', [identity]),
+  ];
+}
+
+type Advice = Partial<Pick<Finding, 'cause' | 'impact' | 'evidence' | 'remedy' | 'avoid' | 'references'>> & {
+  confirm?: string;
+};
+
+/** Commands are never wrapped, so that they paste whole. */
+export function adviceLines(
+  { cause, impact, confirm, evidence = [], remedy = [], avoid = [], references = [] }: Advice,
+  width: number,
+): string[] {
+  const inner = width - LABEL_WIDTH;
+  const paragraph = (text?: string): string[] => (text ? wrap(text, inner) : []);
+  const bullets = (items: string[]): string[] => items.flatMap((item) => hang('- ', wrap(item, inner - 2)));
+  return [
+    ...section('Cause', paragraph(cause)),
+    ...section('Impact', paragraph(impact)),
+    ...section('Confirm', paragraph(confirm)),
     ...section(
       'Evidence',
-      bullets(
-        finding.evidence.map((item) => `${evidenceLabel(item)}: ${item.text}${item.link ? ` ${item.link}` : ''}`),
-      ),
+      bullets(evidence.map((item) => `${evidenceLabel(item)}: ${item.text}${item.link ? ` ${item.link}` : ''}`)),
     ),
     ...section(
       'Fix',
-      finding.remedy.flatMap((step, index) => hang(`${index + 1}. `, stepLines(step, inner - 3))),
+      remedy.flatMap((step, index) => hang(`${index + 1}. `, stepLines(step, inner - 3))),
     ),
-    ...section('Avoid', bullets(finding.avoid)),
-    ...section('Rule', [identity, ...finding.references]),
+    ...section('Avoid', bullets(avoid)),
+    ...section('See', references),
   ];
 }
 

@@ -1,4 +1,5 @@
 import type { Check, Finding, Words } from './finding.ts';
+import type { Links } from './folding.ts';
 
 /** A fault as one audit sees it, before the lifecycle sets it against earlier audits. */
 export interface Observation
@@ -10,6 +11,7 @@ export interface Observation
   until: number;
   /** How long the evidence must span before the finding fires. Infinite while the rule holds it back. */
   grace: number;
+  links: Links;
 }
 
 /** What one rule made of one audit. */
@@ -18,5 +20,8 @@ export interface Assessment {
   observations: Observation[];
   /** Set when the check saw enough to close this rule's findings that it no longer observes. */
   closesAs?: 'fixed' | 'withdrawn';
-  explainedBy: readonly string[];
+  /** The log has gone quiet but the cluster is unread: only what the log alone suggested can close. */
+  closesSuspicions?: boolean;
+  /** The cluster disproved what the log showed, so those lines are spent. */
+  refutesLog?: boolean;
 }

@@ -1,41 +1,44 @@
+import * as z from 'zod';
 import { type Finding, graver, isActive } from './finding.ts';
 
-/** Points each symptom at the root finding that explains it, and gives the root its gravest symptom's severity. */
-export function fold<T extends { finding: Finding }>(
-  tracked: T[],
-  explainedBy: (rule: string) => readonly string[],
-): T[] {
-  const findings = tracked.map(({ finding }) => finding);
+/** How a finding can be tied to others. */
+export const linksSchema = z.object({
+  /** The rules whose findings it can be a symptom of. */
+  explainedBy: z.array(z.string()),
+  /** Whether it does the kind of harm that causes symptoms. */
+  explains: z.boolean(),
+  /** The objects that it touches, as `Kind/name`. Empty for the install as a whole, or where they are not known. */
+  scope: z.array(z.string()),
+});
 
-  function rootOf(symptom: Finding, path: Finding[] = [symptom]): Finding {
-    const cause = findings.find(
-      (other) =>
-        isActive(other) &&
-        !path.includes(other) &&
-        explainedBy(symptom.rule).includes(other.rule) &&
-        concerns(symptom, other),
-    );
+export type Links = z.infer<typeof linksSchema>;
+
+interface Linked {
+  finding: Finding;
+  links: Links;
+}
+
+function explains(cause: Linked, { links: { explainedBy, scope } }: Linked): boolean {
+  if (!isActive(cause.finding) || !cause.links.explains || !explainedBy.includes(cause.finding.rule)) return false;
+  return (
+    scope.length === 0 || cause.links.scope.length === 0 || scope.some((object) => cause.links.scope.includes(object))
+  );
+}
+
+/** Points each symptom at the root finding that explains it, and gives the root its gravest symptom's severity. */
+export function fold<T extends Linked>(all: T[]): T[] {
+  function rootOf(symptom: T, path: T[] = [symptom]): T {
+    const cause = all.find((other) => !path.includes(other) && explains(other, symptom));
     return cause ? rootOf(cause, [...path, cause]) : symptom;
   }
 
-  const roots = new Map(findings.filter(({ status }) => status !== 'resolved').map((one) => [one, rootOf(one)]));
-  return tracked.map((entry) => {
-    const { finding } = entry;
-    const root = roots.get(finding);
-    if (!root) return entry;
-    const severity = findings
-      .filter((symptom) => isActive(symptom) && roots.get(symptom) === finding)
-      .reduce((worst, symptom) => graver(worst, symptom.severity), finding.severity);
-    return { ...entry, finding: { ...finding, severity, causedBy: root === finding ? null : root.id } };
+  const roots = new Map(all.filter(({ finding }) => finding.status !== 'resolved').map((one) => [one, rootOf(one)]));
+  return all.map((one) => {
+    const root = roots.get(one);
+    if (!root) return one;
+    const severity = all
+      .filter((symptom) => isActive(symptom.finding) && roots.get(symptom) === one)
+      .reduce((worst, symptom) => graver(worst, symptom.finding.severity), one.finding.severity);
+    return { ...one, finding: { ...one.finding, severity, causedBy: root === one ? null : root.finding.id } };
   });
-}
-
-/** A finding that names no object is about the install as a whole. */
-function concerns(symptom: Finding, cause: Finding): boolean {
-  return (
-    symptom.objects.length === 0 ||
-    symptom.objects.some((a) =>
-      cause.objects.some((b) => a.kind === b.kind && a.name === b.name && a.namespace === b.namespace),
-    )
-  );
 }

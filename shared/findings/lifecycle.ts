@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { days, earliest, iso, latest } from '../time.ts';
 import type { Assessment, Observation } from './assessment.ts';
 import { type Finding, findingId, findingSchema, type Resolution } from './finding.ts';
-import { fold } from './folding.ts';
+import { fold, linksSchema } from './folding.ts';
 import { toldSchema } from './notice.ts';
 
 /** A resolved finding is kept this long, so that evidence from before its fix cannot reopen it. */
@@ -10,6 +10,7 @@ const RESOLVED_RETENTION = days(7);
 
 export const trackedSchema = z.object({
   finding: findingSchema,
+  links: linksSchema,
   /** When the grace period began, if later than the finding's first evidence. */
   graceFrom: z.number().optional(),
   /** By audience. */
@@ -39,12 +40,9 @@ export function advance(known: Tracked[], assessments: Assessment[], moment: Mom
     }
   }
   for (const tracked of unseen.values()) {
-    const assessment = byRule.get(tracked.finding.rule);
-    next.push(...lapse(tracked, assessment ? assessment.closesAs : 'withdrawn', moment.at));
+    next.push(...lapse(tracked, resolutionFor(tracked, byRule.get(tracked.finding.rule)), moment.at));
   }
-
-  const folded = fold(next, (rule) => byRule.get(rule)?.explainedBy ?? []);
-  return folded.map((tracked) => restartIfFreed(tracked, known, moment.at));
+  return fold(next).map((tracked) => restartIfFreed(tracked, known, moment.at));
 }
 
 export const closeAll = (known: Tracked[], resolution: Resolution, at: number): Tracked[] =>
@@ -52,7 +50,7 @@ export const closeAll = (known: Tracked[], resolution: Resolution, at: number): 
 
 function observe(
   identity: Pick<Finding, 'id' | 'rule'>,
-  { since, until, grace, ...description }: Observation,
+  { since, until, grace, links, ...description }: Observation,
   before: Tracked | undefined,
   { remembers }: Moment,
 ): Tracked {
@@ -77,9 +75,15 @@ function observe(
       resolvedAt: null,
       resolution: null,
     },
+    links,
     graceFrom,
     told: before?.told ?? {},
   };
+}
+
+function resolutionFor({ finding }: Tracked, assessment: Assessment | undefined): Resolution | undefined {
+  if (!assessment) return 'withdrawn';
+  return assessment.closesSuspicions && finding.confidence === 'suspected' ? 'fixed' : assessment.closesAs;
 }
 
 /** What becomes of a finding that this audit did not observe. Not knowing resolves nothing. */

@@ -27,6 +27,11 @@ export function findController(deployments: Deployment[]): Deployment | undefine
   return deployments.filter(isController).sort((a, b) => rank(b) - rank(a))[0];
 }
 
+export const selectorOf = ({ spec }: Deployment): string =>
+  Object.entries(spec.selector.matchLabels)
+    .map(([key, value]) => `${key}=${value}`)
+    .join(',');
+
 export function podsOf({ metadata, spec }: Deployment, pods: Pod[]): Pod[] {
   const selector = Object.entries(spec.selector.matchLabels);
   return pods.filter(

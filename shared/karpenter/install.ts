@@ -2,7 +2,15 @@ import type { Container, Deployment } from '../snapshot/objects.ts';
 import { itemsIfRead, type Read, read } from '../snapshot/read.ts';
 import type { ClusterState } from '../snapshot/state.ts';
 import { latest, parseTime } from '../time.ts';
-import { controllerContainer, findController, podsOf, type Replica, runningReplicas, variable } from './controller.ts';
+import {
+  controllerContainer,
+  findController,
+  podsOf,
+  type Replica,
+  runningReplicas,
+  selectorOf,
+  variable,
+} from './controller.ts';
 import { type Owner, ownerOf } from './owner.ts';
 import { releaseOfCommit, releaseOfDigest, versionIn } from './releases.ts';
 import { type Release, releaseOf } from './webhooks.ts';
@@ -11,10 +19,19 @@ export interface Install {
   namespace: string;
   deployment: string;
   service: string;
+  /** Selects its pods, as kubectl's -l takes it. */
+  selector: string;
+  serviceAccount: string;
   owner: Owner;
+  region?: string;
+  interruptionQueue?: string;
+  memoryLimit?: string;
+  /** Undefined where leader election is off. */
+  lease?: string;
   /** The cluster's name, as Karpenter was told it. */
   clusterName?: string;
   chartVersion?: string;
+  tagVersion?: string;
   webhooks: 'on' | 'off' | 'unknown';
   /** Whether the chart was rendered with webhooks. Some releases run them even when it was not. */
   chartHasWebhooks: boolean;
@@ -22,6 +39,8 @@ export interface Install {
   startedAt?: number;
   /** Replicas of more than one image are running, so no single release describes the install. */
   rollingOut: boolean;
+  /** The Deployment names another image than its pods run. */
+  templateDiffers: boolean;
 }
 
 export const VERSION_SOURCES = ['log-commit', 'image-digest', 'image-tag', 'version-label'] as const;
@@ -55,11 +74,13 @@ export function findKarpenter(state: ClusterState, logged?: LoggedCommit): Karpe
   const version = firstKnown({
     'log-commit': loggedIsCurrent ? versionLogged(logged) : undefined,
     'image-digest': digestVersion,
-    'image-tag': versionIn(/:([^:/]+)$/.exec(image.replace(/@.*/, ''))?.[1]),
+    'image-tag': tagVersionOf(image),
     'version-label': versionIn(deployment.metadata.labels['app.kubernetes.io/version']),
   });
   return { install: read(describeInstall(deployment, container, replicas, version.release)), ...version };
 }
+
+const tagVersionOf = (image: string): string | undefined => versionIn(/:([^:/]+)$/.exec(image.replace(/@.*/, ''))?.[1]);
 
 const versionLogged = (logged?: LoggedCommit): string | undefined => logged && releaseOfCommit(logged.commit);
 
@@ -81,22 +102,32 @@ function firstKnown(
 }
 
 function describeInstall(
-  { metadata }: Deployment,
+  deployment: Deployment,
   container: Container | undefined,
   replicas: Replica[],
   release: Release | undefined,
 ): Install {
   const setting = (name: string): string | undefined => container && variable(container, name)?.value;
+  const { metadata, spec } = deployment;
+  const elects = setting('DISABLE_LEADER_ELECTION') !== 'true' && setting('LEADER_ELECT') !== 'false';
   return {
     namespace: metadata.namespace ?? 'default',
     deployment: metadata.name,
     service: setting('KARPENTER_SERVICE') ?? metadata.name,
+    selector: selectorOf(deployment),
+    serviceAccount: spec.template.spec.serviceAccountName ?? metadata.name,
     owner: ownerOf(metadata),
+    region: setting('AWS_REGION'),
+    interruptionQueue: setting('INTERRUPTION_QUEUE'),
+    memoryLimit: container?.resources.limits.memory,
+    lease: elects ? (setting('LEADER_ELECTION_NAME') ?? 'karpenter-leader-election') : undefined,
+    tagVersion: tagVersionOf(container?.image ?? ''),
     clusterName: setting('CLUSTER_NAME'),
     chartVersion: versionIn(metadata.labels['app.kubernetes.io/version']),
     webhooks: container && release ? webhookSwitch(container, release) : 'unknown',
     chartHasWebhooks: setting('WEBHOOK_PORT') !== undefined,
     startedAt: latest(replicas.map(({ startedAt }) => startedAt)) ?? parseTime(metadata.creationTimestamp),
+    templateDiffers: !spec.template.spec.containers.some(({ image }) => image === container?.image),
     rollingOut: new Set(replicas.map((replica) => replica.container.image)).size > 1,
   };
 }

@@ -36,3 +36,22 @@ export function chartOf(name: 'karpenter' | 'karpenter-crd', version: string): {
     version: within(version, '<0.35.0') ? `v${version}` : version,
   };
 }
+
+/** The Kubernetes minors that a release accepts, if the table has the release and the release has the check. */
+export function kubernetesRange(version: string): { oldest: string; newest: string } | undefined {
+  const [oldest, newest] = table.find((release) => release.version === version)?.kubernetes ?? [];
+  return oldest && newest ? { oldest, newest } : undefined;
+}
+
+export const accepts = (version: string, kubernetes: string): boolean | undefined => {
+  const range = kubernetesRange(version);
+  return range && within(kubernetes, `${range.oldest} - ${range.newest}`);
+};
+
+/** The newest patch of the first line, from `version` on, that accepts this Kubernetes. */
+export function firstAccepting(version: string, kubernetes: string): string | undefined {
+  const later = table
+    .filter((release) => semver.gte(release.version, version))
+    .map((release) => newestPatch(release.version));
+  return later.find((candidate) => accepts(candidate, kubernetes));
+}

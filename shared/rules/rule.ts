@@ -1,10 +1,12 @@
 import type { Confidence, ObjectRef, Severity, Words } from '../findings/finding.ts';
+import type { Links } from '../findings/folding.ts';
 import type { Install, Karpenter } from '../karpenter/install.ts';
 import type { Release } from '../karpenter/webhooks.ts';
 import type { Cluster, Origin } from '../snapshot/cluster.ts';
 import type { LogCoverage } from '../snapshot/log.ts';
 import type { Metadata } from '../snapshot/objects.ts';
 import type { ClusterState, Kind, ObjectOf } from '../snapshot/state.ts';
+import type { Complaint } from './complaints.ts';
 import type { Listener, Sighting } from './sightings.ts';
 
 /** All that is known of one cluster at one time. */
@@ -15,8 +17,8 @@ export interface Scene {
   state: ClusterState;
   karpenter: Karpenter;
   logs: LogCoverage;
-  /** What earlier audits managed to read. */
-  past: { reachedCluster: boolean; heardController: boolean; missedSweeps: number };
+  /** What earlier audits managed to read, and which rules they left firing. */
+  past: { reachedCluster: boolean; heardController: boolean; missedSweeps: number; firing: readonly string[] };
 }
 
 /** What a rule can ask to have read before its check runs. */
@@ -36,11 +38,20 @@ export interface Fault<Facts> {
   evidence?: string[];
   /** The log lines that bear on it. */
   sightings?: Sighting[];
+  /** Set where the state does not show the fault to be going on, so that its age is the span of those lines. */
+  timedByLog?: boolean;
+  /** Overrides how it folds. By default its scope is its objects. */
+  links?: Partial<Links>;
   facts: Facts;
 }
 
-export type Verdict<Facts> =
-  { outcome: 'fail'; faults: Fault<Facts>[] } | { outcome: 'pass' | 'not-applicable' | 'unknown'; reason: string };
+export type Verdict<Facts> = (
+  | { outcome: 'fail'; faults: Fault<Facts>[] }
+  | { outcome: 'pass' | 'not-applicable' | 'unknown'; reason: string }
+) & {
+  /** Set where the objects that can show the fault are unread, so the verdict covers only what a log can show. */
+  sawOnly?: 'log';
+};
 
 export const fail = <Facts>(...faults: Fault<Facts>[]): Verdict<Facts> => ({ outcome: 'fail', faults });
 export const pass = (reason: string): Verdict<never> => ({ outcome: 'pass', reason });
@@ -63,6 +74,12 @@ export type Suspicion<Facts> = Pick<Fault<Facts>, 'subject' | 'severity' | 'obje
 export interface Rule<Facts = unknown, Needs extends Need = Need> extends Listener {
   /** One sentence for the rule's page and the list of rules. */
   summary: string;
+  /** How a person can tell that this is what is wrong. */
+  confirm: string;
+  /** A line that shows the fault, or for a rule that reads no log, its facts. Its page is written from this. */
+  example?: { line: string } | { facts: Facts };
+  /** Set for a rule about karpwatch's own sight, which applies with or without Karpenter. */
+  aboutSight?: true;
   severity: Severity;
   /** How long the fault must last before it fires. */
   grace: number;
@@ -73,7 +90,7 @@ export interface Rule<Facts = unknown, Needs extends Need = Need> extends Listen
   needs: readonly Needs[];
   /** Why this release cannot have the fault. It holds even where the cluster is unread. */
   ruledOut?(release: Release): string | undefined;
-  check(inputs: Pick<Inputs, Needs> & { sightings: Sighting[] }, scene: Scene): Verdict<Facts>;
+  check(inputs: Pick<Inputs, Needs> & { sightings: Sighting[]; complaints: Complaint[] }, scene: Scene): Verdict<Facts>;
   /** What the log alone suggests. Its subjects match those of `check`, so a confirmed finding keeps its id. */
   suspect?(sightings: Sighting[], scene: Scene): Suspicion<Facts>[];
   describe(facts: Facts, scene: Scene): Words;

@@ -3,12 +3,24 @@
  * are also the list of what can leave the reader.
  */
 import * as z from 'zod';
+import { redact } from '../redact.ts';
 import { latest, parseTime } from '../time.ts';
 
-const KEPT_VARIABLES = new Set(['CLUSTER_NAME', 'DISABLE_WEBHOOK', 'KARPENTER_SERVICE', 'WEBHOOK_PORT']);
+const KEPT_VARIABLES = new Set([
+  'AWS_REGION',
+  'CLUSTER_NAME',
+  'DISABLE_LEADER_ELECTION',
+  'DISABLE_WEBHOOK',
+  'INTERRUPTION_QUEUE',
+  'KARPENTER_SERVICE',
+  'LEADER_ELECT',
+  'LEADER_ELECTION_NAME',
+  'WEBHOOK_PORT',
+]);
 const KEPT_ARGUMENT = /^--?disable-webhook(?:=\w+)?$/;
 // Other annotations can hold a whole manifest, environment included: kubectl's last-applied-configuration does.
-const KEPT_ANNOTATION = /^(?:meta\.helm\.sh\/release-name(?:space)?|argocd\.argoproj\.io\/tracking-id)$/;
+const KEPT_ANNOTATION =
+  /^(?:meta\.helm\.sh\/release-name(?:space)?|argocd\.argoproj\.io\/tracking-id|compatibility\.karpenter\.sh\/v1beta1-kubelet-conversion)$/;
 
 /** Go writes an empty list as `null`, or leaves it out. */
 const list = <T extends z.ZodType>(item: T) =>
@@ -24,6 +36,13 @@ const textMap = z
   .record(z.string(), text)
   .nullish()
   .transform((entries) => entries ?? {});
+
+/** Karpenter copies AWS's errors into conditions and events, secrets and all. */
+const message = text.transform((words) => words && redact(words.slice(0, 4000)));
+
+const conditions = list(
+  z.object({ type: z.string(), status: scalar, reason: text, message, lastTransitionTime: text }),
+);
 
 const metadata = z.object({
   name: z.string(),
@@ -50,19 +69,24 @@ const container = z.object({
     variables.filter(({ name }) => KEPT_VARIABLES.has(name)),
   ),
   envFrom: list(z.object({})),
+  resources: z.object({ limits: textMap }).prefault({}),
 });
 
-const podSpec = z.object({ containers: list(container), nodeName: text });
+const podSpec = z.object({ containers: list(container), nodeName: text, serviceAccountName: text });
 
 const termination = z.object({ reason: text, exitCode: z.number().optional(), finishedAt: text }).nullish();
 
 export const deploymentSchema = z.object({
   metadata,
   spec: z.object({
-    replicas: z.number().default(1),
+    replicas: z
+      .number()
+      .nullish()
+      .transform((count) => count ?? 1),
     selector: z.object({ matchLabels: textMap }),
     template: z.object({ spec: podSpec }),
   }),
+  status: z.object({ readyReplicas: z.number().default(0), conditions }).prefault({}),
 });
 
 export const podSchema = z.object({
@@ -70,6 +94,7 @@ export const podSchema = z.object({
   spec: podSpec,
   status: z
     .object({
+      conditions,
       containerStatuses: list(
         z.object({
           name: z.string(),
@@ -78,11 +103,53 @@ export const podSchema = z.object({
           restartCount: z.number().default(0),
           lastState: z.object({ terminated: termination }).prefault({}),
           ready: z.boolean().default(false),
-          state: z.object({ running: z.object({ startedAt: text }).nullish() }).prefault({}),
+          state: z
+            .object({
+              running: z.object({ startedAt: text }).nullish(),
+              waiting: z.object({ reason: text, message }).nullish(),
+              terminated: termination,
+            })
+            .prefault({}),
         }),
       ),
     })
     .prefault({}),
+});
+
+/** Anyone's pod, so nothing of its containers is kept. */
+export const pendingPodSchema = z.object({
+  metadata: metadata.pick({ name: true, namespace: true, creationTimestamp: true }),
+  spec: z
+    .object({ nodeName: text, nodeSelector: z.object({ 'karpenter.sh/nodepool': text }).prefault({}) })
+    .prefault({}),
+  status: z.object({ phase: text, conditions }).prefault({}),
+});
+
+export const endpointSliceSchema = z.object({
+  metadata,
+  endpoints: list(z.object({ conditions: z.object({ ready: z.boolean().default(true) }).prefault({}) })),
+});
+
+export const leaseSchema = z.object({
+  metadata,
+  spec: z.object({ holderIdentity: text, renewTime: text }).prefault({}),
+});
+
+export const eventSchema = z.object({
+  metadata: metadata.pick({ name: true, namespace: true }),
+  involvedObject: z.object({ kind: text, namespace: text, name: text }),
+  source: z.object({ component: text }).prefault({}),
+  type: text,
+  reason: text,
+  message,
+  count: z.number().nullish(),
+  firstTimestamp: text,
+  lastTimestamp: text,
+});
+
+export const disruptionBudgetSchema = z.object({
+  metadata: metadata.pick({ name: true, namespace: true }),
+  status: z.object({ disruptionsAllowed: z.number().optional(), expectedPods: z.number().default(0) }).prefault({}),
 });
 
 export const serviceSchema = z.object({
@@ -124,17 +191,41 @@ const nodeClassRef = z.object({ group: text, kind: text, name: text }).nullish()
 export const nodePoolSchema = z.object({
   apiVersion: z.string(),
   metadata,
-  spec: z.object({ template: z.object({ spec: z.object({ nodeClassRef }).prefault({}) }).prefault({}) }).prefault({}),
+  spec: z
+    .object({ limits: textMap, template: z.object({ spec: z.object({ nodeClassRef }).prefault({}) }).prefault({}) })
+    .prefault({}),
+  status: z.object({ conditions, resources: textMap }).prefault({}),
+});
+
+/** What a NodePool was called before 0.32. */
+export const provisionerSchema = z.object({
+  metadata,
+  spec: z.object({ limits: z.object({ resources: textMap }).prefault({}) }).prefault({}),
+  status: z.object({ resources: textMap }).prefault({}),
 });
 
 export const nodeClaimSchema = z.object({
   apiVersion: z.string(),
   metadata,
   spec: z.object({ nodeClassRef }).prefault({}),
-  status: z.object({ nodeName: text, providerID: text }).prefault({}),
+  status: z.object({ conditions, nodeName: text, providerID: text }).prefault({}),
 });
 
-export const nodeClassSchema = z.object({ apiVersion: z.string(), metadata });
+const selectorTerms = list(z.object({ id: text, name: text, alias: text, tags: textMap }));
+
+export const nodeClassSchema = z.object({
+  apiVersion: z.string(),
+  metadata,
+  spec: z
+    .object({
+      role: text,
+      amiSelectorTerms: selectorTerms,
+      subnetSelectorTerms: selectorTerms,
+      securityGroupSelectorTerms: selectorTerms,
+    })
+    .prefault({}),
+  status: z.object({ conditions }).prefault({}),
+});
 
 export type Metadata = z.infer<typeof metadata>;
 export type Container = z.infer<typeof container>;
@@ -146,9 +237,31 @@ export type Service = z.infer<typeof serviceSchema>;
 export type WebhookConfig = z.infer<typeof webhookConfigSchema>;
 export type Crd = z.infer<typeof crdSchema>;
 export type NodePool = z.infer<typeof nodePoolSchema>;
+export type NodeClass = z.infer<typeof nodeClassSchema>;
+export type PendingPod = z.infer<typeof pendingPodSchema>;
+export type Event = z.infer<typeof eventSchema>;
+export type Condition = z.infer<typeof conditions>[number];
 export type NodeClaim = z.infer<typeof nodeClaimSchema>;
 
 export const nameOf = (object: { metadata: Metadata }): string => object.metadata.name;
+
+export const conditionOf = (object: { status: { conditions: Condition[] } }, type: string): Condition | undefined =>
+  object.status.conditions.find((condition) => condition.type === type);
+
+/** Since when a condition has been true, or undefined if it is not. */
+export function trueSince(object: { status: { conditions: Condition[] } }, type: string): number | undefined {
+  const condition = conditionOf(object, type);
+  return condition?.status === 'True' ? (parseTime(condition.lastTransitionTime) ?? 0) : undefined;
+}
+
+/** A gated pod is waiting by choice. */
+export const isUnschedulable = (pod: PendingPod): boolean =>
+  pod.status.phase === 'Pending' &&
+  !pod.spec.nodeName &&
+  conditionOf(pod, 'PodScheduled')?.reason !== 'SchedulingGated';
+
+export const isKarpenterWarning = ({ source, type }: Event): boolean =>
+  source.component === 'karpenter' && type === 'Warning';
 
 export const lastWriteTo = ({ creationTimestamp, managedFields }: Metadata): number | undefined =>
   latest([creationTimestamp, ...managedFields.map(({ time }) => time)].map(parseTime));

@@ -26,3 +26,6 @@ export const unread = (reason: UnreadReason, detail: string): Unread => ({ ok: f
 
 /** For evidence that only adds detail. A verdict must never rest on the emptiness of this list. */
 export const itemsIfRead = <T>(list: Read<T[]>): T[] => (list.ok ? list.value : []);
+
+export const narrowed = <T>(list: Read<T[]>, keep: (item: T) => boolean): Read<T[]> =>
+  list.ok ? read(list.value.filter(keep)) : list;

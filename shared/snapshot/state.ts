@@ -2,10 +2,16 @@ import type * as z from 'zod';
 import {
   crdSchema,
   deploymentSchema,
+  disruptionBudgetSchema,
+  endpointSliceSchema,
+  eventSchema,
+  leaseSchema,
   nodeClaimSchema,
   nodeClassSchema,
   nodePoolSchema,
+  pendingPodSchema,
   podSchema,
+  provisionerSchema,
   serviceSchema,
   webhookConfigSchema,
 } from './objects.ts';
@@ -17,6 +23,21 @@ const DEFINITIONS = {
   deployments: { kind: 'Deployment', group: 'apps', plural: 'deployments', schema: deploymentSchema },
   pods: { kind: 'Pod', group: '', plural: 'pods', schema: podSchema },
   services: { kind: 'Service', group: '', plural: 'services', schema: serviceSchema },
+  endpointSlices: {
+    kind: 'EndpointSlice',
+    group: 'discovery.k8s.io',
+    plural: 'endpointslices',
+    schema: endpointSliceSchema,
+  },
+  leases: { kind: 'Lease', group: 'coordination.k8s.io', plural: 'leases', schema: leaseSchema },
+  pendingPods: { kind: 'Pod', group: '', plural: 'pods', schema: pendingPodSchema },
+  events: { kind: 'Event', group: '', plural: 'events', schema: eventSchema },
+  disruptionBudgets: {
+    kind: 'PodDisruptionBudget',
+    group: 'policy',
+    plural: 'poddisruptionbudgets',
+    schema: disruptionBudgetSchema,
+  },
   validatingWebhooks: {
     kind: 'ValidatingWebhookConfiguration',
     group: ADMISSION,
@@ -36,6 +57,7 @@ const DEFINITIONS = {
     schema: crdSchema,
   },
   nodePools: { kind: 'NodePool', group: 'karpenter.sh', plural: 'nodepools', schema: nodePoolSchema },
+  provisioners: { kind: 'Provisioner', group: 'karpenter.sh', plural: 'provisioners', schema: provisionerSchema },
   nodeClaims: { kind: 'NodeClaim', group: 'karpenter.sh', plural: 'nodeclaims', schema: nodeClaimSchema },
   nodeClasses: { kind: 'EC2NodeClass', group: 'karpenter.k8s.aws', plural: 'ec2nodeclasses', schema: nodeClassSchema },
 };
@@ -57,6 +79,10 @@ export type Lists = { [K in Kind]: Read<ObjectOf<K>[]> };
 
 export interface ClusterState extends Lists {
   kubernetesVersion: string | null;
+  /** When it was read. For a kubectl dump, the newest time that it mentions. */
+  takenAt?: number;
+  /** Whether an object that is not listed does not exist. Someone may have chosen what goes into a dump. */
+  exhaustive: boolean;
   /** kubectl hides managedFields unless asked, so in a dump their absence may mean nothing. */
   showsManagedFields: boolean;
 }
@@ -67,6 +93,7 @@ export const listsFrom = (readKind: <K extends Kind>(kind: K) => Read<ObjectOf<K
 export const unreadState = (why: Unread): ClusterState => ({
   ...listsFrom(() => why),
   kubernetesVersion: null,
+  exhaustive: false,
   showsManagedFields: false,
 });
 

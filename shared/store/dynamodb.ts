@@ -42,7 +42,9 @@ const pack = (value: unknown): AttributeValue => ({ B: gzipSync(JSON.stringify(v
 const unpack = ({ packed }: Item): unknown => packed?.B && parseJson(gunzipSync(packed.B).toString());
 
 function memoryItem(memory: Memory): Item {
-  const open = memory.findings.filter(({ finding }) => finding.status !== 'resolved').length;
+  const open = memory.findings.filter(
+    ({ finding, told }) => finding.status !== 'resolved' || Object.keys(told).length > 0,
+  ).length;
   return {
     ...keyOf(CLUSTERS, memory.cluster.id),
     revision: { N: String(memory.revision) },

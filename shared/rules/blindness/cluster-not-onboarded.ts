@@ -6,6 +6,9 @@ import { defineRule, fail, notApplicable, pass } from '../rule.ts';
 export const clusterNotOnboarded = defineRule({
   id: 'cluster-not-onboarded',
   summary: 'karpwatch has never been able to read this cluster.',
+  confirm:
+    "The finding's evidence has the error of the first request: 401 for an unknown identity, 403 for missing RBAC, or a time-out.",
+  aboutSight: true,
   severity: 'info',
   grace: 0,
   needs: [],

@@ -9,6 +9,9 @@ const SWEEPS_OF_GRACE = 3;
 export const clusterUnreachable = defineRule({
   id: 'cluster-unreachable',
   summary: 'A cluster that karpwatch used to read has refused it, or not answered, for three sweeps in a row.',
+  confirm:
+    "The finding's evidence has the error of the first request: 401 for an unknown identity, 403 for missing RBAC, or a time-out.",
+  aboutSight: true,
   severity: 'warning',
   grace: 0,
   needs: [],

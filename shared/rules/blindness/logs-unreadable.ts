@@ -17,6 +17,8 @@ const ADVICE: Partial<Record<UnreadReason, string>> = {
 export const logsUnreadable = defineRule({
   id: 'logs-unreadable',
   summary: 'Karpenter runs in this cluster, but its log can be read neither in CloudWatch nor from its pods.',
+  confirm: "The finding's cause names each place that was tried, and why it gave nothing.",
+  aboutSight: true,
   severity: 'warning',
   grace: 0,
   needs: [],

@@ -1,11 +1,14 @@
 import { lockout, resourceOf, unreadKinds } from '../../snapshot/state.ts';
-import { listed } from '../../text.ts';
+import { listed, unique } from '../../text.ts';
 import { grantReads } from '../remedy/access.ts';
 import { cannotTell, defineRule, fail, notApplicable, pass } from '../rule.ts';
 
 export const readDenied = defineRule({
   id: 'read-denied',
   summary: 'RBAC lets karpwatch read some of what it needs, but not all.',
+  confirm: 'kubectl auth can-i, as the group karpwatch, answers no for the named resource.',
+  example: { facts: ['nodeclaims.karpenter.sh'] },
+  aboutSight: true,
   severity: 'warning',
   grace: 0,
   needs: [],
@@ -19,7 +22,7 @@ export const readDenied = defineRule({
       subject: 'RBAC',
       confidence: 'confirmed',
       evidence: denied.map(({ detail }) => detail),
-      facts: denied.map(({ kind }) => resourceOf(kind)),
+      facts: unique(denied.map(({ kind }) => resourceOf(kind))),
     });
   },
 

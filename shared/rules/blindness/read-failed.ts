@@ -2,15 +2,19 @@ import { CONVERTED_CRDS } from '../../karpenter/webhooks.ts';
 import { lockout, resourceOf, unreadKinds } from '../../snapshot/state.ts';
 import { listed } from '../../text.ts';
 import { minutes } from '../../time.ts';
+import { STOPS_WRITES } from '../causes.ts';
 import { kubectl, safe } from '../remedy/commands.ts';
 import { cannotTell, defineRule, fail, notApplicable, pass, refTo } from '../rule.ts';
 
 export const readFailed = defineRule({
   id: 'read-failed',
   summary: 'The cluster answers, but a list that karpwatch needs keeps failing or timing out.',
+  confirm: 'kubectl get of the named resource fails the same way.',
+  example: { facts: ['nodeclaims.karpenter.sh'] },
+  aboutSight: true,
   severity: 'warning',
   grace: minutes(10),
-  explainedBy: ['webhook-service-missing', 'webhook-cert-secret-empty'],
+  explainedBy: [...STOPS_WRITES, 'webhook-no-endpoints', 'conversion-misconfigured'],
   needs: [],
 
   check(_, { origin, state }) {
@@ -26,6 +30,7 @@ export const readFailed = defineRule({
         refTo(CONVERTED_CRDS.includes(name) ? 'CustomResourceDefinition' : 'APIResource', { name }),
       ),
       evidence: failed.map(({ kind, detail }) => `${resourceOf(kind)}: ${detail}`),
+      links: { scope: failed.every(({ detail }) => /conver(?:t|sion)/.test(detail)) ? [] : resources },
       facts: resources,
     });
   },

@@ -2,6 +2,7 @@
 import type { Step } from '../../findings/finding.ts';
 import type { Unread } from '../../snapshot/read.ts';
 import { ALL_KINDS, resourceOf } from '../../snapshot/state.ts';
+import { unique } from '../../text.ts';
 import type { Scene } from '../rule.ts';
 import { disruptive, kubectl, safe, sh } from './commands.ts';
 
@@ -12,7 +13,7 @@ const READ_CHECK = 'Check that the group may read: this prints yes. The next aud
 
 export function grantReads(scene: Scene): Step[] {
   const apply = kubectl(scene)`apply -f infra/rbac.yaml`;
-  const kinds = ALL_KINDS.map(resourceOf).join(', ');
+  const kinds = unique(ALL_KINDS.map(resourceOf)).join(', ');
   if (scene.origin.type !== 'eks') {
     return [
       safe(

@@ -2,8 +2,8 @@
 import type { Step } from '../../findings/finding.ts';
 import type { Install } from '../../karpenter/install.ts';
 import { type GitOpsOwner, isGitOps, type Owner, ownerOf } from '../../karpenter/owner.ts';
-import { chartOf } from '../../karpenter/releases.ts';
-import { CONVERTED_CRDS } from '../../karpenter/webhooks.ts';
+import { chartOf, within } from '../../karpenter/releases.ts';
+import { CONVERTED_CRDS, releaseOf } from '../../karpenter/webhooks.ts';
 import { nameOf } from '../../snapshot/objects.ts';
 import { itemsIfRead } from '../../snapshot/read.ts';
 import { listed } from '../../text.ts';
@@ -70,13 +70,15 @@ export function crdOwner(scene: Scene): Owner | undefined {
 export function installCrds(scene: Scene, install: Install, version: string, purpose: string, port?: number): Step[] {
   const owner = crdOwner(scene) ?? install.owner;
   const chart = chartOf('karpenter-crd', version);
-  const values: Values = {
+  const conversion: Values = {
     'webhook.enabled': true,
     'webhook.serviceName': install.service,
     'webhook.serviceNamespace': install.namespace,
     ...(port === undefined || port === 8443 ? {} : { 'webhook.port': port }),
   };
-  const use = `take the CRDs from the chart ${chart.source.at(-1)} at ${chart.version}, with ${listed(assignments(values))}`;
+  const values = releaseOf(version).converts ? conversion : {};
+  const settings = releaseOf(version).converts ? `, with ${listed(assignments(values))}` : '';
+  const use = `take the CRDs from the chart ${chart.source.at(-1)} at ${chart.version}${settings}`;
   if (isGitOps(owner)) {
     const isOwnSource = !isGitOps(install.owner) || sourceOf(install.owner) !== sourceOf(owner);
     const skip = owner.tool === 'argocd' ? 'skipCrds: true' : 'crds: Skip';
@@ -114,10 +116,15 @@ export function installCrds(scene: Scene, install: Install, version: string, pur
   return ownRelease ? [upgrade] : [adopt, upgrade];
 }
 
-/** Moves both charts to `version` with conversion on. The controller goes first: the CRDs will call it. */
-export function installBoth(scene: Scene, version: string, purpose: string): Step[] {
+/** Brings the CRDs to `version`, or to the release that runs. Helm never upgrades those of the main chart. */
+export function matchCrds(scene: Scene, purpose: string, version = scene.karpenter.release?.version): Step[] {
   const install = installOf(scene);
-  const controller = installController(scene, version, purpose, { 'webhook.enabled': true });
-  const sameRelease = `Bring the CRDs to ${version} too.`;
-  return [...controller, ...(install ? installCrds(scene, install, version, sameRelease) : [disruptive(sameRelease)])];
+  if (install && version && within(version, '>=0.32.0')) return installCrds(scene, install, version, purpose);
+  return [disruptive(`${purpose} Take them from the karpenter-crd chart of ${version ?? 'the release that runs'}.`)];
 }
+
+/** Moves both charts to `version`, with conversion on if it has any. The controller goes first: the CRDs will call it. */
+export const installBoth = (scene: Scene, version: string, purpose: string): Step[] => [
+  ...installController(scene, version, purpose, releaseOf(version).converts ? { 'webhook.enabled': true } : {}),
+  ...matchCrds(scene, `Bring the CRDs to ${version} too.`, version),
+];

@@ -3,7 +3,7 @@ import { quote } from 'shlex';
 import type { Step } from '../../findings/finding.ts';
 import { installOf, type Scene } from '../rule.ts';
 
-type Word = string | number | readonly string[];
+export type Word = string | number | readonly string[];
 
 /** A shell command whose interpolated values stay single words. A list becomes one word per item. */
 export function sh(parts: TemplateStringsArray, ...values: Word[]): string {
@@ -63,7 +63,7 @@ export function selectCluster(scene: Scene): Step {
   }
   const name = installOf(scene)?.clusterName ?? (cluster.account ? cluster.name : undefined);
   return safe(
-    `Make sure that kubectl points at ${name ? `the cluster ${name}` : 'the cluster that these files came from'}.`,
+    `Make sure that kubectl points at ${name ? `the cluster ${name}` : 'the affected cluster'}.`,
     'kubectl config current-context',
   );
 }

@@ -1,14 +1,15 @@
 /** Steps that retire NodeClaims which cannot be repaired. */
 import type { Step } from '../../findings/finding.ts';
 import { newestPatch, within } from '../../karpenter/releases.ts';
-import { conversionClient, nameOf, servedVersions } from '../../snapshot/objects.ts';
+import { conversionClient, type NodeClaim, nameOf, servedVersions } from '../../snapshot/objects.ts';
 import { itemsIfRead } from '../../snapshot/read.ts';
 import { plural } from '../../text.ts';
+import { parseTime } from '../../time.ts';
 import type { Scene } from '../rule.ts';
 import { installBoth } from './charts.ts';
 import { destructive, disruptive, kubectl, safe, sh } from './commands.ts';
 
-export const FINALIZER = 'karpenter.sh/termination';
+const FINALIZER = 'karpenter.sh/termination';
 /** Finalizers come off one at a time, so a long list is worked through over several audits. */
 const MOST_AT_ONCE = 5;
 /** The test makes the patch fail, and change nothing, if anything else holds the object too. */
@@ -24,6 +25,17 @@ export interface Claim {
   /** `aws:///<zone>/<instance id>` */
   providerID?: string;
 }
+
+/** Since when Karpenter's finalizer has been holding up its deletion. */
+export const deletingSince = ({ metadata }: NodeClaim): number | undefined =>
+  metadata.finalizers.includes(FINALIZER) ? parseTime(metadata.deletionTimestamp) : undefined;
+
+export const claimOf = (claim: NodeClaim): Claim => ({
+  name: nameOf(claim),
+  deleting: deletingSince(claim) !== undefined,
+  node: claim.status.nodeName,
+  providerID: claim.status.providerID,
+});
 
 export function replaceClaims(claims: Claim[], scene: Scene): Step[] {
   const stuck = claims.filter(({ deleting }) => deleting);
@@ -43,7 +55,7 @@ const instanceOf = ({ providerID }: Claim): string | undefined => /\/(i-[0-9a-f]
 const drain = (node: string, scene: Scene): string =>
   kubectl(scene)`drain ${node} --ignore-daemonsets --delete-emptydir-data`;
 
-function releaseAll(stuck: Claim[], scene: Scene): Step[] {
+export function releaseAll(stuck: Claim[], scene: Scene): Step[] {
   const claims = stuck.slice(0, MOST_AT_ONCE);
   const rest = stuck.length - claims.length;
   return [

@@ -22,3 +22,6 @@ export function karpenterConfigs({ validatingWebhooks, mutatingWebhooks }: Clust
     ...itemsIfRead(mutatingWebhooks).filter((config) => isMutating(nameOf(config))),
   ].filter((config) => ADMISSION_WEBHOOK_NAMES.includes(nameOf(config)));
 }
+
+/** How the API server starts an error about a call to one of Karpenter's webhooks, admission or conversion. */
+export const KARPENTER_CALL = String.raw`(?:failed calling webhook "(?<webhook>${ADMISSION_NAME})"|conversion webhook for karpenter\.)[^]{0,400}?`;

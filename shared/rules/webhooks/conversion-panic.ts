@@ -33,6 +33,11 @@ interface Facts {
 export const conversionPanic = defineRule({
   id: 'conversion-panic',
   summary: 'An early converter panics when a NodePool whose fields are owned at v1beta1 is applied server-side at v1.',
+  confirm:
+    'The release has the faulty converter, and kubectl get nodepools -o yaml --show-managed-fields shows an Apply entry at karpenter.sh/v1beta1.',
+  example: {
+    line: 'failed to convert pruned object at version karpenter.sh/v1: conversion webhook for karpenter.sh/v1beta1, Kind=NodePool failed: Post "https://karpenter.kube-system.svc:8443/conversion/karpenter.sh?timeout=30s": EOF',
+  },
   severity: 'warning',
   grace: 0,
   // It shows only when something applies, and a GitOps tool may do that just once an hour.
@@ -43,7 +48,7 @@ export const conversionPanic = defineRule({
       pattern: RegExp(`http: panic serving .{0,200}nil pointer dereference[^]{0,2000}?${FRAME}`),
     },
     // In console encoding each line of the stack is a log event of its own.
-    { phrase: 'pkg/apis/v1.', pattern: RegExp(String.raw`^\s*sigs\.k8s\.io/karpenter/${FRAME}`) },
+    { phrase: 'pkg/apis/v1.', pattern: RegExp(String.raw`^\s*sigs\.k8s\.io/karpenter/${FRAME}`), logged: 'bare' },
     { phrase: 'failed to convert pruned object', pattern: /conversion webhook for karpenter\.sh\/.{0,300}: EOF/ },
   ],
   references: [upstreamIssue(6867), 'https://github.com/kubernetes-sigs/karpenter/pull/1669'],

@@ -4,10 +4,10 @@ import { within } from '../../karpenter/releases.ts';
 import { type NodeClaim, type NodeClassRef, type NodePool, nameOf } from '../../snapshot/objects.ts';
 import { itemsIfRead } from '../../snapshot/read.ts';
 import { listed, plural } from '../../text.ts';
-import { earliest, minutes, parseTime, readableTime } from '../../time.ts';
+import { earliest, minutes, readableTime } from '../../time.ts';
 import { sourceOf, stopgap } from '../remedy/charts.ts';
 import { disruptive, kubectl, safe } from '../remedy/commands.ts';
-import { type Claim, FINALIZER, replaceClaims } from '../remedy/nodeclaims.ts';
+import { type Claim, claimOf, deletingSince, replaceClaims } from '../remedy/nodeclaims.ts';
 import { cannotTell, defineRule, type Fault, fail, pass, refTo, type Scene, upstreamIssue } from '../rule.ts';
 import { fieldValues, type Sighting } from '../sightings.ts';
 
@@ -20,6 +20,8 @@ type Facts = { kind: 'NodeClaim'; claims: Claim[] } | { kind: 'NodePool'; pools:
 export const nodeclassrefIncomplete = defineRule({
   id: 'nodeclassref-incomplete',
   summary: 'NodeClaims or NodePools lack nodeClassRef.group or .kind, so Karpenter 1.x cannot update or delete them.',
+  confirm: "Read at v1, the object's nodeClassRef has no group or kind.",
+  example: { line: 'NodeClaim.karpenter.sh "default-x2m8q" is invalid: [spec.nodeClassRef.group: Required value]' },
   severity: 'warning',
   grace: 0,
   quiet: minutes(20),
@@ -81,9 +83,6 @@ const ignoredSilently = ({ karpenter: { release } }: Scene): boolean => within(r
 const about = (sightings: Sighting[], kind: string, names: string[]): Sighting[] =>
   sightings.filter(({ fields }) => fields.kind === kind && names.includes(fields.name ?? ''));
 
-const deletingSince = ({ metadata }: NodeClaim): number | undefined =>
-  metadata.finalizers.includes(FINALIZER) ? parseTime(metadata.deletionTimestamp) : undefined;
-
 function claimFault(claims: NodeClaim[], sightings: Sighting[], scene: Scene): Fault<Facts> {
   const since = earliest(claims.map(deletingSince));
   const harmed = sightings.length > 0 || ignoredSilently(scene) || scene.at - (since ?? scene.at) >= STUCK_AFTER;
@@ -100,12 +99,7 @@ function claimFault(claims: NodeClaim[], sightings: Sighting[], scene: Scene): F
     sightings,
     facts: {
       kind: 'NodeClaim',
-      claims: claims.map((claim) => ({
-        name: nameOf(claim),
-        deleting: deletingSince(claim) !== undefined,
-        node: claim.status.nodeName,
-        providerID: claim.status.providerID,
-      })),
+      claims: claims.map(claimOf),
     },
   };
 }

@@ -6,6 +6,7 @@ import { bundleExpiry } from '../../snapshot/certificate.ts';
 import { conversionClient, lastWriteTo, nameOf } from '../../snapshot/objects.ts';
 import { itemsIfRead } from '../../snapshot/read.ts';
 import { latest, minutes, readableTime } from '../../time.ts';
+import { NAME } from '../context.ts';
 import { sourceOf, toolName } from '../remedy/charts.ts';
 import { disruptive, kubectl, locateKarpenter, safe } from '../remedy/commands.ts';
 import {
@@ -23,7 +24,6 @@ import { fieldValues } from '../sightings.ts';
 import { configRef, karpenterConfigs } from './admission.ts';
 
 const SUBJECT = 'webhook certificate';
-const NAME = '[a-z0-9][a-z0-9.-]{0,252}';
 
 interface Facts {
   secret?: string;
@@ -34,6 +34,9 @@ interface Facts {
 export const webhookCertSecretEmpty = defineRule({
   id: 'webhook-cert-secret-empty',
   summary: "Karpenter's webhooks have no valid certificate, so the API server cannot call them.",
+  confirm:
+    "The error goes on for ten minutes after a start, and a caBundle in Karpenter's webhook configurations or CRDs is empty or expired.",
+  example: { line: 'secret "karpenter-cert" is missing "ca-cert.pem" key' },
   severity: 'critical',
   // The Secret starts empty, so every start logs a burst of these errors.
   grace: minutes(10),
@@ -41,7 +44,7 @@ export const webhookCertSecretEmpty = defineRule({
   quiet: minutes(20),
   signatures: [
     { phrase: 'ca-cert.pem', pattern: RegExp(`secret "(?<secret>${NAME})" is missing "ca-cert\\.pem" key`) },
-    { phrase: 'no certificates configured', pattern: /tls: no certificates configured/ },
+    { phrase: 'no certificates configured', logged: 'bare' },
     { phrase: 'Error fetching secret', pattern: RegExp(`secret "(?<secret>${NAME}-cert)" not found`) },
   ],
   explainedBy: ['webhook-config-missing'],

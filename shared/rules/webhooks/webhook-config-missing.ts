@@ -32,6 +32,10 @@ interface Facts {
 export const webhookConfigMissing = defineRule({
   id: 'webhook-config-missing',
   summary: 'The running binary expects an admission webhook configuration that its chart did not create.',
+  confirm: 'The named configuration does not exist, though the controller runs with webhooks on.',
+  example: {
+    line: 'error retrieving webhook: mutatingwebhookconfiguration.admissionregistration.k8s.io "defaulting.webhook.karpenter.sh" not found',
+  },
   severity: 'warning',
   // Helm creates the configurations a few seconds after the Deployment.
   grace: minutes(5),
@@ -42,6 +46,7 @@ export const webhookConfigMissing = defineRule({
       pattern: RegExp(`error retrieving webhook: \\S{1,100} "(?<name>${ADMISSION_NAME})" not found`),
     },
   ],
+  explainedBy: ['version-skew'],
   references: [upstreamIssue(3625)],
   needs: ['install', 'release', 'validatingWebhooks', 'mutatingWebhooks'],
 

@@ -49,11 +49,16 @@ interface Facts {
 export const webhookServiceMissing = defineRule({
   id: 'webhook-service-missing',
   summary: "Karpenter's CRDs send conversion requests to a Service or port that does not lead to the controller.",
+  confirm:
+    "Compare spec.conversion.webhook.clientConfig.service in Karpenter's CRDs with the name, namespace and ports of the controller's Service.",
+  example: {
+    line: 'conversion webhook for karpenter.sh/v1beta1, Kind=NodeClaim failed: Post "https://karpenter.kube-system.svc:8443/conversion/karpenter.sh?timeout=30s": service "karpenter" not found',
+  },
   severity: 'critical',
   // The two charts are installed one after the other.
   grace: minutes(2),
   quiet: minutes(20),
-  signatures: [{ phrase: 'conversion webhook for karpenter.', pattern: FAILED_CONVERSION }],
+  signatures: [{ phrase: 'conversion webhook for karpenter.', pattern: FAILED_CONVERSION, logged: 'bare' }],
   references: [upstreamIssue(6847), upstreamIssue(6818)],
   needs: ['install', 'release', 'crds', 'services'],
 
@@ -84,6 +89,7 @@ export const webhookServiceMissing = defineRule({
         ...failedLists.map(({ kind, detail }) => `Listing ${resourceOf(kind)} fails: ${detail}`),
       ],
       sightings,
+      links: { scope: [] },
       facts: { crds: astray.map(nameOf), targets: unique(astray.map(targetOf)), flaw, failing },
     });
   },

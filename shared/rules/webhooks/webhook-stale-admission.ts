@@ -26,6 +26,11 @@ interface Facts {
 export const webhookStaleAdmission = defineRule({
   id: 'webhook-stale-admission',
   summary: 'Admission webhook configurations outlived the Karpenter release that served them, and now refuse writes.',
+  confirm:
+    'List the validating and mutating webhook configurations. One has a Karpenter name, and the running release does not serve it: 1.0 and later serve none.',
+  example: {
+    line: 'Internal error occurred: failed calling webhook "validation.webhook.karpenter.sh": failed to call webhook: the server rejected our request for an unknown reason',
+  },
   severity: 'critical',
   grace: 0,
   quiet: minutes(20),
@@ -34,6 +39,11 @@ export const webhookStaleAdmission = defineRule({
     {
       phrase: 'failed calling webhook',
       pattern: RegExp(`${CALL}(?:no service port \\d+ found|service "[^"]+" not found)`),
+    },
+    // Pasted on its own. With no name, it is never grounds for a finding.
+    {
+      phrase: 'rejected our request for an unknown reason',
+      when: ({ text, level }) => !level && !/webhook (?:"|for )/.test(text),
     },
   ],
   references: [upstreamIssue(6982), 'https://karpenter.sh/v1.0/upgrading/v1-migration/'],
@@ -66,6 +76,7 @@ export const webhookStaleAdmission = defineRule({
         `Found ${plural(names.length, 'configuration')}${charts.length > 0 ? ` from chart ${listed(charts)}` : ''}; the running ${release.version} ${why}.`,
       ],
       sightings: errors,
+      links: { scope: [], explains: blocking },
       facts: { names, blocking, verified: karpenter.versionSource !== 'version-label' },
     });
   },

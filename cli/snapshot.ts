@@ -1,0 +1,44 @@
+import type { Command } from 'commander';
+import writeFileAtomic from 'write-file-atomic';
+import { saveSnapshot } from '../shared/cluster/saved.ts';
+import { InputError } from '../shared/errors.ts';
+import { fileError } from '../shared/files/paths.ts';
+import { itemsIfRead } from '../shared/snapshot/read.ts';
+import { ALL_KINDS, lockout, resourceOf, unreadKinds } from '../shared/snapshot/state.ts';
+import { listed, oneLine, plural, unique } from '../shared/text.ts';
+import { addClusterOptions, nonEmpty, readState, type SourceOptions } from './sources.ts';
+import { type Format, formatOption, jsonText, type Terminal, warner } from './terminal.ts';
+
+const EXAMPLES = `
+Examples:
+  karpwatch snapshot --context prod --output prod.json
+  karpwatch audit --snapshot prod.json
+
+It keeps only the fields that rules use, and hides tokens and keys. Names, labels, images and account ids stay.`;
+
+export function addSnapshot(program: Command, terminal: Terminal): void {
+  addClusterOptions(
+    program.command('snapshot').description('save a redacted dump of a cluster, to attach to a ticket or audit later'),
+  )
+    .option('-o, --output <file>', 'where to save it (default: standard output)', nonEmpty)
+    .addOption(formatOption('how to report a saved file; the dump itself is always JSON'))
+    .addHelpText('after', EXAMPLES)
+    .action(async ({ output, format, ...options }: SourceOptions & { output?: string; format: Format }) => {
+      const warn = warner(terminal);
+      const { cluster, state } = await readState(options, warn);
+      const failure = lockout(state);
+      if (failure) throw new InputError(`cannot read cluster ${cluster.name} (${failure.detail})`);
+      const unread = unique(unreadKinds(state).map(({ kind }) => resourceOf(kind)));
+      if (unread.length > 0) warn(`not read, and recorded as such: ${listed(unread, 20)}`);
+
+      const dump = jsonText(saveSnapshot(cluster, state));
+      if (!output) return terminal.out(dump);
+      await writeFileAtomic(output, dump).catch((error) => Promise.reject(fileError('write', output, error)));
+      const objects = ALL_KINDS.reduce((sum, kind) => sum + itemsIfRead<unknown>(state[kind]).length, 0);
+      terminal.out(
+        format === 'json'
+          ? jsonText({ schemaVersion: 1, file: output, objects, unread })
+          : `Saved ${plural(objects, 'object')} of ${oneLine(cluster.name)} to ${output}.\n`,
+      );
+    });
+}

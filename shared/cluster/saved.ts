@@ -1,0 +1,67 @@
+/** karpwatch's own dump. Unlike kubectl's, it records which lists were read, so an empty one is empty. */
+import * as z from 'zod';
+import { describeIssues, InputError } from '../errors.ts';
+import { redact } from '../redact.ts';
+import { type Cluster, clusterSchema } from '../snapshot/cluster.ts';
+import { type Read, read, UNREAD_REASONS, unread } from '../snapshot/read.ts';
+import { ALL_KINDS, type ClusterState, KINDS, type Kind, listsFrom, type ObjectOf } from '../snapshot/state.ts';
+import { isRecord } from '../text.ts';
+import { iso, parseTime } from '../time.ts';
+
+const KIND = 'KarpwatchSnapshot';
+
+export const savedSchema = z.object({
+  kind: z.literal(KIND),
+  schemaVersion: z.literal(1, 'this karpwatch reads only version 1; upgrade it'),
+  cluster: clusterSchema,
+  takenAt: z.iso.datetime().nullable(),
+  kubernetesVersion: z.string().nullable(),
+  exhaustive: z.boolean().describe('False if it was made from a kubectl dump, which may leave objects out'),
+  showsManagedFields: z.boolean(),
+  lists: z.record(
+    z.string(),
+    z.union([
+      z.object({ items: z.array(z.unknown()).describe('Kubernetes objects, cut down to the fields that rules use') }),
+      z.object({ unread: z.enum(UNREAD_REASONS), detail: z.string() }),
+    ]),
+  ),
+});
+
+type Saved = z.infer<typeof savedSchema>;
+
+export function saveSnapshot(cluster: Cluster, state: ClusterState): Saved {
+  const { takenAt, kubernetesVersion, exhaustive, showsManagedFields } = state;
+  const lists = ALL_KINDS.map((kind) => {
+    const list = state[kind];
+    return [kind, list.ok ? { items: list.value } : { unread: list.reason, detail: redact(list.detail) }];
+  });
+  return {
+    kind: KIND,
+    schemaVersion: 1,
+    cluster,
+    takenAt: takenAt === undefined ? null : iso(takenAt),
+    kubernetesVersion,
+    exhaustive,
+    showsManagedFields,
+    lists: Object.fromEntries(lists),
+  };
+}
+
+export const isSavedSnapshot = (document: unknown): boolean => isRecord(document) && document.kind === KIND;
+
+export function restoreSnapshot(document: unknown, file: string): ClusterState {
+  function parse<T>(schema: z.ZodType<T>, value: unknown, place = ''): T {
+    const parsed = schema.safeParse(value);
+    if (!parsed.success) throw new InputError(`${file}: ${place}${describeIssues(parsed.error)}`);
+    return parsed.data;
+  }
+
+  const { lists, takenAt, kubernetesVersion, exhaustive, showsManagedFields } = parse(savedSchema, document);
+  function restore<K extends Kind>(kind: K): Read<ObjectOf<K>[]> {
+    const list = lists[kind] ?? { unread: 'not-given', detail: `the dump has no ${KINDS[kind].kind}` };
+    return 'items' in list
+      ? read(parse(z.array(KINDS[kind].schema), list.items, `lists.${kind}.`))
+      : unread(list.unread, list.detail);
+  }
+  return { ...listsFrom(restore), takenAt: parseTime(takenAt), kubernetesVersion, exhaustive, showsManagedFields };
+}

@@ -1,0 +1,139 @@
+import { idOf } from '../../digest.ts';
+import type { Step } from '../../findings/finding.ts';
+import { unique } from '../../text.ts';
+import { captured, launchContext } from '../context.ts';
+import { type Clues, defineErrorRule } from '../error-rule.ts';
+import { anyOf, classMended, classNotReady, launchedSince } from '../proofs.ts';
+import { safe, sh } from '../remedy/commands.ts';
+import { checkClasses } from '../remedy/objects.ts';
+
+const ACTION = String.raw`(?<denied>(?<action>[a-z0-9-]{2,30}:[A-Z]\w{1,60}))`;
+const DETAILS = [
+  /User: arn:aws[a-z-]*:sts::\d{12}:assumed-role\/(?<role>\w[\w+=,.@-]{0,63})/,
+  /explicit deny in an? (?<deniedBy>[a-z -]{1,40}?(?:policy|boundary))/,
+  /(?:because no|due to a) (?<deniedBy>service control policy|permissions? boundary|VPC endpoint policy)/,
+  /(?<launching>[Ll]aunching |fleet error|creating instance,|validating ec2:|^Launched=|AuthCheckFailed)/,
+];
+/** Without these no node launches, whichever controller was refused. */
+const NEEDED_TO_LAUNCH =
+  /^(?:ec2:(?:CreateFleet|RunInstances|CreateLaunchTemplate|Describe(?:Images|InstanceType|LaunchTemplates|SecurityGroups|Subnets))|ssm:GetParameter|eks:DescribeCluster|iam:(?:PassRole|(?:Get|Create|Tag|AddRoleTo)InstanceProfile))/;
+const FIRST_NEEDED_IN: Record<string, string> = {
+  'iam:ListInstanceProfiles': '1.7',
+  'ec2:DescribePlacementGroups': '1.11',
+  'ec2:DescribeInstanceStatus': '1.12',
+};
+
+const blocksLaunches = ({ launching, action = [] }: Clues): boolean =>
+  Boolean(launching) || action.some((one) => NEEDED_TO_LAUNCH.test(one));
+
+export const iamDenied = defineErrorRule({
+  id: 'iam-denied',
+  summary: "AWS refuses the controller's role an action.",
+  confirm:
+    'aws iam simulate-principal-policy denies the action. An EC2NodeClass may show a ValidationSucceeded reason that ends in AuthCheckFailed.',
+  example:
+    'launching nodeclaim, UnauthorizedOperation: User: arn:aws:sts::111122223333:assumed-role/karpenter-controller/1 is not authorized to perform: iam:PassRole on resource: arn:aws:iam::111122223333:role/karpenter-node because no identity-based policy allows the iam:PassRole action',
+  severity: 'critical',
+  grace: 0,
+  subject: 'an unnamed action',
+  per: 'denied',
+  // A refused launch that names no action is not explained by a refused clean-up.
+  adopts: blocksLaunches,
+  signatures: [
+    {
+      phrase: 'ot authorized to perform',
+      pattern: RegExp(
+        String.raw`ot authorized to perform:? ${ACTION}(?: on resource: "?(?<resource>arn:[\w:/*+=,.@-]{1,250}))?`,
+      ),
+    },
+    // A dry run names only the call, which may have failed on another action, such as iam:PassRole.
+    {
+      phrase: 'authorized to call ',
+      pattern: /authorized to call (?<action>ec2:\w{1,60})/,
+      means: { launching: 'true' },
+    },
+    {
+      phrase: 'permission is not allowed',
+      pattern: RegExp(`${ACTION} permission is not allowed`),
+      logged: 'routinely',
+    },
+    { phrase: 'AuthCheckFailed' },
+    { phrase: 'UnauthorizedOperation' },
+    { phrase: 'AccessDenied' },
+    { phrase: 'not authorized to perform this operation' },
+  ],
+  fieldsOf(record) {
+    const { launching, ...details } = captured(record, ...DETAILS);
+    return { ...launchContext(record), ...details, launching: launching && 'true' };
+  },
+  references: ['https://karpenter.sh/docs/reference/cloudformation/'],
+  shownBy: ['nodeClasses', 'nodeClaims'],
+  refutedBy: (subject, scene) =>
+    blocksLaunches(subject.clues) ? anyOf(launchedSince, classMended('Ready'))(subject, scene) : undefined,
+  confirmedBy: (subject, scene) => (blocksLaunches(subject.clues) ? classNotReady(subject, scene) : undefined),
+  weigh: ({ clues }) => (blocksLaunches(clues) ? {} : { severity: 'warning', explains: false }),
+
+  describe(clues, scene) {
+    const [action, role, deniedBy] = [(clues.denied ?? clues.action)?.[0], clues.role?.[0], clues.deniedBy?.[0]];
+    const who = role ? `the role ${role}` : "Karpenter's role";
+    const since = FIRST_NEEDED_IN[action ?? ''];
+    return {
+      title: `AWS denies ${who} ${action ?? 'an action that it needs'}`,
+      cause: deniedBy
+        ? `A ${deniedBy} refuses it, whatever else the role is allowed.`
+        : `No policy of the role allows it${clues.resource ? ` on ${clues.resource[0]}` : ''}, or a condition on tags does not match.${since ? ` Karpenter has needed it since ${since}.` : ''}`,
+      impact: blocksLaunches(clues)
+        ? 'No node that needs this call can launch.'
+        : 'Nodes still launch, but the work that needs this call, such as tagging or clean-up, is not done.',
+      remedy: action
+        ? allow(action, who, clues)
+        : [
+            safe(
+              "Find the refused action in CloudTrail, or decode the line's message with aws sts decode-authorization-message. Then compare the role with this release's policy.",
+            ),
+          ],
+      avoid: ['Do not attach AdministratorAccess or allow ec2:*: the controller can pass roles to instances.'],
+      verify: clues.nodeClass ? checkClasses(scene, clues.nodeClass) : undefined,
+    };
+  },
+});
+
+function allow(action: string, who: string, clues: Clues): Step[] {
+  const { resource = [], denied } = clues;
+  const [role, deniedBy] = [clues.role?.[0], clues.deniedBy?.[0]];
+  if (deniedBy)
+    return [
+      safe(
+        `Ask whoever owns that ${deniedBy} to exempt ${who} for ${action}. Adding an Allow to the role changes nothing.`,
+      ),
+    ];
+  // The next instance or volume will have another id.
+  const Resource = unique(
+    resource.map((arn) =>
+      arn
+        .replace(/\/[a-z]{1,6}-[0-9a-f]{8,17}$/, '/*')
+        .replace(/\/$/, '/*')
+        .replace(/[.,]$/, ''),
+    ),
+  );
+  const statement = { Effect: 'Allow', Action: action, Resource: Resource.length > 0 ? Resource : '*' };
+  const document = JSON.stringify({ Version: '2012-10-17', Statement: [statement] });
+  const dryRun = denied ? '' : ' The call also needs iam:PassRole on the node role, and ec2:CreateTags.';
+  // A policy of the same name would replace the one for this action on another resource.
+  const name = `karpenter-${action.replace(':', '-')}-${idOf(document).slice(0, 6)}`;
+  const tooWide = action.startsWith('iam:') && Resource.length === 0;
+  return [
+    {
+      ...safe(
+        `Add this statement to ${who}${tooWide ? ", with the node role's or profile's ARN as its Resource" : ''}: ${JSON.stringify(statement)}.${dryRun}`,
+        role && !tooWide
+          ? sh`aws iam put-role-policy --role-name ${role} --policy-name ${name} --policy-document ${document}`
+          : undefined,
+      ),
+      onlyIf: action === 'iam:PassRole' ? 'that is the role that your nodes are meant to have' : undefined,
+    },
+    safe(
+      "Then apply this release's whole policy wherever the role is defined: it scopes each action more tightly, and may add others.",
+    ),
+  ];
+}

@@ -1,0 +1,38 @@
+import { minutes } from '../../time.ts';
+import { defineErrorRule } from '../error-rule.ts';
+import { safe } from '../remedy/commands.ts';
+import { setValues } from '../remedy/controller.ts';
+
+export const pricingUnavailable = defineErrorRule({
+  id: 'pricing-unavailable',
+  summary: 'Karpenter cannot fetch current prices, and uses the list built into it.',
+  confirm: 'The cluster has no route to the Price List API, is in GovCloud, or is denied pricing:GetProducts.',
+  example: 'updating pricing, retreiving on-demand pricing data, request send failed',
+  severity: 'info',
+  grace: minutes(10),
+  quiet: minutes(75),
+  subject: 'prices',
+  signatures: [
+    {
+      phrase: 'pricing',
+      pattern:
+        /(?:updating (?:on-demand |spot )?pricing|retr(?:ei|ie)ving (?:on-demand|spot) pricing data),|api\.pricing\.|pricing:GetProducts|no (?:on-demand|spot) pricing found/,
+    },
+  ],
+  fieldsOf: () => ({}),
+
+  describe: (_, scene) => ({
+    title: 'Karpenter cannot fetch current prices',
+    cause: 'The Price List API cannot be reached from this VPC, or the role may not call it.',
+    impact: 'Nodes come and go as usual, chosen by the prices of the day that this release was built.',
+    remedy: [
+      safe("Allow pricing:GetProducts and ec2:DescribeSpotPriceHistory for the controller's role."),
+      ...setValues(
+        scene,
+        'Or stop it trying.',
+        { 'settings.isolatedVPC': true },
+        'the VPC is meant to have no route to the internet',
+      ),
+    ],
+  }),
+});

@@ -1,0 +1,33 @@
+import { minutes } from '../../time.ts';
+import { defineErrorRule } from '../error-rule.ts';
+import { safe } from '../remedy/commands.ts';
+
+export const spotSlrMissing = defineErrorRule({
+  id: 'spot-slr-missing',
+  summary: 'The account lacks the service-linked role that EC2 Spot needs.',
+  confirm: 'aws iam get-role --role-name AWSServiceRoleForEC2Spot finds nothing.',
+  example:
+    'with fleet error(s), AuthFailure.ServiceLinkedRoleCreationNotPermitted: The provided credentials do not have permission to create the service-linked role for EC2 Spot Instances.',
+  severity: 'warning',
+  grace: 0,
+  // It shows only when a spot launch is tried.
+  quiet: minutes(75),
+  subject: 'spot role',
+  signatures: [{ phrase: 'ServiceLinkedRoleCreationNotPermitted' }, { phrase: 'SpotSLRCreationFailed' }],
+  shownBy: ['nodeClaims'],
+
+  describe: () => ({
+    title: 'The account has no service-linked role for EC2 Spot',
+    cause:
+      'EC2 creates AWSServiceRoleForEC2Spot on the first spot request, and Karpenter is not allowed to make it do so.',
+    impact:
+      'No spot instance launches. Where a NodePool allows on-demand, newer releases fall back to it, at a higher price.',
+    remedy: [
+      safe(
+        "Create the role, once, with an admin's credentials for the cluster's account.",
+        'aws iam create-service-linked-role --aws-service-name spot.amazonaws.com',
+      ),
+    ],
+    verify: safe('Check that it exists.', 'aws iam get-role --role-name AWSServiceRoleForEC2Spot'),
+  }),
+});

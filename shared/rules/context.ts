@@ -1,0 +1,55 @@
+/** The objects that a log record or a complaint is about. */
+import type { LogRecord } from '../snapshot/log.ts';
+import { isRecord } from '../text.ts';
+import type { Fields } from './sightings.ts';
+
+/** A pattern for an object's name. It cannot start with a dash, and so cannot pass for a flag. */
+export const NAME = '[a-z0-9][a-z0-9.-]{0,252}';
+
+const PATH = RegExp(`^(?:${NAME}/)?${NAME}$`);
+
+/** Before 0.37 the keys were in lower case, and their values plain names. */
+function nameIn({ fields = {} }: LogRecord, ...keys: string[]): string | undefined {
+  for (const key of keys) {
+    const value = fields[key];
+    const name = isRecord(value) ? (value.namespace ? `${value.namespace}/${value.name}` : value.name) : value;
+    if (typeof name === 'string' && PATH.test(name)) return name;
+  }
+  return undefined;
+}
+
+export const nodeClaimIn = (record: LogRecord): string | undefined =>
+  nameIn(record, 'NodeClaim', 'nodeclaim', 'Machine', 'machine');
+export const nodeIn = (record: LogRecord): string | undefined => nameIn(record, 'Node', 'node');
+
+/** A NodeClaim is named after its NodePool. */
+export const poolOfClaim = (claim: string): string => claim.replace(/-[a-z0-9]{5}$/, '');
+
+export function launchContext(record: LogRecord): Partial<Fields> {
+  const claim = nodeClaimIn(record);
+  return {
+    nodePool: nameIn(record, 'NodePool', 'nodepool', 'Provisioner', 'provisioner') ?? (claim && poolOfClaim(claim)),
+    nodeClass: nameIn(record, 'EC2NodeClass'),
+  };
+}
+
+/** `apps/web-55487bc978-x2m8q` is of `apps/web`. Generated suffixes have no vowels. */
+export const workloadOf = (pod: string): string =>
+  pod.replace(/(?:-[bcdfghj-np-tv-z2-9]{8,10}|-\d{8,10})?-[a-z0-9]{5}$|-\d{1,5}$/, (suffix) =>
+    /^-[a-z]{5}$/.test(suffix) && /[aeiou]/.test(suffix) ? suffix : '',
+  );
+
+export function workloadIn(record: LogRecord): string | undefined {
+  const pod = nameIn(record, 'Pod', 'pod');
+  return pod && workloadOf(pod);
+}
+
+/** Whether the process exits after this record, as it does when its first AWS call fails. */
+export const isFatal = ({ level, text }: LogRecord): boolean =>
+  level === 'FATAL' || /^panic: |(?:API|api) connectivity/.test(text);
+
+/** The named groups of whichever patterns match. An earlier pattern wins. */
+export function captured({ text }: LogRecord, ...patterns: RegExp[]): Partial<Fields> {
+  const found = patterns.toReversed().flatMap((pattern) => Object.entries(pattern.exec(text)?.groups ?? {}));
+  return Object.fromEntries(found.filter(([, value]) => value));
+}

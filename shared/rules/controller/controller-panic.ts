@@ -1,0 +1,51 @@
+import { newestPatch } from '../../karpenter/releases.ts';
+import { clip, listed } from '../../text.ts';
+import { captured } from '../context.ts';
+import { defineErrorRule } from '../error-rule.ts';
+import { controllerDown, controllerRestarted } from '../proofs.ts';
+import { installBoth } from '../remedy/charts.ts';
+import { safe } from '../remedy/commands.ts';
+import { productName } from '../rule.ts';
+
+const DETAILS = [
+  /(?:panic|fatal error)(?: serving \S{1,60}| in reconciler)?: "?(?<panic>[^\n"]{1,160})/,
+  /karpenter[\w-]{0,20}\/pkg\/(?<frame>[\w/]{1,120}\.(?:\(\*?\w{1,60}\)\.)?\w{1,60})(?:\.func\d)?\(/,
+];
+
+export const controllerPanic = defineErrorRule({
+  id: 'controller-panic',
+  summary: 'The controller panics, for a reason that no other rule knows.',
+  confirm:
+    "The pod's restart count and last exit. Newer releases recover without a restart, so none does not disprove it.",
+  example: 'panic: runtime error: invalid memory address or nil pointer dereference',
+  severity: 'warning',
+  grace: 0,
+  subject: 'panic',
+  signatures: [
+    { phrase: 'panic: ', pattern: /(?:^|[\s:])panic: / },
+    { phrase: 'fatal error: ', pattern: /^fatal error: /m, logged: 'bare' },
+    { phrase: 'Observed a panic' },
+    { phrase: 'http: panic serving' },
+  ],
+  fieldsOf: (record) => captured(record, ...DETAILS),
+  confirmedBy: controllerDown,
+  supportedBy: controllerRestarted,
+
+  describe({ panic, frame }, scene) {
+    const version = scene.karpenter.release?.version;
+    const patch = version && newestPatch(version);
+    return {
+      title: `${productName(scene)} panics${panic ? `: ${clip(panic[0] ?? '', 80)}` : ''}`,
+      cause: `A bug in Karpenter${frame ? `, in ${listed(frame, 2)}` : ''}, or a setting that it cannot start with. One unusual object is often the trigger.`,
+      impact: 'That work is not done. If the process exits, nothing launches until it is back.',
+      remedy: [
+        safe(
+          "Look at the object named just before the panic, and search Karpenter's issues for the first frame of the stack.",
+        ),
+        ...(patch && patch !== version
+          ? installBoth(scene, patch, `Upgrade to ${patch}, the newest patch of this line, which may have the fix.`)
+          : []),
+      ],
+    };
+  },
+});

@@ -1,0 +1,191 @@
+import { findController } from '../../karpenter/controller.ts';
+import { conditionOf, nameOf, type Pod } from '../../snapshot/objects.ts';
+import { itemsIfRead } from '../../snapshot/read.ts';
+import { plural } from '../../text.ts';
+import { latest, minutes, parseTime, readableTime } from '../../time.ts';
+import { STOPS_CONTROLLER } from '../causes.ts';
+import { readyReplicas } from '../proofs.ts';
+import { disruptive, kubectl, safe } from '../remedy/commands.ts';
+import { checkReady } from '../remedy/controller.ts';
+import { cannotTell, defineRule, fail, installOf, pass, refTo, type Verdict } from '../rule.ts';
+
+/** The leader renews its lease every two seconds. */
+const LEASE_LAPSES = minutes(2);
+const CRASH_LOOP = 3;
+const RECENTLY = minutes(15);
+
+type Reason = 'out-of-memory' | 'crash-loop' | 'image' | 'unscheduled' | 'scaled-down' | 'unready' | 'no-leader';
+
+interface Facts {
+  reason: Reason;
+  /** Whether no replica is doing the work. */
+  down: boolean;
+}
+
+const WORDS: Record<Reason, { title: string; cause: string; fix: string }> = {
+  'out-of-memory': {
+    title: 'keeps running out of memory',
+    cause: 'Its memory grows with the number of nodes and pods, and has passed its limit.',
+    fix: "Double controller.resources.limits.memory and the request in the chart's values.",
+  },
+  'crash-loop': {
+    title: 'keeps crashing',
+    cause: 'It exits soon after each start.',
+    fix: 'Mend what its last lines name; karpwatch explain knows many of them.',
+  },
+  image: {
+    title: 'cannot pull its image',
+    cause:
+      'The tag or digest does not exist, or the node cannot reach the registry. Tags have a v up to 0.34, and none after.',
+    fix: 'Correct controller.image, or the path to the registry.',
+  },
+  unscheduled: {
+    title: 'has no node to run on',
+    cause: 'It must run on nodes that it does not manage, with each replica on its own node and zone.',
+    fix: 'Give it room on a managed node group or a Fargate profile.',
+  },
+  'scaled-down': {
+    title: 'is scaled to zero',
+    cause: 'Someone set its replicas to 0.',
+    fix: 'If that is no longer meant, restore replicas.',
+  },
+  unready: {
+    title: 'has no ready replica',
+    cause: 'Its pods are missing, or fail their readiness probe.',
+    fix: 'Mend what the events of its pods and ReplicaSet name.',
+  },
+  'no-leader': {
+    title: 'has no leader',
+    cause:
+      'Its pods run, but none renews the leader lease: they cannot reach the API server, or may not update the lease.',
+    fix: 'Mend what its log says of the lease, then restart it.',
+  },
+};
+
+interface Trouble {
+  reason: Reason;
+  text: string;
+  /** Repeated restarts are their own proof that it has lasted. */
+  recurring?: boolean;
+}
+
+function troubleOf(pod: Pod, at: number): Trouble[] {
+  const scheduled = conditionOf(pod, 'PodScheduled');
+  if (scheduled?.status === 'False')
+    return [{ reason: 'unscheduled', text: `Pod ${nameOf(pod)}: ${scheduled.message ?? 'not scheduled'}` }];
+  return pod.status.containerStatuses.flatMap(({ state, lastState, restartCount }): Trouble[] => {
+    const waiting = state.waiting?.reason ?? '';
+    if (/Image/.test(waiting))
+      return [{ reason: 'image', text: `Pod ${nameOf(pod)}: ${waiting} ${state.waiting?.message ?? ''}` }];
+    const exit = state.terminated ?? lastState.terminated;
+    const recurring =
+      restartCount >= CRASH_LOOP &&
+      (waiting === 'CrashLoopBackOff' || at - (parseTime(exit?.finishedAt) ?? 0) < RECENTLY);
+    const oom = exit?.reason === 'OOMKilled';
+    // A count says nothing of when: three failovers in a year and one just now are no crash loop.
+    if (waiting !== 'CrashLoopBackOff' && !state.terminated && !(oom && recurring)) return [];
+    const text = `Pod ${nameOf(pod)} has restarted ${plural(restartCount, 'time')}, last with ${exit?.reason ?? waiting}${exit?.exitCode ? ` (exit code ${exit.exitCode})` : ''}.`;
+    return [{ reason: oom ? 'out-of-memory' : 'crash-loop', text, recurring }];
+  });
+}
+
+export const controllerUnavailable = defineRule({
+  id: 'controller-unavailable',
+  summary: 'The controller has no ready replica, is crashing or out of memory, or has no leader.',
+  confirm: "kubectl get pods in Karpenter's namespace, and the renewTime of its Lease.",
+  example: { facts: { reason: 'out-of-memory' as const, down: true } },
+  severity: 'critical',
+  // A rollout or a node replacement takes a few minutes.
+  grace: minutes(5),
+  explainedBy: STOPS_CONTROLLER,
+  needs: ['install', 'deployments'],
+
+  check({ install, deployments }, scene): Verdict<Facts> {
+    const { state, at } = scene;
+    const deployment = findController(deployments);
+    const pods = itemsIfRead(state.pods).filter(({ metadata }) => !metadata.deletionTimestamp);
+    const ready = readyReplicas(scene);
+    const fault = {
+      subject: 'controller',
+      confidence: 'confirmed' as const,
+      objects: [refTo('Deployment', { name: install.deployment, namespace: install.namespace })],
+    };
+    if (deployment?.spec.replicas === 0) {
+      return fail({
+        ...fault,
+        severity: 'warning',
+        links: { scope: [], explainedBy: [] },
+        facts: { reason: 'scaled-down', down: true },
+      });
+    }
+    if (ready === undefined) return cannotTell("the controller's pods were not read");
+
+    const down = ready === 0;
+    const troubles = pods.flatMap((pod) => troubleOf(pod, at)).filter(({ recurring }) => down || recurring);
+    if (down || troubles.length > 0) {
+      const reason = (troubles.find((one) => one.reason === 'out-of-memory') ?? troubles[0])?.reason ?? 'unready';
+      const unready = pods.map(
+        (pod) => conditionOf(pod, 'Ready')?.lastTransitionTime ?? pod.metadata.creationTimestamp,
+      );
+      const available = deployment && conditionOf(deployment, 'Available');
+      return fail({
+        ...fault,
+        severity: down ? 'critical' : 'warning',
+        grace: troubles.some(({ recurring }) => recurring) ? 0 : undefined,
+        since:
+          available?.status === 'False'
+            ? parseTime(available.lastTransitionTime)
+            : (latest(unready.map(parseTime)) ?? install.startedAt),
+        evidence: [
+          `${ready} of ${plural(deployment?.spec.replicas ?? 0, 'replica')} ready${install.memoryLimit ? `, with a memory limit of ${install.memoryLimit}` : ''}.`,
+          ...troubles.map(({ text }) => text),
+        ],
+        // No error in its log explains the kernel's or the scheduler's doing.
+        links: {
+          scope: [],
+          explains: down,
+          ...(reason !== 'crash-loop' && reason !== 'unready' && { explainedBy: [] }),
+        },
+        facts: { reason, down },
+      });
+    }
+
+    const renewed = parseTime(
+      itemsIfRead(state.leases).find((lease) => nameOf(lease) === install.lease)?.spec.renewTime,
+    );
+    // A dump that is older than the audit has a lease to match.
+    if (renewed === undefined || Math.min(at, state.takenAt ?? at) - renewed < LEASE_LAPSES)
+      return pass(`${plural(ready, 'replica')} ready`);
+    const evidence = [`The Lease ${install.lease} was last renewed at ${readableTime(renewed)}.`];
+    return fail({
+      ...fault,
+      since: renewed,
+      evidence,
+      links: { scope: [] },
+      facts: { reason: 'no-leader', down: true },
+    });
+  },
+
+  describe({ reason, down }: Facts, scene) {
+    const install = installOf(scene);
+    const pods = install
+      ? ['-n', install.namespace, '-l', install.selector]
+      : ['-n', 'kube-system', '-l', 'app.kubernetes.io/name=karpenter'];
+    const look =
+      reason === 'crash-loop' || reason === 'no-leader'
+        ? safe(
+            "Read the controller's last lines.",
+            kubectl(scene)`logs ${[...pods, '--tail=30', ...(reason === 'crash-loop' ? ['--previous'] : [])]}`,
+          )
+        : safe("Look at the controller's pods.", kubectl(scene)`describe pods ${pods}`);
+    return {
+      title: `Karpenter's controller ${WORDS[reason].title}`,
+      cause: WORDS[reason].cause,
+      impact: down
+        ? 'Nodes neither launch nor terminate, and spot interruptions go unhandled.'
+        : 'Another replica is ready, but each restart of the leader pauses all work.',
+      remedy: [look, disruptive(WORDS[reason].fix), checkReady(scene)],
+      avoid: ['Do not uninstall Karpenter or its CRDs to start afresh: that deletes its nodes.'],
+    };
+  },
+});

@@ -1,0 +1,38 @@
+import { minutes } from '../../time.ts';
+import { defineErrorRule } from '../error-rule.ts';
+import { controllerRestarted } from '../proofs.ts';
+import { disruptive } from '../remedy/commands.ts';
+
+export const leaderElectionLost = defineErrorRule({
+  id: 'leader-election-lost',
+  summary: 'The controller keeps losing its leader lease, and exits each time.',
+  confirm: "The pods' restart counts rise, with CPU throttling or a slow API server at those times.",
+  example: 'failed to renew lease kube-system/karpenter-leader-election: context deadline exceeded',
+  severity: 'warning',
+  // One failover is what the second replica is for.
+  grace: minutes(2),
+  least: { minutes: 2 },
+  quiet: minutes(30),
+  subject: 'leader lease',
+  signatures: [
+    { phrase: 'leader election lost', logged: 'bare' },
+    { phrase: 'ailed to renew lease', logged: 'routinely' },
+    { phrase: 'rror retrieving resource lock', means: { precursor: 'true' } },
+    { phrase: 'Failed to update lock', means: { precursor: 'true' } },
+  ],
+  fieldsOf: () => ({}),
+  disregard: ({ fields }) => fields.precursor !== undefined,
+  supportedBy: controllerRestarted,
+
+  describe: () => ({
+    title: 'Karpenter keeps losing its leader lease',
+    cause: 'It cannot renew the lease in time: it is short of CPU, or the API server is slow to answer.',
+    impact: 'Each loss restarts it, and nothing launches until the next leader has rebuilt its view of the cluster.',
+    remedy: [
+      disruptive(
+        "In the chart's values, raise controller.resources.requests and remove any CPU limit. If it has CPU to spare, look at the API server's latency.",
+      ),
+    ],
+    avoid: ['Do not switch off leader election with two replicas: both would launch nodes.'],
+  }),
+});

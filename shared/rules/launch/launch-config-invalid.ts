@@ -1,0 +1,75 @@
+import { nameOf } from '../../snapshot/objects.ts';
+import { minutes } from '../../time.ts';
+import { captured, launchContext } from '../context.ts';
+import { defineErrorRule } from '../error-rule.ts';
+import { anyOf, classesOf, classMended, classNotReady, launchedSince } from '../proofs.ts';
+import { called, change, checkLaunches } from '../remedy/objects.ts';
+
+const FIELDS: [RegExp, string][] = [
+  [/BlockDevice|Snapshot/, 'blockDeviceMappings'],
+  [/VPCMismatch|different networks/, 'subnetSelectorTerms and securityGroupSelectorTerms, which must lead to one VPC'],
+  [/UserData/, 'userData'],
+  [/TagValidation/, 'tags'],
+  [/PlacementGroup/, 'the placement group selector'],
+];
+
+import { weighByUse } from './selectors.ts';
+
+export const launchConfigInvalid = defineErrorRule({
+  id: 'launch-config-invalid',
+  summary: 'EC2 refuses a setting of an EC2NodeClass.',
+  confirm:
+    "The EC2NodeClass's ValidationSucceeded or a NodeClaim's Launched condition is not true. The error may mention authorization though IAM is fine.",
+  example:
+    "with fleet error(s), InvalidBlockDeviceMapping: Volume of size 2GB is smaller than snapshot 'snap-0123abcd', expect size>= 4GB",
+  severity: 'critical',
+  grace: minutes(5),
+  subject: 'launch settings',
+  per: 'code',
+  signatures: [
+    { phrase: 'belong to different networks', means: { code: 'SecurityGroupSubnetVPCMismatch' } },
+    { phrase: 'User data is limited to', means: { code: 'UserDataSizeLimitExceeded' } },
+    ...[
+      'SecurityGroupSubnetVPCMismatch',
+      'UserDataSizeLimitExceeded',
+      'TagValidationFailed',
+      'PlacementGroupNotFound',
+      'InvalidBlockDeviceMapping',
+    ].map((code) => ({ phrase: code, means: { code } })),
+    {
+      phrase: 'Invalid',
+      pattern:
+        /(?:aunch|[Ff]leet|RunInstances|creating instance)[\s\S]{0,500}?\b(?<code>Invalid(?:Parameter\w{0,20}|UserData|Snapshot|KeyPair|Group|SubnetID|FleetConfiguration))\b/,
+    },
+  ],
+  fieldsOf: (record) => ({
+    ...launchContext(record),
+    ...captured(record, /\bInvalid[\w.]{1,40}: (?<detail>[^;(\n]{1,200})/),
+  }),
+  shownBy: ['nodeClasses', 'nodeClaims'],
+  refutedBy: anyOf(launchedSince, classMended('Ready')),
+  confirmedBy: classNotReady,
+  weigh: weighByUse,
+
+  describe(clues, scene) {
+    const { code: [code = ''] = [], detail: [detail] = [] } = clues;
+    const names = clues.nodeClass ?? classesOf(clues, scene).map(nameOf);
+    return {
+      title: `EC2 refuses the launch settings of ${called('EC2NodeClass', names)}: ${code}`,
+      cause: detail
+        ? `EC2 says: ${detail}`
+        : 'The class asks for something that EC2 does not allow; the evidence has its words.',
+      impact: 'Every NodePool that uses the class launches no node.',
+      remedy: [
+        change(
+          scene,
+          'nodeClasses',
+          names,
+          `correct ${FIELDS.find(([pattern]) => pattern.test(code))?.[1] ?? 'the setting that EC2 names'}. Existing nodes may drift.`,
+        ),
+      ],
+      avoid: ['Do not widen the IAM policy: "validating authorization" only names the dry run that found it.'],
+      verify: checkLaunches(scene, clues.nodePool),
+    };
+  },
+});

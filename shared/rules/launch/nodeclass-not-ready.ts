@@ -1,0 +1,106 @@
+import { conditionOf, type NodePool, nameOf, trueSince } from '../../snapshot/objects.ts';
+import { itemsIfRead } from '../../snapshot/read.ts';
+import { minutes, parseTime } from '../../time.ts';
+import { STOPS_NODE_CLASS, STOPS_WRITES } from '../causes.ts';
+import type { Complaint } from '../complaints.ts';
+import { NAME } from '../context.ts';
+import { defineErrorRule } from '../error-rule.ts';
+import { classesOf } from '../proofs.ts';
+import { kubectl, safe } from '../remedy/commands.ts';
+import { called, change } from '../remedy/objects.ts';
+import type { Scene } from '../rule.ts';
+
+const isReady = (pool: NodePool): boolean => trueSince(pool, 'Ready') !== undefined;
+
+/** NodePools have had conditions since 1.0; the reason is in those that Ready depends on. */
+function unready({ state }: Scene): Complaint[] {
+  return itemsIfRead(state.nodePools).flatMap((pool) => {
+    const ready = conditionOf(pool, 'Ready');
+    const name = pool.spec.template.spec.nodeClassRef?.name;
+    if (!ready || ready.status === 'True' || pool.metadata.deletionTimestamp) return [];
+    const nodeClass = itemsIfRead(state.nodeClasses).find((one) => nameOf(one) === name);
+    const failing = [...(nodeClass?.status.conditions ?? []), ...pool.status.conditions].filter(
+      ({ type, status }) => status !== 'True' && !['Ready', 'NodeRegistrationHealthy'].includes(type),
+    );
+    const missing = failing.some(({ reason }) => reason === 'NodeClassNotFound') ? name : undefined;
+    const text = `NodePool ${nameOf(pool)} is not ready: ${failing.map(({ type, status, reason, message }) => `${type}=${status} ${reason ?? ''} ${message ?? ''}`).join('; ')}`;
+    return [{ fields: { nodePool: nameOf(pool), missing }, since: parseTime(ready.lastTransitionTime), text }];
+  });
+}
+
+export const nodeclassNotReady = defineErrorRule({
+  id: 'nodeclass-not-ready',
+  summary: 'Karpenter ignores a NodePool because it, or its EC2NodeClass, is not ready.',
+  confirm: 'Follow the NodePool to its EC2NodeClass, and find the condition that is not true: the cause is only there.',
+  example: 'ignoring nodepool, not ready',
+  severity: 'critical',
+  // A class is briefly unready after each change.
+  grace: minutes(5),
+  subject: 'NodePools',
+  per: 'nodePool',
+  signatures: [
+    { phrase: 'ignoring nodepool, not ready' },
+    {
+      phrase: 'not found',
+      pattern: RegExp(`(?:EC2NodeClass|AWSNodeTemplate)\\.karpenter\\.k8s\\.aws "(?<missing>${NAME})" not found`),
+    },
+    { phrase: 'object is awaiting reconciliation' },
+    {
+      phrase: 'nodepools found',
+      pattern: /no (?:dynamic )?nodepools found/,
+      means: { none: 'true' },
+      logged: 'routinely',
+    },
+  ],
+  explainedBy: [...STOPS_NODE_CLASS, ...STOPS_WRITES],
+  shownBy: ['nodePools'],
+  inspect: unready,
+
+  refutedBy({ clues: { nodePool, missing } }, { state: { nodePools, nodeClasses } }) {
+    if (missing && itemsIfRead(nodeClasses).some((one) => missing.includes(nameOf(one))))
+      return 'the EC2NodeClass exists now';
+    const pools = itemsIfRead(nodePools).filter((pool) => nodePool?.includes(nameOf(pool)) ?? true);
+    if (nodePool && pools.length === 0 && itemsIfRead(nodePools).length > 0) return 'the NodePool is gone';
+    return pools.length > 0 && pools.every(isReady) ? 'the NodePools are ready' : undefined;
+  },
+  weigh: ({ clues: { missing, nodePool } }, { state }) => ({
+    severity: !nodePool || itemsIfRead(state.nodePools).some(isReady) ? 'warning' : 'critical',
+    ...(missing && { explainedBy: [] }),
+  }),
+
+  describe(clues, scene) {
+    const { nodePool, missing: [missing] = [], none } = clues;
+    const classes = classesOf(clues, scene).map(nameOf);
+    return {
+      title: missing
+        ? `EC2NodeClass ${missing} does not exist, so ${called('NodePool', nodePool)} is ignored`
+        : none && !nodePool
+          ? 'Karpenter has no NodePool that it can use'
+          : `Karpenter ignores ${called('NodePool', nodePool)}, which is not ready`,
+      cause: missing
+        ? 'nodeClassRef names a class that was never applied, or has been deleted.'
+        : `A condition of the NodePool or of ${classes.length > 0 ? called('EC2NodeClass', classes) : 'its EC2NodeClass'} is not true${nodePool ? '' : ', or there is no NodePool'}.`,
+      impact: 'No node launches for it, and the pods that need it wait.',
+      remedy: missing
+        ? [
+            change(
+              scene,
+              'nodePools',
+              nodePool,
+              `point nodeClassRef at a class that exists, or apply the EC2NodeClass ${missing}.`,
+            ),
+          ]
+        : [
+            safe(
+              'Find the condition that is not true, and mend what it names. Annotating the class makes Karpenter validate it again.',
+              kubectl(scene)`describe ${['ec2nodeclasses.karpenter.k8s.aws', ...classes]}`,
+            ),
+          ],
+      avoid: ['Do not delete and recreate the NodePool: its nodes go with it.'],
+      verify: safe(
+        'Check that the NodePool becomes ready.',
+        kubectl(scene)`get ${['nodepools.karpenter.sh', ...(nodePool ?? [])]}`,
+      ),
+    };
+  },
+});

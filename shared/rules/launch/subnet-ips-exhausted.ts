@@ -1,0 +1,43 @@
+import { minutes } from '../../time.ts';
+import { captured, launchContext } from '../context.ts';
+import { defineErrorRule } from '../error-rule.ts';
+import { anyOf, classesOf, launchedSince, noPodWaiting, podsWaiting } from '../proofs.ts';
+import { disruptive, safe } from '../remedy/commands.ts';
+import { aws, checkLaunches, selectorsOf } from '../remedy/objects.ts';
+
+export const subnetIpsExhausted = defineErrorRule({
+  id: 'subnet-ips-exhausted',
+  summary: 'A subnet has no free address for a new node.',
+  confirm: 'aws ec2 describe-subnets shows an AvailableIpAddressCount near zero.',
+  example:
+    "with fleet error(s), InsufficientFreeAddressesInSubnet: There are not enough free addresses in subnet 'subnet-0123abcd' to satisfy the requested number of instances.",
+  severity: 'critical',
+  // Karpenter moves to another subnet or zone if it can.
+  grace: minutes(5),
+  subject: 'subnet addresses',
+  per: 'subnet',
+  signatures: [{ phrase: 'InsufficientFreeAddressesInSubnet' }],
+  fieldsOf: (record) => ({ ...launchContext(record), ...captured(record, /(?<subnet>subnet-[0-9a-z]{8,17})/) }),
+  shownBy: ['nodeClaims'],
+  refutedBy: anyOf(launchedSince, noPodWaiting),
+  confirmedBy: podsWaiting,
+
+  describe: (clues, scene) => ({
+    title: `${clues.subnet ? `Subnet ${clues.subnet[0]}` : 'A subnet'} has no free IP addresses`,
+    cause: 'Nodes, and the addresses that the VPC CNI holds ready for their pods, have filled it.',
+    impact: 'No node launches there, so pods tied to its zone wait.',
+    remedy: [
+      safe(
+        'See how many addresses are left.',
+        aws(
+          scene,
+        )`ec2 describe-subnets ${[...(clues.subnet ? ['--subnet-ids', ...clues.subnet] : []), '--query', 'Subnets[].[SubnetId,AvailabilityZone,AvailableIpAddressCount]']} --output text`,
+      ),
+      disruptive(
+        `Add a subnet in that zone, from a secondary CIDR if need be, that matches the EC2NodeClass's selector${selectorsOf(classesOf(clues, scene), 'subnetSelectorTerms')}.`,
+      ),
+    ],
+    avoid: ['Do not take the full subnet out of the selector in one go: every node in it drifts and is replaced.'],
+    verify: checkLaunches(scene, clues.nodePool),
+  }),
+});

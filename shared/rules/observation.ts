@@ -1,0 +1,69 @@
+/** Gives a rule's fault its words, evidence and age. */
+import type { Observation } from '../findings/assessment.ts';
+import type { Evidence, Words } from '../findings/finding.ts';
+import { redact } from '../redact.ts';
+import { clip, oneLine } from '../text.ts';
+import { earliest } from '../time.ts';
+import { selectCluster } from './remedy/commands.ts';
+import type { Fault, Rule, Scene } from './rule.ts';
+import { activeMinutes, firstSeen, lastSeen } from './sightings.ts';
+
+const MOST_OBJECTS = 20;
+const MOST_SCOPE = 200;
+const MOST_EVIDENCE = 5;
+const EVIDENCE_LENGTH = 600;
+/** Two restarts give two bursts, far enough apart to span a grace period. A real fault is seen more often. */
+const LEAST_ACTIVE_MINUTES = 3;
+
+export function wordsFor<Facts>(rule: Rule<Facts>, facts: Facts, scene: Scene): Words {
+  const described = rule.describe(facts, scene);
+  // A title may start with `a NodePool`, where no name is known.
+  const words = { ...described, title: described.title.replace(/^an? /, (article) => `A${article.slice(1)}`) };
+  const usesCluster = words.remedy.some(({ command }) => /\b(?:kubectl|helm) /.test(command ?? ''));
+  return usesCluster ? { ...words, remedy: [selectCluster(scene), ...words.remedy] } : words;
+}
+
+export function observe(rule: Rule, given: Fault<unknown>, scene: Scene): Observation {
+  const fault = doubted(rule, given, scene);
+  const { subject, confidence, objects = [], evidence = [], sightings = [] } = fault;
+  const scope = objects.slice(0, MOST_SCOPE).map(({ kind, name }) => `${kind}/${name}`);
+  return {
+    subject,
+    severity: fault.severity ?? rule.severity,
+    confidence,
+    ...wordsFor(rule, fault.facts, scene),
+    objects: objects.slice(0, MOST_OBJECTS),
+    objectCount: objects.length,
+    evidence: [
+      ...sightings
+        .toSorted((a, b) => b.count - a.count)
+        .slice(0, MOST_EVIDENCE)
+        .map(({ sample, count, link }): Evidence => ({ source: 'log', text: sample, count, link })),
+      ...evidence
+        .slice(0, MOST_EVIDENCE)
+        .map((text): Evidence => ({ source: 'cluster', text: clip(oneLine(redact(text)), EVIDENCE_LENGTH) })),
+    ],
+    references: [...rule.references],
+    links: { explainedBy: [...rule.explainedBy], explains: true, scope, ...fault.links },
+    ...ageOf(rule, fault, scene),
+  };
+}
+
+function doubted(rule: Rule, fault: Fault<unknown>, { karpenter }: Scene): Fault<unknown> {
+  const guessed = karpenter.versionSource === 'version-label' && rule.needs.includes('release');
+  if (!guessed || fault.confidence !== 'confirmed') return fault;
+  const evidence = ["Not confirmed: only the chart's label gives Karpenter's version.", ...(fault.evidence ?? [])];
+  return { ...fault, confidence: 'suspected', evidence };
+}
+
+function ageOf(rule: Rule, fault: Fault<unknown>, { at }: Scene): Pick<Observation, 'since' | 'until' | 'grace'> {
+  const { sightings = [], timedByLog } = fault;
+  const since = earliest([fault.since, firstSeen(sightings)]);
+  if (!timedByLog) return { since, until: at, grace: fault.grace ?? rule.grace };
+  const bursts = rule.grace > 0 && since !== undefined && activeMinutes(sightings) < LEAST_ACTIVE_MINUTES;
+  return {
+    since,
+    until: lastSeen(sightings) ?? at,
+    grace: fault.grace ?? (bursts ? Number.POSITIVE_INFINITY : rule.grace),
+  };
+}

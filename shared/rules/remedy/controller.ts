@@ -1,0 +1,59 @@
+/** Steps that look at, restart or reconfigure the controller. */
+import type { Step } from '../../findings/finding.ts';
+import { isGitOps } from '../../karpenter/owner.ts';
+import { listed, unique } from '../../text.ts';
+import { installOf, type Scene } from '../rule.ts';
+import { installController, sourceOf } from './charts.ts';
+import { disruptive, kubectl, safe, sh } from './commands.ts';
+
+export function checkLog(scene: Scene, phrases: readonly string[]): Step {
+  const install = installOf(scene);
+  if (!install) return safe("After five minutes, check that the error has stopped in Karpenter's log.");
+  const log = kubectl(scene)`logs -n ${install.namespace} -l ${install.selector} --since=5m --tail=-1`;
+  const patterns = unique(phrases)
+    .slice(0, 4)
+    .flatMap((phrase) => ['-e', phrase]);
+  return safe('After five minutes, check that the error has stopped.', `${log} | ${sh`grep -F ${patterns}`}`);
+}
+
+/** A step on the Deployment, which has a command only where the install was read. */
+function onDeployment(scene: Scene, verb: string[], flags: string[] = []): string | undefined {
+  const install = installOf(scene);
+  return install && kubectl(scene)`${verb} deployment ${install.deployment} ${['-n', install.namespace, ...flags]}`;
+}
+
+export const restart = (scene: Scene, why = ''): Step =>
+  disruptive(`Restart the controller${why}. Running nodes stay.`, onDeployment(scene, ['rollout', 'restart']));
+
+export const checkReady = (scene: Scene): Step =>
+  safe("Check that the controller's pods become ready.", onDeployment(scene, ['rollout', 'status'], ['--timeout=3m']));
+
+/** Changes chart values, and nothing else. */
+export function setValues(
+  scene: Scene,
+  purpose: string,
+  values: Record<string, string | boolean>,
+  onlyIf?: string,
+): Step[] {
+  const version = scene.karpenter.release?.version;
+  const owner = installOf(scene)?.owner;
+  if (version && owner?.tool === 'helm')
+    return installController(scene, version, purpose, values).map((step) => ({ ...step, onlyIf }));
+  const settings = listed(Object.entries(values).map(([key, value]) => `${key}=${value}`));
+  return [
+    disruptive(
+      `${purpose} In ${isGitOps(owner) ? sourceOf(owner) : "the chart's values"}, set ${settings}.`,
+      undefined,
+      onlyIf,
+    ),
+  ];
+}
+
+/** Installs the chart of the release that runs, which brings its RBAC and webhooks back in line. */
+export function reinstall(scene: Scene, purpose: string): Step[] {
+  const version = scene.karpenter.release?.version;
+  if (version) return installController(scene, version, purpose);
+  return [
+    disruptive(`${purpose} Install the published chart of the release that runs, with no controller.image override.`),
+  ];
+}

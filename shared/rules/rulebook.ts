@@ -1,0 +1,32 @@
+import type { Severity } from '../findings/finding.ts';
+import { benign } from './benign.ts';
+import { RULES } from './catalog.ts';
+import { unknownError } from './controller/unknown-error.ts';
+import { type OwnSignature, ownRule } from './own-rule.ts';
+import type { Rule } from './rule.ts';
+import type { Listener } from './sightings.ts';
+
+export const BUILT_IN_RULES: readonly Rule[] = [...RULES, unknownError];
+
+/** The rules of one deployment: the built-in ones, with a team's own additions and changes. */
+export interface Rulebook {
+  rules: readonly Rule[];
+  /** In the order in which they are offered a log record. A rule that is off still takes its lines. */
+  listeners: readonly Listener[];
+  overrides: Partial<Record<string, Severity | 'off'>>;
+}
+
+export function rulebookFor({
+  rules: overrides = {},
+  signatures = [],
+}: {
+  rules?: Rulebook['overrides'];
+  signatures?: OwnSignature[];
+} = {}): Rulebook {
+  const own = signatures.map(ownRule);
+  return {
+    rules: [...own.filter((_, index) => !signatures[index]?.ignore), ...BUILT_IN_RULES],
+    listeners: [...own, ...RULES, benign, unknownError],
+    overrides,
+  };
+}

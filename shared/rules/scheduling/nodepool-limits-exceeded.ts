@@ -1,0 +1,92 @@
+import { nameOf } from '../../snapshot/objects.ts';
+import { parseQuantity } from '../../snapshot/quantity.ts';
+import { itemsIfRead } from '../../snapshot/read.ts';
+import { listed } from '../../text.ts';
+import { minutes } from '../../time.ts';
+import { captured, launchContext, NAME, workloadIn } from '../context.ts';
+import { type Clues, defineErrorRule } from '../error-rule.ts';
+import { anyOf, noPodWaiting, podsWaiting } from '../proofs.ts';
+import { called, change, checkLaunches } from '../remedy/objects.ts';
+import type { Scene } from '../rule.ts';
+
+/** Below this share of every limit, the message more likely means that no instance type was found at all. */
+const NEARLY_FULL = 0.5;
+/** A limit can be too tight for the one large node that a pod needs, however little is in use. */
+const LARGE_NODE: Record<string, number> = { cpu: 16, memory: 64 * 2 ** 30 };
+
+type Amounts = Record<string, string | undefined>;
+
+function poolCalled(name: string | undefined, { state }: Scene): { limits: Amounts; usage: Amounts } | undefined {
+  const pool = itemsIfRead(state.nodePools).find((one) => nameOf(one) === name);
+  if (pool) return { limits: pool.spec.limits, usage: pool.status.resources };
+  const provisioner = itemsIfRead(state.provisioners).find((one) => nameOf(one) === name);
+  return provisioner && { limits: provisioner.spec.limits.resources, usage: provisioner.status.resources };
+}
+
+/** The limits that could be in the way, as `cpu 96 of 100`. Undefined if the NodePool was not read. */
+function tightLimits({ nodePool }: Clues, scene: Scene): string[] | undefined {
+  const pool = poolCalled(nodePool?.[0], scene);
+  if (!pool) return undefined;
+  return Object.entries(pool.limits).flatMap(([resource, limit = '0']) => {
+    const used = pool.usage[resource] ?? '0';
+    const room = parseQuantity(limit) - parseQuantity(used);
+    const tight = room <= parseQuantity(limit) * (1 - NEARLY_FULL) || room < (LARGE_NODE[resource] ?? 1);
+    return tight ? [`${resource} ${used} of ${limit}`] : [];
+  });
+}
+
+export const nodepoolLimitsExceeded = defineErrorRule({
+  id: 'nodepool-limits-exceeded',
+  summary: 'A NodePool has reached its limits while pods wait for it.',
+  confirm:
+    "The NodePool's status.resources leaves no room under spec.limits for another node. Up to at least 0.37 the same error also means that no instance type was found.",
+  example: 'could not schedule pod: all available instance types exceed limits for nodepool (NodePool=default)',
+  severity: 'warning',
+  grace: minutes(10),
+  subject: 'limits',
+  per: 'nodePool',
+  signatures: [
+    { phrase: 'exceed limits for' },
+    { phrase: 'exceed provisioner limits' },
+    { phrase: 'node limits have been exhausted' },
+    { phrase: 'exceeds limit', pattern: /resource usage (?:of \S{1,30} )?exceeds limit/ },
+  ],
+  fieldsOf: (record) => ({
+    ...launchContext(record),
+    workload: workloadIn(record),
+    ...captured(
+      record,
+      RegExp(`(?:limits|exhausted) for (?:nodepool|provisioner)(?:: "| \\(NodePool=)(?<nodePool>${NAME})`),
+    ),
+  }),
+  explainedBy: ['no-subnets', 'nodeclass-not-ready'],
+  shownBy: ['events'],
+
+  refutedBy: anyOf(noPodWaiting, ({ clues }, scene) =>
+    tightLimits(clues, scene)?.length === 0 ? 'the NodePool is well within its limits' : undefined,
+  ),
+  confirmedBy: (subject, scene) => (tightLimits(subject.clues, scene) ? podsWaiting(subject, scene) : undefined),
+  supportedBy({ clues }, scene) {
+    const limits = tightLimits(clues, scene);
+    return limits && `It uses ${listed(limits)}.`;
+  },
+
+  describe(clues, scene) {
+    const limits = tightLimits(clues, scene);
+    return {
+      title: `${called('NodePool', clues.nodePool)} is at its limits${limits ? `: ${listed(limits)}` : ''}`,
+      cause: 'Any node that would fit the waiting pods would take it past spec.limits.',
+      impact: `${clues.workload ? `Pods of ${listed(clues.workload, 3)}` : 'Pods'} wait until other nodes go.`,
+      remedy: [
+        change(
+          scene,
+          'nodePools',
+          clues.nodePool,
+          'raise spec.limits if the demand is real, or else scale down what has grown.',
+        ),
+      ],
+      avoid: ['Do not remove the limits: they are what stops a runaway workload from running up the bill.'],
+      verify: checkLaunches(scene, clues.nodePool),
+    };
+  },
+});

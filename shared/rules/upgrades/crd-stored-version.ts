@@ -1,0 +1,57 @@
+import { newestPatch } from '../../karpenter/releases.ts';
+import { CONVERTED_CRDS } from '../../karpenter/webhooks.ts';
+import { defineErrorRule } from '../error-rule.ts';
+import { installBoth } from '../remedy/charts.ts';
+import { kubectl, safe } from '../remedy/commands.ts';
+import { upstreamIssue } from '../rule.ts';
+
+export const crdStoredVersion = defineErrorRule({
+  id: 'crd-stored-version',
+  summary: 'Objects are still stored at an API version that the new CRDs drop.',
+  confirm: "status.storedVersions of Karpenter's CRDs lists v1beta1, or was edited by hand while lists now fail.",
+  example: 'failed to list *v1.NodeClaim: request to convert CR from an invalid group/version: karpenter.sh/v1beta1',
+  severity: 'critical',
+  grace: 0,
+  subject: 'stored versions',
+  signatures: [
+    {
+      phrase: 'convert CR from an invalid',
+      pattern: /group\/version: karpenter\.[a-z0-9.]{2,7}\/(?<version>\w{1,20})/,
+      logged: 'bare',
+    },
+    {
+      phrase: 'status.storedVersions',
+      pattern:
+        /karpenter[\s\S]{0,200}Invalid value: "(?<version>\w{1,20})": (?:must appear in|missing from) spec\.versions/,
+      means: { refused: 'true' },
+    },
+  ],
+  fieldsOf: () => ({}),
+  references: [upstreamIssue(7734)],
+  shownBy: ['nodePools', 'nodeClaims', 'nodeClasses'],
+  refutedBy: ({ clues }, { state }) =>
+    !clues.refused && state.nodePools.ok && state.nodeClaims.ok && state.nodeClasses.ok
+      ? 'all three kinds can be listed'
+      : undefined,
+
+  describe: ({ version: [version = 'v1beta1'] = [], refused }, scene) => ({
+    title: `Karpenter's objects are still stored at ${version}, which the new CRDs drop`,
+    cause: `The upgrade to 1.1 or later came before 1.0 had rewritten every object at v1. That migration needs 1.0.6 or later, with webhooks on.`,
+    impact: refused
+      ? 'The new CRDs cannot be applied.'
+      : 'Those objects cannot be listed, by Karpenter or by anyone, so nodes neither launch nor terminate.',
+    remedy: installBoth(
+      scene,
+      newestPatch('1.0.0'),
+      `Return to ${newestPatch('1.0.0')}, and let it migrate every object.`,
+    ),
+    avoid: [
+      'Do not edit storedVersions by hand: the unmigrated objects become unreadable.',
+      'Do not delete the CRDs: that deletes every NodePool and NodeClaim.',
+    ],
+    verify: safe(
+      'Check that each CRD stores only v1, before you upgrade again.',
+      kubectl(scene)`get crd ${CONVERTED_CRDS} -o custom-columns=NAME:.metadata.name,STORED:.status.storedVersions`,
+    ),
+  }),
+});
