@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { generatedDocs } from '../scripts/generated-docs.ts';
-import { RULES } from '../shared/rules/catalog.ts';
+import { BUILT_IN_RULES } from '../shared/rules/rulebook.ts';
 
 const filesIn = (folder) =>
   readdirSync(folder, { recursive: true })
@@ -18,11 +18,15 @@ test('every rule has a file of its name, and tests', () => {
   const tests = filesIn('test/rules')
     .map((file) => readFileSync(file, 'utf8'))
     .join('');
-  const lacking = RULES.filter(
+  const lacking = BUILT_IN_RULES.filter(
     ({ id }) =>
       !sources.some((file) => file.endsWith(`/${id}.ts`)) || !RegExp(`(?:testRule|describe)\\('${id}'`).test(tests),
   );
   expect(lacking.map(({ id }) => id)).toEqual([]);
+});
+
+test('no page is left of a rule that is gone', () => {
+  expect(filesIn('docs/rules').filter((page) => !(page in generatedDocs()))).toEqual([]);
 });
 
 test("the manual's links lead somewhere", () => {

@@ -32,7 +32,7 @@ test('the text gives the cause, the command, and what could not be checked', asy
   const { stdout } = await karpwatch('audit', ...fileFlags({ objects: stale, log }));
   expect(stdout).toMatch(/^CRITICAL {2}Leftover admission webhooks/m);
   expect(stdout).toMatch(/^ +kubectl delete mutating.* --ignore-not-found$/m);
-  expect(stdout).toMatch(/Could not check\n {2}- conversion-panic: nodepools/);
+  expect(stdout).toMatch(/Could not check\n {2}- conversion-panic.*: nodepools/);
 });
 
 test.for([

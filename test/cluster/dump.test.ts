@@ -24,7 +24,7 @@ test.for([
 test('the items of a raw list take their kind from it', async () => {
   const { apiVersion, kind: _, ...item } = objects[0];
   expect(
-    (await read(JSON.stringify({ apiVersion, kind: 'DeploymentList', items: [item] }))).state.deployments.value,
+    (await read(JSON.stringify({ apiVersion, kind: 'DeploymentList', items: [item] }))).deployments.value,
   ).toHaveLength(1);
 });
 
@@ -34,7 +34,7 @@ test('a kind with no objects is unread, and so are Deployments from some other n
     metadata: { name: 'web' },
     spec: { ...objects[0].spec, template: { spec: { containers: [] } } },
   };
-  const { state } = await read(listOf([other, ...dumpedCrds('1.0.2')]));
+  const state = await read(listOf([other, ...dumpedCrds('1.0.2')]));
   expect([state.nodeClaims.ok, state.deployments.ok, state.crds.ok]).toEqual([false, false, true]);
 });
 
@@ -59,7 +59,7 @@ test('it was taken at the newest time that has passed', async () => {
 
 test('a stray file in a folder is skipped aloud', async () => {
   const warnings = [];
-  const { state } = await readDump(
+  const state = await readDump(
     [folderWith({ 'a/objects.json': listOf(objects), 'values.yaml': 'replicas: 2' })],
     (line) => warnings.push(line),
   );

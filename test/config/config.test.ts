@@ -14,9 +14,11 @@ test('a file of comments gives the defaults', async () => {
   });
 });
 
-test("the manual's example is valid", async () => {
-  const [, example] = /```yaml\n([^`]+)```/.exec(readFileSync('docs/configuration.md', 'utf8'));
-  expect((await load(example)).slack).toBeDefined();
+test("the manual's examples are valid", async () => {
+  const examples = [...readFileSync('docs/configuration.md', 'utf8').matchAll(/```yaml\n([^`]+)```/g)].map(
+    ([, yaml]) => yaml,
+  );
+  expect(await load(examples.join(''))).toMatchObject({ slack: {}, signatures: [{}, {}] });
 });
 
 test('an ARN beats a name, a name beats the default, and only a default without {cluster} is shared', async () => {

@@ -107,16 +107,23 @@ test('uninstalling Karpenter withdraws its findings', async () => {
 test('a cause takes the severity of its symptom, which gets its grace again when the cause goes', () => {
   const seen = (rule, severity, at, explainedBy = []) => ({
     check: { rule },
-    explainedBy,
     observations: [
-      { subject: '', severity, confidence: 'confirmed', objects: [], since: 0, until: at, grace: minutes(10) },
+      {
+        subject: '',
+        severity,
+        confidence: 'confirmed',
+        links: { explainedBy, explains: true, scope: [] },
+        since: 0,
+        until: at,
+        grace: minutes(10),
+      },
     ],
   });
   const step = (known, minute, withCause) => {
     const at = minutes(minute);
     const cause = withCause
       ? seen('cause', 'warning', at)
-      : { check: { rule: 'cause' }, explainedBy: [], observations: [], closesAs: 'fixed' };
+      : { check: { rule: 'cause' }, observations: [], closesAs: 'fixed' };
     return advance(known, [cause, seen('symptom', 'critical', at, ['cause'])], { clusterId: 'c', at, remembers: true });
   };
   const symptomIn = (known) => known.find(({ finding }) => finding.rule === 'symptom').finding;

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { readEvent } from '../../shared/fleet/events.ts';
-import { releaseOfCommit, releaseOfDigest } from '../../shared/karpenter/releases.ts';
+import { kubernetesRange, releaseOfCommit, releaseOfDigest } from '../../shared/karpenter/releases.ts';
 import { releaseOf } from '../../shared/karpenter/webhooks.ts';
 import { emitterOfStream, unwrap } from '../../shared/logs/envelope.ts';
 import { parseLine } from '../../shared/logs/line.ts';
 import { RULES } from '../../shared/rules/catalog.ts';
-import { classify } from '../../shared/rules/sightings.ts';
+import { karpwatch } from '../support/command-line.ts';
 import { reference } from './folder.ts';
 
 const json = (path) => JSON.parse(readFileSync(reference(path), 'utf8'));
@@ -32,22 +32,31 @@ test('the release table and the webhook facts agree with the reference for every
       panics: release.hasConversionNilPanic,
       webhooksOnByDefault: release.chartWebhookEnabledDefault === true,
     });
+    expect(kubernetesRange(version)).toEqual(
+      release.minK8s ? { oldest: release.minK8s, newest: release.maxK8s } : undefined,
+    );
     if (release.imageDigests.length > 0)
       expect(new Set(release.imageDigests.map(releaseOfDigest).filter(Boolean))).toEqual(new Set([version]));
   }
 });
 
-test("public reports go to their labelled rule, and no other class's report goes to any", () => {
+test('explain gives every public report its labelled class, and calls no harmless one a failure', async () => {
   const cases = jsonLines('logs/cases.jsonl');
-  const ruleOf = ({ lines }) =>
-    [lines]
-      .flat()
-      .map((line) => classify(RULES, parseLine(unwrap(line)))?.rule)
-      .find(Boolean);
-  const labelOf = (example) => RULES.find(({ id }) => id === example.class)?.id;
-  expect(cases.map((example) => [example.id, ruleOf(example)])).toEqual(
-    cases.map((example) => [example.id, labelOf(example)]),
+  const misses = [];
+  for (const { id, lines, class: label } of cases) {
+    const { rule, verdict } = JSON.parse(
+      (await karpwatch('explain', '--format', 'json', '--', lines.join('\n'))).stdout,
+    );
+    if ((rule ?? verdict) !== label) misses.push({ id, label, got: rule ?? verdict });
+  }
+  expect(misses).toEqual([]);
+});
+
+test('every class has a rule', () => {
+  const classes = [...readFileSync(reference('logs/classes.md'), 'utf8').matchAll(/^\| `([\w-]+)` \|/gm)].map(
+    ([, id]) => id,
   );
+  expect(classes.filter((id) => !RULES.some((rule) => rule.id === id))).toEqual(['benign']);
 });
 
 const WHOLE_LINES = jsonLines('logs/envelopes.jsonl').filter(

@@ -7,7 +7,7 @@ import { dumpedCrds } from '../support/crds.ts';
 import { ERRORS } from '../support/log-lines.ts';
 import { controller, conversionTo, foreignWebhooks, nodePool } from '../support/objects.ts';
 
-const healthy = (overrides) => liveState(controller('1.14.1'), overrides);
+const healthy = (overrides) => liveState([...controller('1.14.1'), ...dumpedCrds('1.14.1')], overrides);
 const lost = unreadState(unread('unreachable', 'no answer'));
 
 describe('cluster-not-onboarded', () => {

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { findKarpenter } from '../../shared/karpenter/install.ts';
-import { anyOf } from '../../shared/logs/log-group.ts';
-import { PHRASES } from '../../shared/rules/catalog.ts';
 import { assess } from '../../shared/rules/engine.ts';
 import { defineRule, pass } from '../../shared/rules/rule.ts';
+import { BUILT_IN_RULES, rulebookFor } from '../../shared/rules/rulebook.ts';
+import { classify, Tally } from '../../shared/rules/sightings.ts';
 import { NO_LOG } from '../../shared/snapshot/log.ts';
 import { liveState } from '../support/audits.ts';
 import { controller } from '../support/objects.ts';
@@ -12,13 +12,33 @@ test('a rule that throws is unknown, closes nothing, and costs no other rule', a
   const state = await liveState(controller('1.0.2'));
   const rule = (id, check) => defineRule({ id, needs: [], check });
   const rules = [rule('broken', () => JSON.parse('{')), rule('sound', () => pass('fine'))];
-  const [broken, sound] = assess(rules, { state, karpenter: findKarpenter(state), logs: NO_LOG }, []);
+  const [broken, sound] = assess(
+    { rules, listeners: [], overrides: {} },
+    { state, karpenter: findKarpenter(state), logs: NO_LOG },
+    [],
+  );
   expect(broken).toMatchObject({ check: { outcome: 'unknown', reason: expect.stringContaining('bug in karpwatch') } });
   expect(broken.closesAs).toBeUndefined();
   expect(sound.check.outcome).toBe('pass');
 });
 
-test("the rules' phrases make a filter that CloudWatch takes, and that survives a shipper's escaping", () => {
-  expect(anyOf(PHRASES).length).toBeLessThanOrEqual(1024);
-  expect(PHRASES.filter((phrase) => /["\\<>&]/.test(phrase))).toEqual([]);
+test("the rules' phrases fit one CloudWatch filter, and survive a shipper's escaping", () => {
+  const { phrases } = new Tally(rulebookFor().listeners);
+  expect(phrases.map((phrase) => `?"${phrase}"`).join(' ').length).toBeLessThanOrEqual(1024);
+  expect(phrases.filter((phrase) => /["\\<>&]/.test(phrase))).toEqual([]);
+});
+
+test.for(BUILT_IN_RULES.filter(({ example }) => example?.line))(
+  "$id's example is not taken by an earlier rule",
+  ({ id, example }) => {
+    expect(classify(rulebookFor().listeners, { text: example.line, level: 'ERROR' }).rule).toBe(id);
+  },
+);
+
+test('a rule can fold only under rules that exist, and never under its own symptom', () => {
+  const causesOf = new Map(BUILT_IN_RULES.map(({ id, explainedBy }) => [id, explainedBy]));
+  const reaches = (from, to, seen = new Set()) =>
+    causesOf.get(from).some((cause) => cause === to || (!seen.has(cause) && reaches(cause, to, seen.add(cause))));
+  expect([...causesOf.values()].flat().filter((cause) => !causesOf.has(cause))).toEqual([]);
+  expect([...causesOf.keys()].filter((id) => reaches(id, id))).toEqual([]);
 });

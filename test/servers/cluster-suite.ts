@@ -12,7 +12,10 @@ export function testFaultsOn(version, crds) {
       const cluster = await clusterBefore(fault, version, { crds });
       const store = folderWith();
       const reader = cluster.kubernetes.kubeconfigFor('reader');
-      const audit = (at, ...flags) => auditJson('--kubeconfig', reader, '--store', store, '--at', iso(at), ...flags);
+      // These old releases run here on a Kubernetes that they do not support.
+      const config = fileWith('rules: { k8s-version-incompatible: off }');
+      const audit = (at, ...flags) =>
+        auditJson('--kubeconfig', reader, '--config', config, '--store', store, '--at', iso(at), ...flags);
       const start = Date.now();
       expect(await audit(start)).toMatchObject({ findings: [], unread: [{ source: 'log' }], exitCode: 0 });
 

@@ -109,6 +109,12 @@ export const FAULTS = {
         claims.map((claim) => errorOf(() => kubernetes.patch(claim, { metadata: { finalizers: null } }))),
       );
     },
+    /** The charts are not at hand, so the test applies what they hold. */
+    async afterStep(cluster, command) {
+      if (command.startsWith('helm upgrade karpenter ')) await cluster.karpenter.run('1.0.14');
+      if (command.startsWith('helm upgrade --install'))
+        await installCrds(cluster, '1.0.2', conversionTo({ caBundle: cluster.karpenter.caBundle }));
+    },
     works: (_, lastOutput) =>
       expect(lastOutput.trim().split('\n').slice(1)).toEqual([expect.stringMatching(/^sound +karpenter\.k8s\.aws/)]),
   },

@@ -80,7 +80,7 @@ describe.skipIf(!programs)('against moto', () => {
   test('karpwatch audit --cluster signs in with an EKS token, and reads the log from CloudWatch', async () => {
     const fault = FAULTS['webhook-stale-admission'];
     const accessEntries = new Map([[`arn:aws:iam::${ACCOUNT}:user/tester`, ['karpwatch']]]);
-    const cluster = await clusterBefore(fault, '1.34.3', { authenticate: aws.authenticator('prod', accessEntries) });
+    const cluster = await clusterBefore(fault, '1.29.4', { authenticate: aws.authenticator('prod', accessEntries) });
     await aws.addCluster('prod', cluster.kubernetes);
     await aws.log(
       'prod',

@@ -3,6 +3,8 @@ import { openContext } from '../../shared/cluster/kubeconfig.ts';
 import { readLiveCluster } from '../../shared/cluster/live.ts';
 import { lockout } from '../../shared/snapshot/state.ts';
 import { programs, startKubernetes } from '../servers/kubernetes.ts';
+import { claim, condition, event, pendingPod } from '../support/cluster.ts';
+import { auditJson, fileWith, karpwatch } from '../support/command-line.ts';
 import { smallCrds } from '../support/crds.ts';
 import { controller, nodeClaim } from '../support/objects.ts';
 
@@ -36,6 +38,41 @@ describe.skipIf(!programs)('reading a real API server', () => {
       pods: { value: { length: 1 } },
     });
     expect(JSON.stringify(state)).not.toContain('hunter2');
+  });
+
+  test("gets Karpenter's warnings and the waiting pods, and saves them in a snapshot in which empty means empty", async () => {
+    const pod = {
+      ...pendingPod(),
+      metadata: { name: 'web-x2m8q', namespace: 'default' },
+      spec: { containers: [{ name: 'web', image: 'web' }] },
+    };
+    const warning = {
+      ...event(pod, 'FailedScheduling', 'Failed to schedule pod, did not tolerate gpu=true:NoSchedule'),
+      lastTimestamp: new Date().toISOString(),
+    };
+    const foreign = {
+      ...warning,
+      metadata: { name: 'other', namespace: 'default' },
+      source: { component: 'default-scheduler' },
+    };
+    await kubernetes.applyAll([
+      pod,
+      warning,
+      foreign,
+      claim('general-x2m8q', [condition('Launched', 'Unknown', 'SpotSLRCreationFailed')]),
+    ]);
+    expect(await readAs('reader')).toMatchObject({
+      events: { value: { length: 1 } },
+      pendingPods: { value: { length: 1 } },
+    });
+
+    const { stdout } = await karpwatch('snapshot', '--kubeconfig', kubernetes.kubeconfigFor('reader'));
+    const { findings, unread } = await auditJson('--snapshot', fileWith(stdout));
+    expect(findings.map(({ rule, confidence }) => `${rule} ${confidence}`).sort()).toEqual([
+      'pod-unschedulable confirmed',
+      'spot-slr-missing confirmed',
+    ]);
+    expect(unread).toMatchObject([{ source: 'log' }]);
   });
 
   test.for([

@@ -26,7 +26,7 @@ test('npm start lists the findings, says on a second run that none is new, and e
     cwd,
     env: { npm_config_offline: 'true', npm_config_cache: folderWith() },
   });
-  expect(next).toContain('RESOLVED');
+  expect(next).toContain('ec2-quota-exceeded');
 });
 
 test('the packed tarball installs with no dependency, and audits', async () => {

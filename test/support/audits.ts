@@ -1,5 +1,6 @@
 import { audit } from '../../shared/audit/pipeline.ts';
 import { readDump } from '../../shared/cluster/dump.ts';
+import { rulebookFor } from '../../shared/rules/rulebook.ts';
 import { parseClusterArn } from '../../shared/snapshot/cluster.ts';
 import { NO_LOG } from '../../shared/snapshot/log.ts';
 import { read } from '../../shared/snapshot/read.ts';
@@ -13,7 +14,7 @@ export const PROD = parseClusterArn('arn:aws:eks:eu-west-1:111122223333:cluster/
 
 /** The state that a live read of these objects would give: a kind with none is empty, not unread. */
 export async function liveState(objects, overrides = {}) {
-  const { state } = await readDump([fileWith(listOf(objects))], () => {});
+  const state = await readDump([fileWith(listOf(objects))], () => {});
   return {
     ...state,
     ...listsFrom((kind) => (state[kind].ok ? state[kind] : read([]))),
@@ -27,7 +28,7 @@ export const logRead = (from, to) =>
   read({ source: 'test', trusted: { from: NOW + minutes(from), to: NOW + minutes(to) }, incremental: true });
 
 /** Audits one EKS cluster again and again into one store, on a clock of minutes. */
-export function timeline() {
+export function timeline(settings) {
   const store = folderStore(folderWith());
   return async (
     minute,
@@ -45,6 +46,7 @@ export function timeline() {
     };
     const { report, letters } = await audit({
       source,
+      rulebook: rulebookFor(settings),
       trigger: { type: trigger, detail: null },
       store,
       before: await store.load(PROD.id),

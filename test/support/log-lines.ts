@@ -60,3 +60,33 @@ export function shipped(
     }),
   };
 }
+
+/** A record with its own message and keys, at each of these minutes ago. */
+export const linesAt = (minutes, message, fields = {}) =>
+  minutes.map((minute) =>
+    JSON.stringify({ level: 'ERROR', time: ago(minute), logger: 'controller', message, ...fields }),
+  );
+
+export const HALF_AN_HOUR = Array.from({ length: 30 }, (_, index) => 30 - index);
+
+/** Half an hour of one error, about a NodeClaim of the general NodePool. */
+export const launchErrors = (error, fields = { NodeClaim: { name: 'general-x2m8q' } }) =>
+  linesAt(HALF_AN_HOUR, 'Reconciler error', { ...fields, error });
+
+export const classErrors = (error) => launchErrors(error, { EC2NodeClass: { name: 'default' } });
+
+export const fleetError = (error) =>
+  `launching nodeclaim, creating instance, insufficient capacity, with fleet error(s), ${error} (aws-error-code=UnfulfillableCapacity, aws-operation-name=CreateFleet)`;
+
+export const denial = (
+  action,
+  resource = 'arn:aws:ec2:us-west-2:111122223333:instance/i-0123456789abcdef0',
+  why = `because no identity-based policy allows the ${action} action`,
+) =>
+  `api error UnauthorizedOperation: User: arn:aws:sts::111122223333:assumed-role/karpenter-prod/17 is not authorized to perform: ${action} on resource: ${resource} ${why}`;
+
+export const podErrors = (error, name = 'web-55487bc978-x2m8q') =>
+  linesAt(HALF_AN_HOUR, 'could not schedule pod', { Pod: { name, namespace: 'apps' }, error });
+
+/** A process's dying words, which have no time of their own. */
+export const crashLog = (text, minutesAgo = 2) => [infoLine(ago(minutesAgo)), text];

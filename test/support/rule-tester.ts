@@ -7,6 +7,8 @@ import { auditOf, commandsOf } from './command-line.ts';
  * `spares`: the check's `outcome`.
  */
 export function testRule(rule, { finds, spares }) {
+  if (Object.keys(finds).length === 0 || Object.keys(spares).length === 0)
+    throw new Error(`${rule} needs a case that fires, and a near miss`);
   describe(rule, () => {
     test.for(Object.entries(finds))('finds %s', async ([, example]) => {
       const {
@@ -28,7 +30,7 @@ export function testRule(rule, { finds, spares }) {
       for (const text of says) expect(JSON.stringify(finding)).toContain(text);
       for (const text of neverSays) expect(JSON.stringify(finding)).not.toContain(text);
       for (const text of runs) expect(commands).toContain(text);
-      for (const text of [...neverRuns, '--all', 'example.com', 'undefined']) expect(commands).not.toContain(text);
+      for (const text of [...neverRuns, '--all', 'example.com']) expect(commands).not.toContain(text);
       expectSoundRemedy(finding);
     });
 
@@ -41,7 +43,9 @@ export function testRule(rule, { finds, spares }) {
 }
 
 function expectSoundRemedy({ remedy }) {
-  expect(remedy[0].command).toBe('kubectl config current-context');
+  if (remedy.some(({ command }) => /kubectl|helm/.test(command)))
+    expect(remedy[0].command).toBe('kubectl config current-context');
+  expect(JSON.stringify(remedy)).not.toContain('undefined');
   expect(remedy.at(-1)).toMatchObject({ risk: 'safe', text: expect.stringMatching(/check that/i) });
   expect(remedy.filter(({ risk, onlyIf }) => risk === 'destructive' && !onlyIf)).toEqual([]);
 }

@@ -1,0 +1,115 @@
+/** A healthy current install, and the pieces with which a test breaks it. */
+import { dumpedCrds } from './crds.ts';
+import { ago, controller, foreignWebhooks, nodeClaim, nodePool } from './objects.ts';
+
+export const condition = (type, status, reason = type, message = '', minutes = 30) => ({
+  type,
+  status,
+  reason,
+  message,
+  lastTransitionTime: ago(minutes),
+});
+
+const withStatus = (object, status) => ({ ...object, status: { ...object.status, ...status } });
+const readiness = (failing, minutes) => [
+  condition('Ready', failing.length > 0 ? 'False' : 'True', 'Ready', '', minutes),
+  ...failing,
+];
+
+export function pool(name = 'general', { failing = [], nodeClass = 'default', limits, resources, ...metadata } = {}) {
+  const object = nodePool(name, {
+    nodeClassRef: { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: nodeClass },
+    ...metadata,
+  });
+  return withStatus({ ...object, spec: { ...object.spec, limits } }, { conditions: readiness(failing, 30), resources });
+}
+
+export const unreadyPool = (name, options) =>
+  pool(name, { failing: [condition('NodeClassReady', 'False', 'UnhealthyDependents')], ...options });
+
+export const nodeClass = (name = 'default', { failing = [], readyFor = 600 } = {}) => ({
+  apiVersion: 'karpenter.k8s.aws/v1',
+  kind: 'EC2NodeClass',
+  metadata: { name },
+  spec: { role: 'node-role', subnetSelectorTerms: [{ tags: { 'karpenter.sh/discovery': 'prod' } }] },
+  status: {
+    conditions: [
+      ...readiness(failing, readyFor),
+      ...['AMIsReady', 'SubnetsReady', 'SecurityGroupsReady']
+        .filter((type) => !failing.some((one) => one.type === type))
+        .map((type) => condition(type, 'True', type, '', readyFor)),
+    ],
+  },
+});
+
+export const claim = (name, conditions, metadata) => withStatus(nodeClaim(name, metadata), { conditions });
+
+/** A NodeClaim of the general NodePool that became a node so many minutes ago. */
+export const joined = (minutes) =>
+  claim(
+    `general-j${String(minutes).padStart(4, '0')}`,
+    ['Launched', 'Registered'].map((type) => condition(type, 'True', type, '', minutes)),
+  );
+
+export const pendingPod = (name = 'web-55487bc978-x2m8q', nodeSelector = undefined) => ({
+  apiVersion: 'v1',
+  kind: 'Pod',
+  metadata: { name, namespace: 'apps' },
+  spec: { nodeSelector },
+  status: { phase: 'Pending', conditions: [condition('PodScheduled', 'False', 'Unschedulable', '', 40)] },
+});
+
+export const runningPod = () => ({ ...pendingPod('db-0'), status: { phase: 'Running' } });
+
+export const event = ({ kind, metadata: { name, namespace } }, reason, message, { from = 30, to = 1 } = {}) => ({
+  apiVersion: 'v1',
+  kind: 'Event',
+  metadata: { name: `${name}.${reason}`, namespace: namespace ?? 'default' },
+  involvedObject: { kind, name, namespace },
+  source: { component: 'karpenter' },
+  type: 'Warning',
+  reason,
+  message,
+  count: 6,
+  firstTimestamp: ago(from),
+  lastTimestamp: ago(to),
+});
+
+export const endpoints = (ready) => ({
+  apiVersion: 'discovery.k8s.io/v1',
+  kind: 'EndpointSlice',
+  metadata: { name: 'karpenter-abcde', namespace: 'karpenter', labels: { 'kubernetes.io/service-name': 'karpenter' } },
+  endpoints: ready ? [{ conditions: { ready } }] : null,
+});
+
+/** The controller's pod with another container status. It takes the healthy one's place. */
+export function controllerPod(status, conditions = [condition('Ready', 'False')], version = '1.14.1') {
+  const [, pod] = controller(version);
+  return withStatus(pod, {
+    conditions,
+    containerStatuses: status && [{ name: 'controller', ready: false, ...status }],
+  });
+}
+
+export const crashing = (reason = 'Error', version = undefined) =>
+  controllerPod(
+    {
+      restartCount: 9,
+      state: { waiting: { reason: 'CrashLoopBackOff' } },
+      lastState: { terminated: { reason, exitCode: 2, finishedAt: ago(2) } },
+    },
+    undefined,
+    version,
+  );
+
+/** An object replaces the healthy one of its kind and name. */
+export const clusterWith = (...objects) => [
+  ...controller('1.14.1'),
+  ...dumpedCrds('1.14.1'),
+  ...foreignWebhooks(),
+  nodeClass(),
+  pool(),
+  joined(300),
+  runningPod(),
+  ...objects,
+];
