@@ -13,15 +13,14 @@ const auditOf = (name: string): string[] => [
   ...['--store', STORE],
 ];
 
-for (const name of ['payments', 'analytics', 'storefront']) {
+for (const name of ['payments', 'batch', 'analytics', 'storefront']) {
   terminal.out(`\n$ karpwatch ${auditOf(name).join(' ')}\n\n`);
   if ((await run(auditOf(name), terminal)) === EXIT.couldNotRun) process.exit(EXIT.couldNotRun);
 }
 
-const mended = auditOf('payments').join(' ').replace('cluster.yaml', 'cluster-mended.yaml');
 terminal.out(`
 Findings and history are kept in ${STORE}/. For a cluster of your own, run npx karpwatch audit.
 
-Next, see the payments finding resolve, in a dump taken after its fix:
-  npx karpwatch ${mended}
+Next, ask about any Karpenter error that you have to hand:
+  npx karpwatch explain 'with fleet error(s), VcpuLimitExceeded: your current vCPU limit of 64'
 `);
