@@ -1,0 +1,84 @@
+/** Holds `audit --logs` to its targets for speed and memory, and the parsers to linear time. */
+import { spawnSync } from 'node:child_process';
+import { appendFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { InputError } from '../../shared/errors.ts';
+import { parseDocuments } from '../../shared/files/documents.ts';
+import { readLogFiles } from '../../shared/logs/files.ts';
+import { HOSTILE_DOCUMENTS, HOSTILE_LOGS } from '../files/adversaries.ts';
+import { controllerRecords, ENCODINGS } from './generated-log.ts';
+import { bestTimeOf, bestTimes, karpwatch, peakMemory, run, scratchFolder, show } from './measure.ts';
+
+const folder = scratchFolder();
+
+function writeLog(megabytes, encoding) {
+  const file = join(folder, `${megabytes}-${encoding}.log`);
+  const records = controllerRecords();
+  for (let size = 0; size < megabytes * 1e6; ) {
+    const batch = Array.from({ length: 500 }, () => `${ENCODINGS[encoding](records.next().value)}\n`).join('');
+    appendFileSync(file, batch);
+    size += Buffer.byteLength(batch);
+  }
+  return file;
+}
+
+const audit = (file) => karpwatch('audit', '--logs', file, '--fail-on', 'never');
+
+function measureAudit() {
+  const [large, small, text] = [writeLog(300, 'json'), writeLog(30, 'json'), writeLog(300, 'console')];
+  if (!run(audit(large)).stdout.includes('webhook')) throw new Error('the audit did not find the faults in the log');
+
+  const times = bestTimes({
+    rg: ['rg', '-c', 'ERROR|WARN|panic', large],
+    jq: ['jq', '-c', 'select(.level=="ERROR")', large],
+    audit: audit(large),
+    'audit, console encoding': audit(text),
+    'audit, 30 MB': audit(small),
+    'audit, empty file': audit('/dev/null'),
+  });
+  for (const [name, time] of Object.entries(times)) show(name, time, 'ms');
+  show('audit / rg', times.audit / times.rg, 'x', 8);
+  show('audit / jq', times.audit / times.jq, 'x', 0.1);
+
+  const [smallPeak, largePeak] = [small, large].map((file) => peakMemory(audit(file)));
+  show('peak memory, 30 MB', smallPeak, 'MB', 200);
+  show('peak memory, 300 MB', largePeak, 'MB', 200);
+  show('peak memory, 300 MB / 30 MB', largePeak / smallPeak, 'x', 1.5);
+}
+
+/** A refusal is as good an end as any. */
+const timeToRead = (read) =>
+  bestTimeOf(() =>
+    read().catch((error) => {
+      if (!(error instanceof InputError)) throw error;
+    }),
+  );
+
+/** Ten times the input takes ten times as long if the reader is linear, and a hundred if it is quadratic. */
+async function measureGrowth() {
+  const timeLog = (text) => {
+    const file = join(folder, 'hostile.log');
+    writeFileSync(file, text);
+    return timeToRead(() => readLogFiles([file], { add: () => true, phrases: [], routinePhrases: [] }, { warn() {} }));
+  };
+  const timeDump = (text) => timeToRead(async () => parseDocuments(text, 'dump'));
+  for (const [kind, texts, time, size] of [
+    ['log', HOSTILE_LOGS, timeLog, 3e5],
+    ['dump', HOSTILE_DOCUMENTS, timeDump, 1e5],
+  ]) {
+    for (const [name, text] of Object.entries(texts)) {
+      const longer = await time(text(10 * size));
+      show(`10n / n, ${kind} of ${name}`, longer / (await time(text(size))), 'x', 30);
+    }
+  }
+}
+
+const versions = Object.entries({ rg: 'ripgrep', jq: 'jq' }).map(([command, name]) => {
+  const { error, stdout } = spawnSync(command, ['--version'], { encoding: 'utf8' });
+  if (!error) return stdout.split('\n')[0];
+  console.error(`The benchmark compares karpwatch with ${command}, which is not on the PATH. Install ${name}.`);
+  return process.exit(2);
+});
+console.log(versions.join('; '));
+measureAudit();
+await measureGrowth();
