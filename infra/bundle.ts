@@ -1,14 +1,15 @@
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type BuildOptions, build } from 'esbuild';
 import { strToU8, type ZipOptions, zipSync } from 'fflate';
+import { parse } from 'yaml';
+import * as z from 'zod';
 import type { Config } from '../shared/config/schema.ts';
 import { grantsFor } from './grants.ts';
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 
-const FUNCTIONS = ['sweep', 'trigger', 'audit', 'deliver'];
 /** A fixed date makes equal code an equal zip, which a deploy then skips. The attributes are Unix mode 644. */
 const ZIP_ENTRY: ZipOptions = { mtime: new Date(2020, 0, 1), os: 3, attrs: 0o100644 << 16 };
 
@@ -44,11 +45,18 @@ export async function bundleCommandLine(): Promise<void> {
   });
 }
 
+/** Each function of serverless.yml has its handler in functions/, under the same name. */
+async function functionNames(): Promise<string[]> {
+  // The YAML parser would warn of each CloudFormation tag, such as !Ref.
+  const service = parse(await readFile(join(ROOT, 'serverless.yml'), 'utf8'), { logLevel: 'error' });
+  return Object.keys(z.object({ functions: z.record(z.string(), z.unknown()) }).parse(service).functions);
+}
+
 /** Writes what serverless.yml reads: a zip for each function, and the settings. */
 export async function bundleStack(config: Config, region: string): Promise<void> {
   const folder = join(ROOT, '.build');
   await mkdir(folder, { recursive: true });
-  for (const name of FUNCTIONS) {
+  for (const name of await functionNames()) {
     const { outputFiles = [] } = await build({
       ...SHARED_OPTIONS,
       entryPoints: [`functions/${name}.ts`],
