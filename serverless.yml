@@ -21,9 +21,10 @@ provider:
     KARPWATCH_BUCKET: !Ref HistoryBucket
     KARPWATCH_KEY_ALIAS: !Ref KeyAlias
     KARPWATCH_READER_ROLE: !GetAtt ReaderRole.Arn
-    KARPWATCH_FLEET_TOPIC: !Ref FleetTopic
     KARPWATCH_AUDIT_QUEUE: !Ref AuditQueue
-    KARPWATCH_DELIVERY_QUEUE: !Ref DeliveryQueue
+    KARPWATCH_TOPIC_QUEUE: !Ref TopicQueue
+    KARPWATCH_SLACK_QUEUE: !Ref SlackQueue
+    KARPWATCH_HISTORY_QUEUE: !Ref HistoryQueue
 
 package:
   individually: true
@@ -32,7 +33,7 @@ package:
 functions:
   sweep:
     name: karpwatch-sweep
-    description: Finds the EKS clusters, queues an audit of each, and wakes undelivered notices
+    description: Finds the EKS clusters, and queues an audit of each
     handler: index.handler
     package:
       artifact: .build/sweep.zip
@@ -113,22 +114,50 @@ functions:
 
   deliver:
     name: karpwatch-deliver
-    description: Sends what one destination is owed for one cluster
+    description: Sends what one topic, Slack channel or chain of the history is owed
     handler: index.handler
     package:
       artifact: .build/deliver.zip
     role: !Sub ${DeliverRole.Arn}
-    timeout: 45
+    timeout: 60
     events:
       - sqs:
-          arn: !GetAtt DeliveryQueue.Arn
+          arn: !GetAtt TopicQueue.Arn
+          batchSize: 1
+          maximumConcurrency: 5
+          functionResponseType: ReportBatchItemFailures
+      - sqs:
+          arn: !GetAtt SlackQueue.Arn
+          batchSize: 1
+          maximumConcurrency: 5
+          functionResponseType: ReportBatchItemFailures
+      - sqs:
+          arn: !GetAtt HistoryQueue.Arn
           batchSize: 1
           maximumConcurrency: 5
           functionResponseType: ReportBatchItemFailures
 
+  wake:
+    name: karpwatch-wake
+    description: Wakes every delivery that is still owed, and measures the backlog
+    handler: index.handler
+    package:
+      artifact: .build/wake.zip
+    role: !Sub ${WakeRole.Arn}
+    memorySize: 512
+    timeout: 55
+    maximumRetryAttempts: 2
+    destinations: *deadLetters
+    events:
+      - eventBridge:
+          schedule: rate(1 minute)
+          deadLetterQueueArn: !GetAtt EventDeadLetters.Arn
+
 resources:
   - Description: karpwatch, an auditor for Karpenter on EKS
   - ${file(infra/storage.yml)}
+  - ${file(infra/history.yml)}
   - ${file(infra/messaging.yml)}
+  - ${file(infra/monitoring.yml)}
   - ${file(infra/roles.yml)}
   - ${self:custom.settings.grants}

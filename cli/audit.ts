@@ -1,12 +1,10 @@
 import { type Command, Option } from 'commander';
 import { audit } from '../shared/audit/pipeline.ts';
 import { loadConfig } from '../shared/config/file.ts';
-import { drain } from '../shared/delivery/drain.ts';
 import { gravity, isActive, SEVERITIES, type Severity } from '../shared/findings/finding.ts';
 import type { Report } from '../shared/findings/report.ts';
-import { folderArchive } from '../shared/history/folder.ts';
 import { rulebookFor } from '../shared/rules/rulebook.ts';
-import { folderStore } from '../shared/store/folder.ts';
+import { recall } from '../shared/store/memory.ts';
 import { readableTime } from '../shared/time.ts';
 import { reportText } from './report-text.ts';
 import { addSourceOptions, nonEmpty, openSource, type SourceOptions } from './sources.ts';
@@ -57,11 +55,11 @@ async function runAudit(options: AuditOptions, warn: (message: string) => void):
   const trigger = { type: 'command-line' as const, detail: null };
   if (options.store === undefined) return (await audit({ source, rulebook, trigger })).report;
 
-  const store = folderStore(options.store);
-  const archive = folderArchive(options.store);
-  const before = await store.load(source.cluster.id);
-  const { report } = await audit({ source, rulebook, trigger, store, before });
-  await drain(store, { clusterId: source.cluster.id, destination: 'history' }, ({ body }) => archive(body ?? ''));
+  const { openFolder } = await import('./local-store.ts');
+  const { table, writeHistory } = openFolder(options.store);
+  const { before, silences } = await recall(table, source.cluster.id);
+  const { report } = await audit({ source, rulebook, trigger, store: { table, before, silences } });
+  await writeHistory();
   if (before && before.auditedAt > Date.parse(report.at)) {
     warn(
       `the store holds a later audit (${readableTime(before.auditedAt)}), and older evidence reopens no finding; for another cluster, use --name`,

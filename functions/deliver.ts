@@ -1,20 +1,21 @@
-import { drain } from '../shared/delivery/drain.ts';
-import { sendersFor } from '../shared/delivery/senders.ts';
-import { slackSecretReader, slackSender } from '../shared/delivery/slack.ts';
-import { snsTopics } from '../shared/delivery/sns.ts';
-import { bucketArchive } from '../shared/history/bucket.ts';
-import { dynamoStore } from '../shared/store/dynamodb.ts';
-import { mailboxSchema } from '../shared/store/store.ts';
+import { deliver } from '../shared/delivery/deliver.ts';
+import { destinationsOf } from '../shared/delivery/destinations.ts';
+import { dynamoTable } from '../shared/store/dynamodb.ts';
+import { mailboxSchema } from '../shared/store/outbox.ts';
+import { seconds, systemClock } from '../shared/time.ts';
 import { config, logger, stack } from './deployment.ts';
 import { queueHandler } from './queue-handler.ts';
 
-const store = dynamoStore(stack.table);
-const senders = sendersFor({
-  topics: snsTopics(stack),
-  slack: config.slack && slackSender(config.slack, slackSecretReader(config.slack)),
-  archive: bucketArchive(stack.bucket),
-});
+/** Leaves time for an edit and a reply that both run to their time-outs, and then for the mark. */
+const RESERVE = seconds(30);
 
-export const handler = queueHandler(mailboxSchema, async (mailbox) => {
-  logger.info('delivered', { ...mailbox, letters: await drain(store, mailbox, senders[mailbox.destination]) });
+const table = dynamoTable(stack.table);
+const destinations = destinationsOf(stack, config);
+
+export const handler = queueHandler(mailboxSchema, async (mailbox, endsAt) => {
+  const result = await deliver(mailbox, destinations, { table, clock: systemClock, deadline: endsAt - RESERVE });
+  if ('failed' in result) logger.warn('delivery put off', result.failed);
+  else if ('waiting' in result) logger.debug('not due yet', result.waiting);
+  else if (result.parked.length > 0) logger.warn('notices parked for karpwatch replay', { ...mailbox, ...result });
+  else logger.info('delivered', { ...mailbox, letters: result.sent });
 });

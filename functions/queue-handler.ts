@@ -8,15 +8,16 @@ import { logger } from './deployment.ts';
 /** A message that fails goes back to the queue, and in the end to the dead-letter queue. Other groups carry on. */
 export function queueHandler<Message>(
   schema: z.ZodType<Message>,
-  handle: (message: Message) => Promise<void>,
+  /** `endsAt` is when Lambda will stop the function. */
+  handle: (message: Message, endsAt: number) => Promise<void>,
 ): (event: SQSEvent, context: Context) => Promise<SQSBatchResponse> {
   const processor = new SqsFifoPartialProcessorAsync();
 
-  async function handleRecord({ body, messageId }: SQSRecord): Promise<void> {
+  async function handleRecord({ body, messageId }: SQSRecord, context: Context): Promise<void> {
     const message = schema.safeParse(parseJson(body));
     try {
       if (!message.success) throw new Error(`the message is malformed: ${describeIssues(message.error)}`);
-      await handle(message.data);
+      await handle(message.data, Date.now() + context.getRemainingTimeInMillis());
     } catch (error) {
       logger.error('message failed', { messageId, request: message.data, error });
       throw error;

@@ -1,5 +1,7 @@
 /** The permissions that follow from the settings: which regions, which log groups, which secret. */
-import type { Config, SlackConfig } from '../shared/config/schema.ts';
+import type { Config } from '../shared/config/schema.ts';
+import type { SlackTarget } from '../shared/config/slack-settings.ts';
+import { slackTargets } from '../shared/delivery/audiences.ts';
 import { CONTROL_PLANE_GROUP, USUAL_GROUPS } from '../shared/logs/usual-groups.ts';
 import { unique } from '../shared/text.ts';
 
@@ -40,19 +42,31 @@ function readClusters({ logs, clusters }: Config, regions: string[]): Statement[
   ];
 }
 
-function readSlackSecret({ parameter, secret = '' }: SlackConfig, region: string): Statement {
-  if (parameter) return allow('ssm:GetParameter', [arn('ssm', region, `parameter/${parameter.replace(/^\//, '')}`)]);
-  // Secrets Manager ends an ARN with six random characters.
-  return allow('secretsmanager:GetSecretValue', [
-    secret.startsWith('arn:') ? secret : arn('secretsmanager', region, `secret:${secret}-??????`),
-  ]);
+function readSlackSecrets(targets: SlackTarget[], region: string): Statement[] {
+  const parameters = unique(targets.flatMap(({ parameter }) => parameter?.replace(/^\//, '') ?? []));
+  const secrets = unique(targets.flatMap(({ secret }) => secret ?? []));
+  return [
+    allow(
+      'ssm:GetParameter',
+      parameters.map((name) => arn('ssm', region, `parameter/${name}`)),
+    ),
+    // Secrets Manager ends an ARN with six random characters.
+    allow(
+      'secretsmanager:GetSecretValue',
+      secrets.map((name) => (name.startsWith('arn:') ? name : arn('secretsmanager', region, `secret:${name}-??????`))),
+    ),
+  ].filter(({ Resource }) => Resource.length > 0);
 }
 
 export const grantsFor = (config: Config, region: string): { Resources: Record<string, unknown> } => ({
   Resources: {
     ReaderPolicy: policy('ReaderRole', 'read-clusters', readClusters(config, unique(config.regions ?? [region]))),
     ...(config.slack && {
-      SlackPolicy: policy('DeliverRole', 'read-slack-secret', [readSlackSecret(config.slack, region)]),
+      SlackPolicy: policy(
+        'DeliverRole',
+        'read-slack-secret',
+        readSlackSecrets([...slackTargets(config.slack).values()], region),
+      ),
     }),
   },
 });

@@ -20,17 +20,36 @@ Resources:
       SqsManagedSseEnabled: true
       MessageRetentionPeriod: 1209600
 
-  DeliveryQueue:
+  # A queue for each service, so that one which hangs cannot use up the others' concurrency.
+  TopicQueue:
     Type: AWS::SQS::Queue
     Properties:
-      QueueName: karpwatch-deliveries.fifo
+      QueueName: karpwatch-topics.fifo
       FifoQueue: true
       SqsManagedSseEnabled: true
-      VisibilityTimeout: 270
-      RedrivePolicy:
+      VisibilityTimeout: 360
+      RedrivePolicy: &deliveryRedrive
         deadLetterTargetArn: !GetAtt DeliveryDeadLetters.Arn
         # A message only wakes a mailbox. The letters stay in the table until they are sent.
         maxReceiveCount: 5
+
+  SlackQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: karpwatch-slack.fifo
+      FifoQueue: true
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 360
+      RedrivePolicy: *deliveryRedrive
+
+  HistoryQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: karpwatch-history.fifo
+      FifoQueue: true
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 360
+      RedrivePolicy: *deliveryRedrive
 
   DeliveryDeadLetters:
     Type: AWS::SQS::Queue
@@ -64,8 +83,11 @@ Resources:
               ArnLike:
                 aws:SourceArn: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/karpwatch-*
 
+  # Subscriptions would go with the topic.
   FleetTopic:
     Type: AWS::SNS::Topic
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
     Properties:
       TopicName: karpwatch-fleet
       KmsMasterKeyId: !Ref KeyAlias

@@ -48,7 +48,7 @@ Resources:
                 Resource: !GetAtt StateTable.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: [!GetAtt AuditQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt EventDeadLetters.Arn]
+                Resource: [!GetAtt AuditQueue.Arn, !GetAtt EventDeadLetters.Arn]
 
   TriggerRole:
     Type: AWS::IAM::Role
@@ -87,11 +87,20 @@ Resources:
                 Action: sts:AssumeRole
                 Resource: !GetAtt ReaderRole.Arn
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:PutItem]
+                Action: [dynamodb:BatchGetItem, dynamodb:GetItem]
                 Resource: !GetAtt StateTable.Arn
+                Condition:
+                  ForAllValues:StringEquals:
+                    dynamodb:LeadingKeys: [cluster, silences]
+              - Effect: Allow
+                Action: dynamodb:PutItem
+                Resource: !GetAtt StateTable.Arn
+                Condition:
+                  ForAllValues:StringEquals:
+                    dynamodb:LeadingKeys: [cluster, outbox]
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: !GetAtt DeliveryQueue.Arn
+                Resource: &deliveryQueues [!GetAtt TopicQueue.Arn, !GetAtt SlackQueue.Arn, !GetAtt HistoryQueue.Arn]
 
   DeliverRole:
     Type: AWS::IAM::Role
@@ -108,16 +117,17 @@ Resources:
                 Resource: !GetAtt DeliverLogGroup.Arn
               - Effect: Allow
                 Action: *consume
-                Resource: !GetAtt DeliveryQueue.Arn
+                Resource: *deliveryQueues
               - Effect: Allow
-                Action: [dynamodb:Query, dynamodb:DeleteItem]
+                Action: [dynamodb:Query, dynamodb:BatchGetItem, dynamodb:GetItem, dynamodb:PutItem, dynamodb:DeleteItem]
                 Resource: !GetAtt StateTable.Arn
                 Condition:
                   ForAllValues:StringEquals:
-                    dynamodb:LeadingKeys: [outbox]
+                    dynamodb:LeadingKeys: [outbox, setback, slack, chain]
               - Effect: Allow
-                Action: [sns:CreateTopic, sns:SetTopicAttributes, sns:Publish]
-                Resource: !Sub arn:${AWS::Partition}:sns:${AWS::Region}:${AWS::AccountId}:karpwatch-${AWS::AccountId}-*
+                Action: [sns:CreateTopic, sns:GetTopicAttributes, sns:SetTopicAttributes, sns:Publish]
+                # A cluster's topic has its account's twelve digits here, which the fleet and operations topics lack.
+                Resource: !Sub arn:${AWS::Partition}:sns:${AWS::Region}:${AWS::AccountId}:karpwatch-????????????-*
               - Effect: Allow
                 Action: sns:Publish
                 Resource: !Ref FleetTopic
@@ -128,6 +138,32 @@ Resources:
               - Effect: Allow
                 Action: [kms:GenerateDataKey*, kms:Decrypt]
                 Resource: !GetAtt Key.Arn
+
+  WakeRole:
+    Type: AWS::IAM::Role
+    Properties:
+      RoleName: !Sub karpwatch-wake-${AWS::Region}
+      AssumeRolePolicyDocument: *lambda
+      Policies:
+        - PolicyName: wake
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: *writeLogs
+                Resource: !GetAtt WakeLogGroup.Arn
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !GetAtt StateTable.Arn
+                Condition:
+                  ForAllValues:StringEquals:
+                    dynamodb:LeadingKeys: [outbox, setback]
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: *deliveryQueues
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt EventDeadLetters.Arn
 
 Outputs:
   ReaderRole:

@@ -29,3 +29,23 @@ function pick(instants: Instants, choose: (a: number, b: number) => number): num
   const known = instants.filter((instant) => instant !== undefined);
   return known.length > 0 ? known.reduce((a, b) => choose(a, b)) : undefined;
 }
+
+/** A duration in a sentence, to its two largest units: `2 h 5 min`. */
+export function readableSpan(span: number): string {
+  const total = Math.max(0, Math.round(span / minutes(1)));
+  const [day, hour, minute] = [Math.floor(total / 1440), Math.floor(total / 60) % 24, total % 60];
+  if (day > 0) return hour > 0 ? `${day} d ${hour} h` : `${day} d`;
+  if (hour > 0) return minute > 0 ? `${hour} h ${minute} min` : `${hour} h`;
+  return `${minute} min`;
+}
+
+/** The time, for code that waits. Tests supply one that does not. */
+export interface Clock {
+  now(): number;
+  sleep(span: number): Promise<void>;
+}
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  sleep: (span) => new Promise((resolve) => setTimeout(resolve, span)),
+};

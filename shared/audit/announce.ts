@@ -1,18 +1,24 @@
 /** Turns a decision into its report and into the letters that each destination is owed. Pure, like deciding. */
+import type { Audience } from '../delivery/audiences.ts';
 import { idOf } from '../digest.ts';
-import { type Finding, gravestFirst } from '../findings/finding.ts';
+import { gravestFirst } from '../findings/finding.ts';
 import type { Tracked } from '../findings/lifecycle.ts';
-import { afterNotice, type Notice, type NoticeType, noticeDue } from '../findings/notice.ts';
+import { changeSince, type Notice, type NoticeType, noticeDue, type Told, worstTold } from '../findings/notice.ts';
 import type { Report } from '../findings/report.ts';
-import { nextRecord } from '../history/record.ts';
-import { installOf, type Scene } from '../rules/rule.ts';
-import { lockout, resourceOf, unreadKinds } from '../snapshot/state.ts';
-import type { Destination, Letter, Memory } from '../store/store.ts';
-import { iso } from '../time.ts';
+import { selectsFinding } from '../findings/silence.ts';
+import { enterAudit } from '../history/audit-entry.ts';
+import type { Memory } from '../store/memory.ts';
+import { type Letter, positionOf } from '../store/outbox.ts';
+import { MOST_CHANGES } from '../store/table.ts';
+import { days, iso } from '../time.ts';
 import type { Circumstances, Decision } from './decide.ts';
+import { reportOf } from './report.ts';
 
-/** A DynamoDB transaction holds 100 items. The mildest findings beyond this wait for the next audit. */
-const MOST_LETTERS = 90;
+/** One write holds these, the memory, its history entry and a topic check. The mildest beyond wait for the next audit. */
+const MOST_NOTICES = MOST_CHANGES - 3;
+const CHECK_TOPIC_EVERY = days(1);
+/** The history hears of every change at once, whatever is muted or flapping. */
+const HISTORY = 'history';
 
 export interface Outcome {
   report: Report;
@@ -20,132 +26,87 @@ export interface Outcome {
   letters: Letter[];
 }
 
-interface Due {
-  destination: Destination;
-  type: NoticeType;
-  finding: Finding;
-}
+type Mail = Pick<Letter, 'destination' | 'address' | 'content'>;
 
-export function announce(
-  decision: Decision,
-  circumstances: Circumstances,
-  destinations: readonly Destination[],
-): Outcome {
-  const { cluster, at, trigger, before } = circumstances;
-  const { revision } = decision.memory;
-  let room = MOST_LETTERS;
-  const tellings = decision.memory.findings
+export function announce(decision: Decision, circumstances: Circumstances, audiences: readonly Audience[]): Outcome {
+  const { cluster, trigger, before } = circumstances;
+  const { memory, departed = null } = decision;
+  const { auditedAt, revision } = memory;
+  const mail: Mail[] = [];
+  const changes: Report['changes'] = [];
+
+  const findings = memory.findings
     .toSorted((a, b) => gravestFirst(a.finding, b.finding))
-    .map((tracked) => {
-      const telling = tell(tracked, destinations);
-      room -= telling.due.filter(({ destination }) => destination !== 'history').length;
-      return room >= 0 ? telling : { tracked, due: [] };
+    .map((tracked): Tracked => {
+      const { finding } = tracked;
+      const told: Tracked['told'] = {};
+      function note(audience: string, type: NoticeType | undefined): void {
+        const heard = tracked.told[audience];
+        const now = type ? worstTold(finding, heard, auditedAt) : heard;
+        if (now && type !== 'resolved') told[audience] = now;
+      }
+
+      const change = changeSince(finding, tracked.told[HISTORY]);
+      if (change) changes.push({ key: finding.id, type: change });
+      note(HISTORY, change);
+
+      for (const audience of audiences) {
+        const { destination, address } = audience;
+        const name = destination === 'slack' ? `slack ${address}` : destination;
+        const heard = tracked.told[name];
+        const mentions = audience.route(finding, memory.tags ?? {});
+        const occasion = {
+          at: auditedAt,
+          flapping: tracked.flapping ?? false,
+          muted: isMuted(tracked, audience, circumstances),
+          routed: mentions !== undefined,
+        };
+        const type = mail.length < MOST_NOTICES ? noticeDue(finding, heard, occasion) : undefined;
+        note(name, type);
+        if (!type) continue;
+        const notice = noticeOf(type, tracked, heard, memory);
+        const content = { kind: 'notice' as const, notice, mentions: type === 'resolved' ? [] : (mentions ?? []) };
+        mail.push({ destination, address, content });
+      }
+      return { ...tracked, told };
     });
-  const due = tellings.flatMap((telling) => telling.due);
 
-  const report = reportOf(
-    decision,
-    circumstances,
-    due.filter(({ destination }) => destination === 'history'),
-  );
-  const record = nextRecord(report, trigger, before?.history);
-  const noticeOf = ({ type, finding }: Due): Notice => ({
-    schemaVersion: 1,
-    id: idOf(finding.id, revision, at, type),
-    key: finding.id,
-    type,
-    at: iso(at),
-    cluster,
-    karpenter: { version: report.karpenter.version },
-    finding,
-  });
+  const topic = audiences.find(({ destination }) => destination === 'cluster-topic');
+  const checksTopic = topic && !departed && auditedAt - (before?.topicCheckedAt ?? -Infinity) >= CHECK_TOPIC_EVERY;
+  if (checksTopic) mail.push({ destination: 'cluster-topic', address: cluster.id, content: { kind: 'check-topic' } });
 
-  const mail: Pick<Letter, 'destination' | 'body'>[] = [
-    ...(!before && destinations.includes('cluster-topic')
-      ? [{ destination: 'cluster-topic' as const, body: null }]
-      : []),
-    ...due
-      .filter(({ destination }) => destination !== 'history')
-      .map((one) => ({ destination: one.destination, body: JSON.stringify(noticeOf(one)) })),
-    ...(record ? [{ destination: 'history' as const, body: record.line }] : []),
-  ];
-  const positionOf = (index: number): string =>
-    `${String(revision).padStart(10, '0')}.${String(index).padStart(3, '0')}`;
+  const report = reportOf(decision, circumstances, changes);
+  const { entry, ledger } = enterAudit({ report, trigger, departed }, before?.ledger);
+  if (entry) mail.push({ destination: 'history', address: cluster.id, content: { kind: 'entry', entry } });
+
   return {
     report,
-    memory: {
-      ...decision.memory,
-      findings: tellings.map(({ tracked }) => tracked),
-      history: record?.head ?? before?.history,
-    },
-    letters: mail.map((letter, index) => ({ clusterId: cluster.id, position: positionOf(index), ...letter })),
+    memory: { ...memory, findings, ledger, topicCheckedAt: checksTopic ? auditedAt : before?.topicCheckedAt },
+    letters: mail.map((letter, index) => ({
+      ...letter,
+      position: positionOf(auditedAt, cluster.id, revision, index),
+      queuedAt: auditedAt,
+    })),
   };
 }
 
-/** Each destination has its own memory, so one that is added later still hears of what is open. */
-function tell(tracked: Tracked, destinations: readonly Destination[]): { tracked: Tracked; due: Due[] } {
-  const { finding } = tracked;
-  const told: Tracked['told'] = {};
-  const due: Due[] = [];
-  for (const destination of destinations) {
-    const heard = tracked.told[destination];
-    const type = noticeDue(finding, heard);
-    if (type) due.push({ destination, type, finding });
-    const now = type ? afterNotice(finding, heard) : heard;
-    if (now) told[destination] = now;
-  }
-  return { tracked: { ...tracked, told }, due };
-}
-
-function reportOf({ memory, checks, scene }: Decision, { cluster, at, before }: Circumstances, changes: Due[]): Report {
-  const closedBefore = new Set(
-    before?.findings.filter(({ finding }) => finding.resolvedAt).map(({ finding }) => finding.id),
+const isMuted = ({ finding }: Tracked, { destination }: Audience, { silences }: Circumstances): boolean =>
+  silences.some(
+    ({ match, ownerTopic }) => selectsFinding(match, finding) && (ownerTopic || destination !== 'cluster-topic'),
   );
-  const install = scene && installOf(scene);
+
+function noticeOf(type: NoticeType, { finding }: Tracked, heard: Told | undefined, memory: Memory): Notice {
+  const { cluster, revision, auditedAt, karpenterVersion = null } = memory;
   return {
     schemaVersion: 1,
-    at: iso(at),
+    id: idOf(finding.id, revision, auditedAt, type),
+    key: finding.id,
+    type,
+    at: iso(auditedAt),
+    rule: finding.rule,
+    severity: worstTold(finding, heard, auditedAt).severity,
     cluster,
-    karpenter: {
-      version: scene?.karpenter.release?.version ?? null,
-      versionSource: scene?.karpenter.versionSource ?? null,
-      namespace: install?.namespace ?? null,
-      deployment: install?.deployment ?? null,
-    },
-    kubernetes: { version: scene?.state.kubernetesVersion ?? null },
-    log: scene ? logOf(scene) : null,
-    unread: scene ? unreadIn(scene) : [],
-    findings: memory.findings
-      .map(({ finding }) => finding)
-      .filter(({ id, resolvedAt }) => !resolvedAt || !closedBefore.has(id))
-      .sort(gravestFirst),
-    changes: changes.map(({ type, finding }) => ({ key: finding.id, type })),
-    checks,
+    karpenter: { version: karpenterVersion },
+    finding,
   };
-}
-
-function logOf({ logs }: Scene): Report['log'] {
-  if (!logs.ok) return null;
-  const { source, from, to, skipped } = logs.value;
-  return {
-    source,
-    from: from === undefined ? null : iso(from),
-    to: to === undefined ? null : iso(to),
-    skipped: skipped ? { from: iso(skipped.from), to: iso(skipped.to), why: skipped.why } : null,
-  };
-}
-
-function unreadIn({ state, logs }: Scene): Report['unread'] {
-  const everything = lockout(state);
-  const lists = everything
-    ? [{ ...everything, source: 'cluster' }]
-    : unreadKinds(state).map((list) => ({
-        ...list,
-        source: list.kind === 'pendingPods' ? 'pending pods' : resourceOf(list.kind),
-      }));
-  return [...lists, ...(logs.ok ? [] : [{ ...logs, source: 'log' }])].map(({ source, reason, detail }) => ({
-    source,
-    reason,
-    detail,
-  }));
 }

@@ -1,7 +1,8 @@
 /** The middle of the pipeline: from what was read and what was known to what is now known. No I/O, and no clock. */
 import type { Check } from '../findings/finding.ts';
 import { advance, closeAll, type Tracked } from '../findings/lifecycle.ts';
-import type { Trigger } from '../history/record.ts';
+import type { Silence } from '../findings/silence.ts';
+import type { Trigger } from '../history/entry.ts';
 import { findKarpenter } from '../karpenter/install.ts';
 import { assess } from '../rules/engine.ts';
 import type { Scene } from '../rules/rule.ts';
@@ -9,7 +10,7 @@ import type { Rulebook } from '../rules/rulebook.ts';
 import { type Sighting, stillHolds, type Tally } from '../rules/sightings.ts';
 import type { Cluster } from '../snapshot/cluster.ts';
 import { lockout } from '../snapshot/state.ts';
-import type { Memory } from '../store/store.ts';
+import type { Memory } from '../store/memory.ts';
 import type { Departure, Reading, Source } from './source.ts';
 
 export interface Decision {
@@ -18,6 +19,7 @@ export interface Decision {
   checks: Check[];
   /** Absent for a cluster that has departed. */
   scene?: Scene;
+  departed?: Departure['departed'];
 }
 
 export interface Circumstances extends Pick<Source, 'cluster' | 'origin'> {
@@ -26,12 +28,13 @@ export interface Circumstances extends Pick<Source, 'cluster' | 'origin'> {
   trigger: Trigger;
   before: Memory | undefined;
   remembers: boolean;
+  /** Those in force for this cluster. */
+  silences: Silence[];
 }
 
-/** A cluster of which nothing is known, save where its record-keeping has got to. */
+/** A cluster of which nothing is known, save what orders its audits and routes its notices. */
 function blank(cluster: Cluster, at: number, before: Memory | undefined, findings: Tracked[]): Memory {
   return {
-    schemaVersion: 1,
     revision: (before?.revision ?? 0) + 1,
     cluster,
     auditedAt: Math.max(at, before?.auditedAt ?? at),
@@ -40,16 +43,17 @@ function blank(cluster: Cluster, at: number, before: Memory | undefined, finding
     findings,
     sightings: [],
     refutedAt: {},
-    history: before?.history,
+    tags: before?.tags,
   };
 }
 
 export function decideDeparture({ departed }: Departure, { cluster, at, before }: Circumstances): Decision {
-  return { memory: blank(cluster, at, before, closeAll(before?.findings ?? [], departed, at)), checks: [] };
+  const findings = closeAll(before?.findings ?? [], departed, at);
+  return { memory: { ...blank(cluster, at, before, findings), departed: true }, checks: [], departed };
 }
 
 export function decide(reading: Reading, tally: Tally, circumstances: Circumstances): Decision {
-  const { cluster, origin, at, rulebook, trigger, before, remembers } = circumstances;
+  const { cluster, origin, at, rulebook, trigger, before, remembers, silences } = circumstances;
   const { state, logs } = reading;
   const known = before ?? blank(cluster, at, undefined, []);
 
@@ -87,8 +91,13 @@ export function decide(reading: Reading, tally: Tally, circumstances: Circumstan
     !refuted.includes(sighting.rule) &&
     stillHolds(sighting, rulebook.listeners.find(({ id }) => id === sighting.rule)?.quiet ?? 0, logs);
 
+  const findings = advance(known.findings, assessments, { clusterId: cluster.id, at, remembers, silences });
   const memory: Memory = {
-    ...blank(cluster, at, before, advance(known.findings, assessments, { clusterId: cluster.id, at, remembers })),
+    ...blank(cluster, at, before, findings),
+    tags: reading.tags ?? known.tags,
+    karpenterVersion: scene.karpenter.release?.version,
+    kubernetesVersion: state.kubernetesVersion ?? undefined,
+    route: reading.route ?? known.route,
     createdAt: reading.createdAt ?? known.createdAt,
     reachedCluster: known.reachedCluster || reached,
     missedSweeps,

@@ -1,7 +1,10 @@
-import type { Trigger } from '../history/record.ts';
+import type { Audience } from '../delivery/audiences.ts';
+import { inForce, selectsCluster } from '../findings/silence.ts';
+import type { Trigger } from '../history/entry.ts';
 import type { Rulebook } from '../rules/rulebook.ts';
 import { Tally } from '../rules/sightings.ts';
-import type { Destination, Memory, Store } from '../store/store.ts';
+import { commit, type Recollection } from '../store/memory.ts';
+import type { Table } from '../store/table.ts';
 import { announce, type Outcome } from './announce.ts';
 import { decide, decideDeparture } from './decide.ts';
 import type { Source } from './source.ts';
@@ -10,39 +13,26 @@ export interface Audit {
   source: Source;
   rulebook: Rulebook;
   trigger: Trigger;
-  /** Without one, nothing is remembered and nothing is owed. */
-  store?: Store;
-  destinations?: readonly Destination[];
-  /** What the store holds for the cluster. */
-  before?: Memory;
+  /** A table, and what it holds for the cluster. Without one, nothing is remembered and nothing is owed. */
+  store?: Recollection & { table: Table };
+  /** Who hears, besides the history. */
+  audiences?: readonly Audience[];
 }
 
 /** Read, decide, commit. The Lambdas and the command line both come through here; sending is the caller's next step. */
-export async function audit({
-  source,
-  rulebook,
-  trigger,
-  store,
-  before,
-  destinations = ['history'],
-}: Audit): Promise<Outcome> {
+export async function audit({ source, rulebook, trigger, store, audiences = [] }: Audit): Promise<Outcome> {
+  const { cluster, origin } = source;
+  const before = store?.before;
   const tally = new Tally(rulebook.listeners);
   const reading = await source.read(before, tally);
 
   const at = ('at' in reading ? reading.at : undefined) ?? Date.now();
-  const circumstances = {
-    cluster: source.cluster,
-    origin: source.origin,
-    at,
-    rulebook,
-    trigger,
-    before,
-    remembers: store !== undefined,
-  };
+  const silences = inForce(store?.silences ?? [], at).filter(({ match }) => selectsCluster(match, cluster));
+  const circumstances = { cluster, origin, at, rulebook, trigger, before, silences, remembers: store !== undefined };
   const decision =
     'departed' in reading ? decideDeparture(reading, circumstances) : decide(reading, tally, circumstances);
-  const outcome = announce(decision, circumstances, destinations);
+  const outcome = announce(decision, circumstances, audiences);
 
-  await store?.commit(outcome.memory, outcome.letters);
+  if (store) await commit(store.table, outcome.memory, outcome.letters);
   return outcome;
 }

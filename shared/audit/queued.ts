@@ -2,14 +2,16 @@
 import { signIn } from '../cluster/eks.ts';
 import type { AwsAccess } from '../config/aws.ts';
 import { type Config, logSettingsFor } from '../config/schema.ts';
+import { audiencesFor } from '../delivery/audiences.ts';
 import type { Report } from '../findings/report.ts';
 import type { Queues } from '../fleet/queues.ts';
 import type { AuditRequest } from '../fleet/requests.ts';
 import { covers, type Scope } from '../fleet/scope.ts';
 import type { Rulebook } from '../rules/rulebook.ts';
 import { parseClusterArn } from '../snapshot/cluster.ts';
-import { DESTINATIONS, type Memory, type Store } from '../store/store.ts';
-import { unique } from '../text.ts';
+import { type Memory, recall } from '../store/memory.ts';
+import { mailboxesOf } from '../store/outbox.ts';
+import type { Table } from '../store/table.ts';
 import { eksSource } from './eks-source.ts';
 import { audit } from './pipeline.ts';
 import type { Departure, Source } from './source.ts';
@@ -18,7 +20,7 @@ export interface Auditor {
   config: Config;
   rulebook: Rulebook;
   scope: Scope;
-  store: Store;
+  table: Table;
   queues: Queues;
   /** The one role that clusters know, and its credentials. */
   readerRole: string;
@@ -26,31 +28,25 @@ export interface Auditor {
 }
 
 export async function auditRequested(request: AuditRequest, auditor: Auditor): Promise<Report | { skipped: string }> {
-  const { config, rulebook, scope, store, queues, readerRole, credentials } = auditor;
+  const { config, rulebook, scope, table, queues, readerRole, credentials } = auditor;
   const cluster = parseClusterArn(request.clusterArn);
   if (!cluster) throw new Error(`${JSON.stringify(request.clusterArn)} is not the ARN of an EKS cluster`);
 
-  let before = await store.load(cluster.id);
+  let { before, silences } = await recall(table, cluster.id);
   const auditedSince = before !== undefined && before.auditedAt > request.requestedAt && before.auditedAt <= Date.now();
   if (request.trigger.type === 'schedule' && auditedSince) {
     return { skipped: 'a later audit has superseded this sweep' };
   }
 
   async function run(source: Source): Promise<{ report: Report; memory: Memory }> {
-    const destinations = DESTINATIONS.filter((destination) => destination !== 'slack' || config.slack);
     const { report, memory, letters } = await audit({
       source,
       rulebook,
       trigger: request.trigger,
-      store,
-      before,
-      destinations,
+      store: { table, before, silences },
+      audiences: audiencesFor(source.cluster, config.slack),
     });
-    const owed = unique(letters.map(({ destination }) => destination));
-    await queues.wake(
-      owed.map((destination) => ({ clusterId: source.cluster.id, destination })),
-      `revision ${memory.revision} at ${report.at}`,
-    );
+    await queues.wake(mailboxesOf(letters), `${source.cluster.id} revision ${memory.revision} at ${report.at}`);
     return { report, memory };
   }
 

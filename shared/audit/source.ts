@@ -3,7 +3,7 @@ import type { Cursor } from '../logs/cursor.ts';
 import type { Cluster, Origin } from '../snapshot/cluster.ts';
 import type { LogCoverage, LogListener } from '../snapshot/log.ts';
 import type { ClusterState } from '../snapshot/state.ts';
-import type { Memory } from '../store/store.ts';
+import type { Memory } from '../store/memory.ts';
 
 export interface Reading {
   /** The time to judge at. Undefined means now: files need not mention a time. */
@@ -12,6 +12,8 @@ export interface Reading {
   logs: LogCoverage;
   cursor?: Cursor;
   createdAt?: number;
+  route?: Memory['route'];
+  tags?: Record<string, string>;
 }
 
 /** There is nothing left to audit, and the cluster's findings close. */

@@ -28,9 +28,10 @@ const stackSchema = z
     KARPWATCH_BUCKET: z.string(),
     KARPWATCH_KEY_ALIAS: z.string(),
     KARPWATCH_READER_ROLE: z.string(),
-    KARPWATCH_FLEET_TOPIC: z.string(),
     KARPWATCH_AUDIT_QUEUE: z.string(),
-    KARPWATCH_DELIVERY_QUEUE: z.string(),
+    KARPWATCH_TOPIC_QUEUE: z.string(),
+    KARPWATCH_SLACK_QUEUE: z.string(),
+    KARPWATCH_HISTORY_QUEUE: z.string(),
   })
   .transform((env) => ({
     home: { partition: env.KARPWATCH_PARTITION, account: env.KARPWATCH_ACCOUNT, region: env.AWS_REGION },
@@ -38,9 +39,13 @@ const stackSchema = z
     bucket: env.KARPWATCH_BUCKET,
     keyAlias: env.KARPWATCH_KEY_ALIAS,
     readerRole: env.KARPWATCH_READER_ROLE,
-    fleetTopic: env.KARPWATCH_FLEET_TOPIC,
     auditQueue: env.KARPWATCH_AUDIT_QUEUE,
-    deliveryQueue: env.KARPWATCH_DELIVERY_QUEUE,
+    deliveryQueues: {
+      'cluster-topic': env.KARPWATCH_TOPIC_QUEUE,
+      'fleet-topic': env.KARPWATCH_TOPIC_QUEUE,
+      slack: env.KARPWATCH_SLACK_QUEUE,
+      history: env.KARPWATCH_HISTORY_QUEUE,
+    },
   }));
 
 export type Stack = z.infer<typeof stackSchema>;

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { CLUSTER_NAME, type Cluster, parseClusterArn, REGION } from '../snapshot/cluster.ts';
 import { ruleSettings } from './rule-settings.ts';
+import { slackSchema } from './slack-settings.ts';
 
 export const LOG_GROUP_TAG = 'karpwatch:log-group';
 
@@ -20,30 +21,6 @@ const streamPrefix = z
   .describe('Scan only the streams that start with this, which is faster in a busy group');
 
 const maxPages = z.int().min(1).max(200).describe('The most FilterLogEvents pages that one audit scans');
-
-const slack = z
-  .strictObject({
-    parameter: z
-      .string()
-      .regex(/^[\w./-]{1,1000}$/, 'expected the name of a parameter, never the secret itself')
-      .refine((name) => !name.startsWith('xox'), 'expected the name of a parameter, never the secret itself')
-      .optional()
-      .describe('The Parameter Store name of an incoming webhook URL or a bot token'),
-    secret: z
-      .string()
-      .regex(
-        /^(?!xox)(?:arn:aws[a-z-]*:secretsmanager:[a-z0-9-]+:\d{12}:secret:)?[\w/+=.@-]{1,512}$/,
-        'expected the name or ARN of a secret, never its value',
-      )
-      .optional()
-      .describe('The same, in Secrets Manager: its name or full ARN'),
-    channel: z.string().min(1).optional().describe('Where a bot token posts. A webhook has its own channel'),
-    apiUrl: z
-      .url({ protocol: /^https?$/ })
-      .optional()
-      .describe("The Web API's address, for GovSlack or a proxy"),
-  })
-  .refine(({ parameter, secret }) => !parameter !== !secret, 'set exactly one of parameter and secret');
 
 const RETENTION_DAYS = [
   1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653,
@@ -77,11 +54,17 @@ export const configSchema = z.strictObject({
     .default({})
     .describe('Settings for single clusters, by name or ARN'),
   ...ruleSettings,
-  slack: slack.optional().describe('Without it, nothing is sent to Slack'),
+  slack: slackSchema.optional().describe('Without it, nothing is sent to Slack'),
+  docsUrl: z
+    .url({ protocol: /^https$/ })
+    .max(500)
+    .optional()
+    .describe(
+      "Where the docs folder is published, for links to rule pages. Default: the checkout's GitHub or GitLab remote",
+    ),
 });
 
 export type Config = z.infer<typeof configSchema>;
-export type SlackConfig = z.infer<typeof slack>;
 
 export interface LogSettings {
   /** Undefined where nobody names one, and it is searched for. */

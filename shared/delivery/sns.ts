@@ -1,82 +1,100 @@
+import { isDeepStrictEqual } from 'node:util';
 import {
   CreateTopicCommand,
+  GetTopicAttributesCommand,
+  InvalidParameterException,
+  InvalidParameterValueException,
   NotFoundException,
   PublishCommand,
+  type PublishInput,
   SetTopicAttributesCommand,
   SNSClient,
 } from '@aws-sdk/client-sns';
 import { clientOptions } from '../config/aws.ts';
 import type { Home, Stack } from '../config/environment.ts';
+import { clusterTopicArn, clusterTopicName, fleetTopicArn } from '../config/names.ts';
 import type { Notice } from '../findings/notice.ts';
-import { type EksCluster, labelOf } from '../snapshot/cluster.ts';
-import { oneLine } from '../text.ts';
-import { findingLines } from './plain-text.ts';
-import { headline } from './wording.ts';
-
-const LONGEST_SUBJECT = 99;
-const EMAIL_WIDTH = 100;
-
-/** A cluster's name is unique only within its account and region. */
-const topicName = ({ account, region, name }: EksCluster): string => `karpwatch-${account}-${region}-${name}`;
-
-export const topicArn = (home: Home, cluster: EksCluster): string =>
-  `arn:${home.partition}:sns:${home.region}:${home.account}:${topicName(cluster)}`;
-
-/** SNS refuses a subject that is long, has a line break or is not ASCII. */
-export function subjectOf(notice: Notice): string {
-  const subject = oneLine(`${headline(notice)} ${notice.cluster.name}: ${notice.finding.title}`).replace(
-    /[^ -~]/g,
-    '?',
-  );
-  return subject.length > LONGEST_SUBJECT ? `${subject.slice(0, LONGEST_SUBJECT - 3)}...` : subject;
-}
-
-export const emailOf = (notice: Notice): string =>
-  [
-    `${headline(notice)}: ${oneLine(notice.finding.title)}`,
-    `Cluster ${oneLine(labelOf(notice.cluster))}`,
-    '',
-    ...findingLines(notice.finding, EMAIL_WIDTH),
-  ].join('\n');
+import type { EksCluster } from '../snapshot/cluster.ts';
+import { parseJson } from '../text.ts';
+import { emailOf, subjectOf } from './email.ts';
+import { Refused } from './failures.ts';
 
 export interface Topics {
-  open(cluster: EksCluster): Promise<void>;
+  /** Makes the cluster's topic if it is missing, and puts back any setting that has drifted. */
+  reconcile(cluster: EksCluster): Promise<void>;
   publishToCluster(cluster: EksCluster, notice: Notice): Promise<void>;
   publishToFleet(notice: Notice): Promise<void>;
 }
 
-export function snsTopics({ home, keyAlias, fleetTopic }: Stack, client = new SNSClient(clientOptions({}))): Topics {
-  /** CreateTopic fails on a topic that exists with other attributes, so the key is set apart. */
-  async function open(cluster: EksCluster): Promise<void> {
-    const { TopicArn } = await client.send(new CreateTopicCommand({ Name: topicName(cluster) }));
-    await client.send(
-      new SetTopicAttributesCommand({ TopicArn, AttributeName: 'KmsMasterKeyId', AttributeValue: keyAlias }),
-    );
+/** Without the Deny, IAM alone would let anyone in karpwatch's own account subscribe to another's cluster. */
+export function topicPolicy(home: Home, cluster: EksCluster): object {
+  const subscribing = { Action: 'SNS:Subscribe', Resource: clusterTopicArn(home, cluster) };
+  return {
+    Version: '2012-10-17',
+    Statement: [
+      {
+        Sid: 'OwnerSubscribes',
+        Effect: 'Allow',
+        Principal: { AWS: `arn:${cluster.partition}:iam::${cluster.account}:root` },
+        ...subscribing,
+      },
+      {
+        Sid: 'NobodyElseDoes',
+        Effect: 'Deny',
+        Principal: { AWS: '*' },
+        ...subscribing,
+        Condition: { StringNotEquals: { 'aws:PrincipalAccount': cluster.account } },
+      },
+    ],
+  };
+}
+
+export function snsTopics(
+  { home, keyAlias }: Pick<Stack, 'home' | 'keyAlias'>,
+  client = new SNSClient(clientOptions({})),
+): Topics {
+  async function publish(input: PublishInput): Promise<void> {
+    try {
+      await client.send(new PublishCommand(input));
+    } catch (error) {
+      // A missing right or key can heal by itself, as after a deploy. A message that SNS finds invalid cannot.
+      const invalid = error instanceof InvalidParameterException || error instanceof InvalidParameterValueException;
+      throw invalid ? new Refused(`SNS refused the notice: ${error.message}`, { cause: error }) : error;
+    }
+  }
+
+  async function attributesOf(cluster: EksCluster): Promise<Record<string, string>> {
+    try {
+      const TopicArn = clusterTopicArn(home, cluster);
+      return (await client.send(new GetTopicAttributesCommand({ TopicArn }))).Attributes ?? {};
+    } catch (error) {
+      if (!(error instanceof NotFoundException)) throw error;
+      // With attributes, CreateTopic would not be safe to repeat.
+      await client.send(new CreateTopicCommand({ Name: clusterTopicName(cluster) }));
+      return {};
+    }
   }
 
   return {
-    open,
+    async reconcile(cluster) {
+      const { KmsMasterKeyId, Policy = '' } = await attributesOf(cluster);
+      const TopicArn = clusterTopicArn(home, cluster);
+      const set = (AttributeName: string, AttributeValue: string): Promise<unknown> =>
+        client.send(new SetTopicAttributesCommand({ TopicArn, AttributeName, AttributeValue }));
+      const policy = topicPolicy(home, cluster);
+      if (KmsMasterKeyId !== keyAlias) await set('KmsMasterKeyId', keyAlias);
+      if (!isDeepStrictEqual(parseJson(Policy), policy)) await set('Policy', JSON.stringify(policy));
+    },
 
-    async publishToCluster(cluster, notice) {
-      const input = {
-        TopicArn: topicArn(home, cluster),
+    publishToCluster: (cluster, notice) =>
+      publish({
+        TopicArn: clusterTopicArn(home, cluster),
         Subject: subjectOf(notice),
         MessageStructure: 'json',
         Message: JSON.stringify({ default: JSON.stringify(notice), email: emailOf(notice) }),
-      };
-      try {
-        await client.send(new PublishCommand(input));
-      } catch (error) {
-        if (!(error instanceof NotFoundException)) throw error;
-        await open(cluster);
-        await client.send(new PublishCommand(input));
-      }
-    },
+      }),
 
-    async publishToFleet(notice) {
-      await client.send(
-        new PublishCommand({ TopicArn: fleetTopic, Subject: subjectOf(notice), Message: JSON.stringify(notice) }),
-      );
-    },
+    publishToFleet: (notice) =>
+      publish({ TopicArn: fleetTopicArn(home), Subject: subjectOf(notice), Message: JSON.stringify(notice) }),
   };
 }

@@ -1,6 +1,6 @@
 /** The words that every rendering of a finding shares. */
 import type { Evidence, Finding, Resolution } from '../findings/finding.ts';
-import type { Notice } from '../findings/notice.ts';
+import type { Notice, NoticeType } from '../findings/notice.ts';
 import { listed } from '../text.ts';
 
 export const RESOLUTIONS: Record<Resolution, string> = {
@@ -16,8 +16,9 @@ export function standing({ status, severity, confidence }: Finding): string {
   return `${severity.toUpperCase()}${qualifiers.length > 0 ? ` (${qualifiers.join(', ')})` : ''}`;
 }
 
-export const headline = ({ type, finding }: Notice): string =>
-  `${type === 'escalated' ? 'Now ' : ''}${standing(finding)}`;
+export const ADVERBS: Record<NoticeType, string> = { opened: '', escalated: 'Now ', reminder: 'Still ', resolved: '' };
+
+export const headline = ({ type, finding }: Notice): string => `${ADVERBS[type]}${standing(finding)}`;
 
 export const evidenceLabel = ({ source, count }: Evidence): string =>
   source === 'log' ? `Log${count && count > 1 ? `, ${count} times` : ''}` : 'Cluster';

@@ -37,6 +37,7 @@ export const findingSchema = z.object({
   confidence: confidenceSchema,
   status: z.enum(['pending', 'firing', 'resolved']),
   causedBy: z.string().nullable().describe('The id of the finding that explains this one'),
+  silencedBy: z.string().nullable().describe('The id of a silence that covers it'),
   title: z.string(),
   cause: z.string(),
   impact: z.string(),

@@ -20,6 +20,8 @@ interface Linked {
 
 function explains(cause: Linked, { links: { explainedBy, scope } }: Linked): boolean {
   if (!isActive(cause.finding) || !cause.links.explains || !explainedBy.includes(cause.finding.rule)) return false;
+  // A silence of the cause must not hide harm that nobody chose to ignore.
+  if (cause.finding.silencedBy) return false;
   return (
     scope.length === 0 || cause.links.scope.length === 0 || scope.some((object) => cause.links.scope.includes(object))
   );

@@ -3,7 +3,8 @@ import { days, earliest, iso, latest } from '../time.ts';
 import type { Assessment, Observation } from './assessment.ts';
 import { type Finding, findingId, findingSchema, type Resolution } from './finding.ts';
 import { fold, linksSchema } from './folding.ts';
-import { toldSchema } from './notice.ts';
+import { FLAP_WINDOW, toldSchema } from './notice.ts';
+import { type Silence, selectsFinding } from './silence.ts';
 
 /** A resolved finding is kept this long, so that evidence from before its fix cannot reopen it. */
 const RESOLVED_RETENTION = days(7);
@@ -13,6 +14,8 @@ export const trackedSchema = z.object({
   links: linksSchema,
   /** When the grace period began, if later than the finding's first evidence. */
   graceFrom: z.number().optional(),
+  /** Set once it has come back soon after a fix. */
+  flapping: z.boolean().optional(),
   /** By audience. */
   told: z.record(z.string(), toldSchema),
 });
@@ -24,6 +27,8 @@ export interface Moment {
   at: number;
   /** Whether a later audit will see this one's findings. If not, nothing can wait for more evidence. */
   remembers: boolean;
+  /** Those in force for this cluster. */
+  silences: readonly Silence[];
 }
 
 /** Sets one audit's assessments against the findings known so far, and returns all that are known after it. */
@@ -42,7 +47,8 @@ export function advance(known: Tracked[], assessments: Assessment[], moment: Mom
   for (const tracked of unseen.values()) {
     next.push(...lapse(tracked, resolutionFor(tracked, byRule.get(tracked.finding.rule)), moment.at));
   }
-  return fold(next).map((tracked) => restartIfFreed(tracked, known, moment.at));
+  const marked = next.map((tracked) => markSilence(tracked, moment.silences));
+  return fold(marked).map((tracked) => restartIfFreed(tracked, known, moment.at));
 }
 
 export const closeAll = (known: Tracked[], resolution: Resolution, at: number): Tracked[] =>
@@ -63,20 +69,26 @@ function observe(
   const graceFrom = resolvedAt ?? open?.graceFrom;
   const span = until - Math.max(firstSeen, graceFrom ?? firstSeen);
   const ageless = since === undefined && !remembers && Number.isFinite(grace);
-  const fires = open?.finding.status === 'firing' || span >= grace || ageless;
+  // Those who were not told of the fix see one fault that never stopped.
+  const stillAnnounced = Object.keys(before?.told ?? {}).length > 0;
+  const fires = open?.finding.status === 'firing' || stillAnnounced || span >= grace || ageless;
+  const returned = resolvedAt !== undefined && until - resolvedAt < FLAP_WINDOW;
+  const sameEpisode = open ? graceFrom !== undefined : returned || stillAnnounced;
   return {
     finding: {
       ...identity,
       ...description,
       status: fires ? 'firing' : 'pending',
       causedBy: null,
-      firstSeen: open && graceFrom !== undefined ? open.finding.firstSeen : iso(firstSeen),
+      silencedBy: null,
+      firstSeen: before && sameEpisode ? before.finding.firstSeen : iso(firstSeen),
       lastSeen: iso(latest([until, open && Date.parse(open.finding.lastSeen)]) ?? until),
       resolvedAt: null,
       resolution: null,
     },
     links,
     graceFrom,
+    flapping: open ? open.flapping : sameEpisode,
     told: before?.told ?? {},
   };
 }
@@ -94,6 +106,13 @@ function lapse(tracked: Tracked, resolution: Resolution | undefined, at: number)
   if (!resolution) return [tracked];
   const resolvedAt = iso(Math.max(at, Date.parse(finding.lastSeen)));
   return [{ ...tracked, finding: { ...finding, status: 'resolved', resolvedAt, resolution } }];
+}
+
+function markSilence(tracked: Tracked, silences: readonly Silence[]): Tracked {
+  const { finding } = tracked;
+  if (finding.resolvedAt) return tracked;
+  const silencedBy = silences.find(({ match }) => selectsFinding(match, finding))?.id ?? null;
+  return { ...tracked, finding: { ...finding, silencedBy } };
 }
 
 /** A symptom usually follows its cause out, so one that nobody has heard of gets its grace period again. */

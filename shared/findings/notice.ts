@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { clusterSchema } from '../snapshot/cluster.ts';
+import { hours, minutes } from '../time.ts';
 import {
   certainty,
   confidenceSchema,
@@ -7,11 +8,18 @@ import {
   findingSchema,
   graver,
   gravity,
+  type Severity,
   severitySchema,
   surer,
 } from './finding.ts';
 
-export const noticeTypeSchema = z.enum(['opened', 'escalated', 'resolved']);
+/** A fault that returns within this long of its fix is flapping, and its next fix must hold this long to be news. */
+export const FLAP_WINDOW = minutes(30);
+
+const REMIND_AFTER: Record<Severity, number> = { critical: hours(4), warning: hours(24), info: Infinity };
+
+export const changeTypeSchema = z.enum(['opened', 'escalated', 'resolved']);
+export const noticeTypeSchema = z.enum([...changeTypeSchema.options, 'reminder']);
 
 export const noticeSchema = z.object({
   schemaVersion: z.literal(1),
@@ -19,20 +27,25 @@ export const noticeSchema = z.object({
   key: z.string().describe("The same on every notice about one finding: use it as a pager's incident key"),
   type: noticeTypeSchema,
   at: z.iso.datetime(),
+  rule: z.string(),
+  severity: severitySchema.describe(
+    'The gravest that the finding has been since it opened, so a filter that let it in lets its resolution in too',
+  ),
   cluster: clusterSchema,
   karpenter: z.object({ version: z.string().nullable() }),
   finding: findingSchema,
 });
 
-/** The worst that one audience has heard of a finding since it opened. */
-export const toldSchema = z.object({ severity: severitySchema, confidence: confidenceSchema });
+/** The worst that one audience has heard of a finding since it opened, and when it last heard. */
+export const toldSchema = z.object({ severity: severitySchema, confidence: confidenceSchema, at: z.number() });
 
+export type ChangeType = z.infer<typeof changeTypeSchema>;
 export type NoticeType = z.infer<typeof noticeTypeSchema>;
 export type Notice = z.infer<typeof noticeSchema>;
 export type Told = z.infer<typeof toldSchema>;
 
-/** What an audience is owed about a finding, given what it has heard. */
-export function noticeDue(finding: Finding, told: Told | undefined): NoticeType | undefined {
+/** How a finding differs from what was last said of it. */
+export function changeSince(finding: Finding, told: Told | undefined): ChangeType | undefined {
   if (finding.status === 'resolved') return told && 'resolved';
   if (finding.status === 'pending' || finding.causedBy) return undefined;
   if (!told) return 'opened';
@@ -41,11 +54,38 @@ export function noticeDue(finding: Finding, told: Told | undefined): NoticeType 
   return worse ? 'escalated' : undefined;
 }
 
-/** Keeping the worst, not the last, stops a cluster that drops in and out of sight from escalating each time. */
-export function afterNotice({ status, severity, confidence }: Finding, told: Told | undefined): Told | undefined {
-  if (status === 'resolved') return undefined;
-  return {
-    severity: graver(severity, told?.severity ?? severity),
-    confidence: surer(confidence, told?.confidence ?? confidence),
-  };
+interface Occasion {
+  at: number;
+  flapping: boolean;
+  /** Whether a silence covers the finding for this audience. */
+  muted: boolean;
+  /** Whether the routes send the finding, as it now is, to this audience. */
+  routed: boolean;
 }
+
+/** The one decision of what an audience is owed about a finding, given what it has heard. */
+export function noticeDue(
+  finding: Finding,
+  told: Told | undefined,
+  { at, flapping, muted, routed }: Occasion,
+): NoticeType | undefined {
+  const change = changeSince(finding, told);
+  // Whoever heard the alert hears the all-clear, silence or not: a pager's incident would stay open otherwise.
+  if (change === 'resolved') {
+    const clearFor = at - Date.parse(finding.resolvedAt ?? '');
+    return flapping && finding.resolution === 'fixed' && clearFor < FLAP_WINDOW ? undefined : change;
+  }
+  if (muted) return undefined;
+  if (change === 'escalated') return change;
+  if (!routed) return undefined;
+  if (!told) return change;
+  const nags = finding.status === 'firing' && !finding.causedBy && finding.confidence !== 'latent';
+  return nags && at - told.at >= REMIND_AFTER[finding.severity] ? 'reminder' : undefined;
+}
+
+/** Keeping the worst, not the last, stops a cluster that drops in and out of sight from escalating each time. */
+export const worstTold = ({ severity, confidence }: Finding, told: Told | undefined, at: number): Told => ({
+  severity: graver(severity, told?.severity ?? severity),
+  confidence: surer(confidence, told?.confidence ?? confidence),
+  at,
+});

@@ -3,7 +3,7 @@ import { VERSION_SOURCES } from '../karpenter/install.ts';
 import { clusterSchema } from '../snapshot/cluster.ts';
 import { UNREAD_REASONS } from '../snapshot/read.ts';
 import { checkSchema, findingSchema } from './finding.ts';
-import { noticeTypeSchema } from './notice.ts';
+import { changeTypeSchema } from './notice.ts';
 
 const span = { from: z.iso.datetime(), to: z.iso.datetime() };
 
@@ -36,7 +36,7 @@ export const reportSchema = z.object({
     .describe('source is "log", "cluster" for all of it, or the name of one kind of resource'),
   findings: z.array(findingSchema).describe('Those that are open, and those that this audit resolved'),
   changes: z
-    .array(z.object({ key: z.string(), type: noticeTypeSchema }))
+    .array(z.object({ key: z.string(), type: changeTypeSchema }))
     .describe('What is news since the last audit. key is the id of a finding'),
   checks: z.array(checkSchema),
 });

@@ -1,6 +1,6 @@
 /** Decides which clusters an EventBridge event is about. */
 import * as z from 'zod';
-import type { Trigger } from '../history/record.ts';
+import type { Trigger } from '../history/entry.ts';
 import { type EksCluster, eksCluster, parseClusterArn } from '../snapshot/cluster.ts';
 import { clip, oneLine, unique } from '../text.ts';
 import { covers, type Scope } from './scope.ts';

@@ -2,7 +2,8 @@ import { SendMessageBatchCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { clientOptions } from '../config/aws.ts';
 import type { Stack } from '../config/environment.ts';
 import { idOf } from '../digest.ts';
-import type { Mailbox } from '../store/store.ts';
+import { type Mailbox, nameOf } from '../store/outbox.ts';
+import { unique } from '../text.ts';
 import type { AuditRequest } from './requests.ts';
 
 const BATCH_SIZE = 10;
@@ -20,7 +21,7 @@ interface Message {
   occasion: string;
 }
 
-export function sqsQueues({ auditQueue, deliveryQueue }: Stack): Queues {
+export function sqsQueues({ auditQueue, deliveryQueues }: Stack): Queues {
   // Left to itself the client would call the host in the queue's URL, past any configured endpoint.
   const client = new SQSClient({ ...clientOptions({}), useQueueUrlAsEndpoint: false });
 
@@ -48,10 +49,18 @@ export function sqsQueues({ auditQueue, deliveryQueue }: Stack): Queues {
         auditQueue,
         requests.map((body) => ({ body, group: body.clusterArn, occasion: body.eventId })),
       ),
-    wake: (mailboxes, occasion) =>
-      send(
-        deliveryQueue,
-        mailboxes.map((body) => ({ body, group: `${body.clusterId} ${body.destination}`, occasion })),
-      ),
+    async wake(mailboxes, occasion) {
+      for (const queue of unique(Object.values(deliveryQueues))) {
+        const own = mailboxes.filter(({ destination }) => deliveryQueues[destination] === queue);
+        await send(
+          queue,
+          own.map(({ destination, address }) => ({
+            body: { destination, address },
+            group: nameOf({ destination, address }),
+            occasion,
+          })),
+        );
+      }
+    },
   };
 }

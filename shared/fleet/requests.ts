@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { triggerSchema } from '../history/record.ts';
+import { triggerSchema } from '../history/entry.ts';
 
 /** One message of the audit queue. */
 export const auditRequestSchema = z.object({

@@ -1,5 +1,6 @@
 import { messageOf } from '../errors.ts';
-import type { FleetStore } from '../store/dynamodb.ts';
+import { isWatched, type Memory, memories } from '../store/memory.ts';
+import type { Table } from '../store/table.ts';
 import { unique } from '../text.ts';
 import type { Discovery } from './discovery.ts';
 import type { Queues } from './queues.ts';
@@ -8,33 +9,25 @@ export interface Sweep {
   tickId: string;
   now: number;
   discovery: Discovery;
-  store: FleetStore;
+  table: Table;
   queues: Queues;
 }
 
-/** Queues an audit of every cluster and wakes every mailbox that is owed. It does all that it can before it throws. */
-export async function sweep({
-  tickId,
-  now,
-  discovery,
-  store,
-  queues,
-}: Sweep): Promise<{ clusters: number; mailboxes: number }> {
+/** Queues an audit of every cluster, and returns those that are known. It does all that it can before it throws. */
+export async function sweep({ tickId, now, discovery, table, queues }: Sweep): Promise<Memory[]> {
   const failures = [...discovery.failures];
   async function attempt<T>(work: Promise<T>): Promise<T | undefined> {
     return work.catch((error) => void failures.push(messageOf(error)));
   }
 
   // Absence from a listing proves nothing. Only its own audit can find that a cluster is gone, and close its findings.
-  const arns = unique([...discovery.clusterArns, ...((await attempt(store.clustersWithOpenFindings())) ?? [])]);
+  const known = (await attempt(memories.list(table))) ?? [];
+  const arns = unique([...discovery.clusterArns, ...known.filter(isWatched).map(({ cluster }) => cluster.id)]);
   const trigger = { type: 'schedule' as const, detail: null };
   await attempt(
     queues.requestAudits(arns.map((clusterArn) => ({ clusterArn, trigger, eventId: tickId, requestedAt: now }))),
   );
 
-  const mailboxes = (await attempt(store.mailboxesOwed())) ?? [];
-  await attempt(queues.wake(mailboxes, tickId));
-
   if (failures.length > 0) throw new Error(`the sweep is incomplete: ${failures.join('; ')}`);
-  return { clusters: arns.length, mailboxes: mailboxes.length };
+  return known;
 }

@@ -1,136 +1,99 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import {
   type AttributeValue,
+  BatchGetItemCommand,
+  ConditionalCheckFailedException,
   DeleteItemCommand,
   DynamoDBClient,
   GetItemCommand,
+  PutItemCommand,
   paginateQuery,
-  type QueryCommandInput,
   TransactionCanceledException,
   TransactWriteItemsCommand,
 } from '@aws-sdk/client-dynamodb';
 import { clientOptions } from '../config/aws.ts';
 import { parseJson } from '../text.ts';
-import {
-  Conflict,
-  type Letter,
-  letterSchema,
-  type Mailbox,
-  type Memory,
-  mailboxSchema,
-  parseMemory,
-  type Store,
-} from './store.ts';
+import { type Change, Conflict, type Key, type Row, type Table } from './table.ts';
 
 type Item = Record<string, AttributeValue>;
 
-/** The table's two partitions. A sweep reads each with one query, and no function may scan. */
-const CLUSTERS = 'cluster';
-const OUTBOX = 'outbox';
+const itemKey = ({ partition, name }: Key): Item => ({ pk: { S: partition }, sk: { S: name } });
 
-export interface FleetStore extends Store {
-  clustersWithOpenFindings(): Promise<string[]>;
-  mailboxesOwed(): Promise<Mailbox[]>;
-}
-
-const keyOf = (partition: string, sort: string): Item => ({ pk: { S: partition }, sk: { S: sort } });
-const prefixOf = ({ clusterId, destination }: Mailbox): string => `${clusterId}#${destination}#`;
-const letterKey = (letter: Letter): Item => keyOf(OUTBOX, prefixOf(letter) + letter.position);
-
-/** Findings repeat their words, so gzip keeps an item far below the limit of 400 KB, and writes cheap. */
-const pack = (value: unknown): AttributeValue => ({ B: gzipSync(JSON.stringify(value)) });
-const unpack = ({ packed }: Item): unknown => packed?.B && parseJson(gunzipSync(packed.B).toString());
-
-function memoryItem(memory: Memory): Item {
-  const open = memory.findings.filter(
-    ({ finding, told }) => finding.status !== 'resolved' || Object.keys(told).length > 0,
-  ).length;
+function follows(revision: number): { ConditionExpression: string; ExpressionAttributeValues?: Item } {
+  if (revision === 1) return { ConditionExpression: 'attribute_not_exists(pk)' };
   return {
-    ...keyOf(CLUSTERS, memory.cluster.id),
-    revision: { N: String(memory.revision) },
-    openFindings: { N: String(open) },
-    packed: pack(memory),
+    ConditionExpression: 'revision = :last',
+    ExpressionAttributeValues: { ':last': { N: String(revision - 1) } },
   };
 }
 
-const letterItem = (letter: Letter): Item => ({
-  ...letterKey(letter),
-  clusterId: { S: letter.clusterId },
-  destination: { S: letter.destination },
-  packed: pack(letter),
-});
+/** Every read is consistent, and none is a scan. */
+export function dynamoTable(TableName: string, client = new DynamoDBClient(clientOptions({}))): Table {
+  const rowOf = ({ pk, sk, packed }: Item): Row => ({
+    value: packed?.B && parseJson(gunzipSync(packed.B).toString()),
+    place: `the item ${pk?.S} ${sk?.S} of table ${TableName}`,
+  });
 
-export function dynamoStore(TableName: string, client = new DynamoDBClient(clientOptions({}))): FleetStore {
-  async function query(input: Omit<QueryCommandInput, 'TableName'>): Promise<Item[]> {
-    const items: Item[] = [];
-    for await (const page of paginateQuery({ client }, { TableName, ...input })) items.push(...(page.Items ?? []));
-    return items;
+  function actionOf({ value, revision, ...key }: Change) {
+    if (!value) return { Delete: { TableName, Key: itemKey(key) } };
+    // Findings repeat their words, so gzip keeps an item far below the limit of 400 KB, and writes cheap.
+    const Item = { ...itemKey(key), packed: { B: gzipSync(JSON.stringify(value)) } };
+    if (revision === undefined) return { Put: { TableName, Item } };
+    return { Put: { TableName, Item: { ...Item, revision: { N: String(revision) } }, ...follows(revision) } };
+  }
+
+  /** A transaction costs twice what a plain write does. */
+  function send(changes: Change[]): Promise<unknown> {
+    const TransactItems = changes.map(actionOf);
+    const [first, second] = TransactItems;
+    if (!first) return Promise.resolve();
+    if (second) return client.send(new TransactWriteItemsCommand({ TransactItems }));
+    return first.Put ? client.send(new PutItemCommand(first.Put)) : client.send(new DeleteItemCommand(first.Delete));
   }
 
   return {
-    async load(clusterId) {
-      const { Item } = await client.send(
-        new GetItemCommand({ TableName, Key: keyOf(CLUSTERS, clusterId), ConsistentRead: true }),
+    async get(keys) {
+      const { Responses, UnprocessedKeys } = await client.send(
+        new BatchGetItemCommand({ RequestItems: { [TableName]: { Keys: keys.map(itemKey), ConsistentRead: true } } }),
       );
-      return Item && parseMemory(unpack(Item), `the state of ${clusterId} in table ${TableName}`);
-    },
-
-    async commit(memory, letters) {
-      const unchanged =
-        memory.revision === 1
-          ? { ConditionExpression: 'attribute_not_exists(pk)' }
-          : {
-              ConditionExpression: 'revision = :last',
-              ExpressionAttributeValues: { ':last': { N: String(memory.revision - 1) } },
-            };
-      const TransactItems = [
-        { Put: { TableName, Item: memoryItem(memory), ...unchanged } },
-        ...letters.map((letter) => ({ Put: { TableName, Item: letterItem(letter) } })),
-      ];
-      try {
-        await client.send(new TransactWriteItemsCommand({ TransactItems }));
-      } catch (error) {
-        const code = error instanceof TransactionCanceledException ? error.CancellationReasons?.[0]?.Code : undefined;
-        throw code === 'ConditionalCheckFailed' || code === 'TransactionConflict'
-          ? new Conflict(memory.cluster.id)
-          : error;
+      const items = Responses?.[TableName] ?? [];
+      // A throttled batch succeeds in part. For single reads the SDK backs off and retries.
+      for (const Key of UnprocessedKeys?.[TableName]?.Keys ?? []) {
+        const { Item } = await client.send(new GetItemCommand({ TableName, Key, ConsistentRead: true }));
+        if (Item) items.push(Item);
       }
+      return keys.map(({ partition, name }) => {
+        const item = items.find(({ pk, sk }) => pk?.S === partition && sk?.S === name);
+        return item && rowOf(item);
+      });
     },
 
-    async owed(mailbox) {
-      const items = await query({
-        KeyConditionExpression: 'pk = :outbox AND begins_with(sk, :mailbox)',
-        ExpressionAttributeValues: { ':outbox': { S: OUTBOX }, ':mailbox': { S: prefixOf(mailbox) } },
+    async list(partition, prefix) {
+      const input = {
+        TableName,
         ConsistentRead: true,
-      });
-      return items.map((item) => letterSchema.parse(unpack(item)));
+        KeyConditionExpression: `pk = :partition${prefix ? ' AND begins_with(sk, :prefix)' : ''}`,
+        ExpressionAttributeValues: { ':partition': { S: partition }, ...(prefix && { ':prefix': { S: prefix } }) },
+      };
+      const rows: Row[] = [];
+      for await (const { Items = [] } of paginateQuery({ client }, input)) rows.push(...Items.map(rowOf));
+      return rows;
     },
 
-    async markSent(letter) {
-      await client.send(new DeleteItemCommand({ TableName, Key: letterKey(letter) }));
-    },
-
-    async clustersWithOpenFindings() {
-      const items = await query({
-        KeyConditionExpression: 'pk = :clusters',
-        FilterExpression: 'openFindings > :none',
-        ProjectionExpression: 'sk',
-        ExpressionAttributeValues: { ':clusters': { S: CLUSTERS }, ':none': { N: '0' } },
-      });
-      return items.flatMap(({ sk }) => sk?.S ?? []);
-    },
-
-    async mailboxesOwed() {
-      const items = await query({
-        KeyConditionExpression: 'pk = :outbox',
-        ProjectionExpression: 'clusterId, #destination',
-        ExpressionAttributeNames: { '#destination': 'destination' },
-        ExpressionAttributeValues: { ':outbox': { S: OUTBOX } },
-      });
-      const mailboxes = items.map((item) =>
-        mailboxSchema.parse({ clusterId: item.clusterId?.S, destination: item.destination?.S }),
-      );
-      return [...new Map(mailboxes.map((mailbox) => [prefixOf(mailbox), mailbox])).values()];
+    async write(changes) {
+      try {
+        await send(changes);
+      } catch (error) {
+        const guarded = changes.find(({ revision }) => revision !== undefined);
+        throw guarded && lostRace(error) ? new Conflict(guarded) : error;
+      }
     },
   };
 }
+
+const lostRace = (error: unknown): boolean =>
+  error instanceof ConditionalCheckFailedException ||
+  (error instanceof TransactionCanceledException &&
+    (error.CancellationReasons ?? []).some(
+      ({ Code }) => Code === 'ConditionalCheckFailed' || Code === 'TransactionConflict',
+    ));

@@ -1,5 +1,6 @@
-import { mkdir, readFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { lock } from 'proper-lockfile';
 import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod';
@@ -7,71 +8,101 @@ import { codeOf, InputError } from '../errors.ts';
 import { fileError } from '../files/paths.ts';
 import { slugOf } from '../snapshot/cluster.ts';
 import { parseJson } from '../text.ts';
-import { Conflict, type Letter, letterSchema, type Memory, parseMemory, type Store } from './store.ts';
+import { type Change, Conflict, type Key, type Table } from './table.ts';
 
-const fileSchema = z.looseObject({ outbox: z.array(letterSchema) });
+const fileSchema = z.object({ name: z.string(), revision: z.int().optional(), value: z.unknown() });
+/** Relative paths, each with its new content, or null to delete it. */
+const journalSchema = z.array(z.tuple([z.string().regex(/^\w+\/[\w-]+\.json$/), z.string().nullable()]));
 
-interface Contents {
-  memory: Memory;
-  outbox: Letter[];
+/** Enough to outlast the ten seconds after which a dead process's lock counts as stale. */
+const LOCK_RETRIES = { retries: 60, minTimeout: 20, maxTimeout: 500, randomize: true };
+
+const fileOf = ({ partition, name }: Key): string => `${partition}/${slugOf(name)}.json`;
+
+async function readAs<T>(schema: z.ZodType<T>, path: string): Promise<T | undefined> {
+  const text = await readFile(path, 'utf8').catch((error) => {
+    if (codeOf(error) !== 'ENOENT') throw fileError('read', path, error);
+  });
+  if (text === undefined) return undefined;
+  const content = schema.safeParse(parseJson(text));
+  if (!content.success) throw new InputError(`${path} is damaged: it is not a file that karpwatch wrote`);
+  return content.data;
 }
 
-/** Keeps each cluster's memory and outbox in one file, so that a rename commits both. */
-export function folderStore(root: string): Store {
+/** A file for each row. A write goes to a journal first, which the next caller completes if this one dies. */
+export function folderTable(root: string): Table {
   const folder = join(root, 'state');
-  const pathOf = (clusterId: string): string => join(folder, `${slugOf(clusterId)}.json`);
+  const journal = join(folder, 'journal.json');
 
-  async function readContents(clusterId: string): Promise<Contents | undefined> {
-    const path = pathOf(clusterId);
-    const text = await readFile(path, 'utf8').catch((error) => {
-      if (codeOf(error) !== 'ENOENT') throw fileError('read', path, error);
-    });
-    if (text === undefined) return undefined;
-    const stored = parseJson(text);
-    const memory = parseMemory(stored, path);
-    const file = fileSchema.safeParse(stored);
-    if (!file.success) throw new InputError(`${path} is damaged: its outbox cannot be read`);
-    return { memory, outbox: file.data.outbox };
+  async function apply(steps: z.infer<typeof journalSchema>): Promise<void> {
+    for (const [file, content] of steps) {
+      const path = join(folder, file);
+      await mkdir(dirname(path), { recursive: true });
+      await (content === null ? rm(path, { force: true }) : writeFileAtomic(path, content));
+    }
+    await rm(journal, { force: true });
   }
 
-  async function update(
-    clusterId: string,
-    change: (before: Contents | undefined) => Contents | undefined,
-  ): Promise<void> {
-    const path = pathOf(clusterId);
-    const unlock = await mkdir(folder, { recursive: true })
-      .then(() => lock(path, { realpath: false, retries: { retries: 20, minTimeout: 20, maxTimeout: 1000 } }))
-      .catch((error) => Promise.reject(fileError('write to', root, error)));
+  async function exclusively(work?: () => Promise<void>): Promise<void> {
     try {
-      const after = change(await readContents(clusterId));
-      if (after) await writeFileAtomic(path, `${JSON.stringify({ ...after.memory, outbox: after.outbox }, null, 2)}\n`);
-    } finally {
-      await unlock();
+      await mkdir(folder, { recursive: true });
+      const unlock = await lock(journal, { realpath: false, retries: LOCK_RETRIES });
+      try {
+        await apply((await readAs(journalSchema, journal)) ?? []);
+        await work?.();
+      } finally {
+        await unlock();
+      }
+    } catch (error) {
+      throw error instanceof InputError ? error : fileError('write to', root, error);
     }
   }
 
+  /** A reader takes the lock only to finish a write, so that a read-only copy can be read. */
+  const settled = async (): Promise<void> => (existsSync(journal) ? exclusively() : undefined);
+
+  async function checkRevision({ revision, ...key }: Change): Promise<void> {
+    if (revision === undefined) return;
+    const stored = await readAs(fileSchema, join(folder, fileOf(key)));
+    if (revision !== (stored?.revision ?? 0) + 1) throw new Conflict(key);
+  }
+
+  async function read(file: string): Promise<{ name: string; value: unknown; place: string } | undefined> {
+    const place = join(folder, file);
+    const stored = await readAs(fileSchema, place);
+    return stored && { ...stored, place };
+  }
+
   return {
-    load: async (clusterId) => (await readContents(clusterId))?.memory,
+    async get(keys) {
+      await settled();
+      return Promise.all(keys.map((key) => read(fileOf(key))));
+    },
 
-    commit: (memory, letters) =>
-      update(memory.cluster.id, (before) => {
-        if (memory.revision !== (before?.memory.revision ?? 0) + 1) throw new Conflict(memory.cluster.id);
-        return { memory, outbox: [...(before?.outbox ?? []), ...letters] };
+    async list(partition, prefix = '') {
+      await settled();
+      const path = join(folder, partition);
+      const files = await readdir(path).catch((error) => {
+        if (codeOf(error) === 'ENOENT') return [];
+        throw fileError('read', path, error);
+      });
+      const rows = [];
+      for (const file of files.filter((name) => /^[\w-]+\.json$/.test(name))) {
+        const row = await read(join(partition, file));
+        if (row?.name.startsWith(prefix)) rows.push(row);
+      }
+      return rows.sort((a, b) => (a.name < b.name ? -1 : 1));
+    },
+
+    write: (changes) =>
+      exclusively(async () => {
+        await Promise.all(changes.map(checkRevision));
+        const steps = changes.map(({ value, revision, ...key }): [string, string | null] => [
+          fileOf(key),
+          value ? `${JSON.stringify({ name: key.name, revision, value }, null, 2)}\n` : null,
+        ]);
+        if (steps.length > 1) await writeFileAtomic(journal, JSON.stringify(steps));
+        await apply(steps);
       }),
-
-    owed: async ({ clusterId, destination }) =>
-      (await readContents(clusterId))?.outbox.filter((letter) => letter.destination === destination) ?? [],
-
-    markSent: ({ clusterId, destination, position }) =>
-      update(
-        clusterId,
-        (before) =>
-          before && {
-            ...before,
-            outbox: before.outbox.filter(
-              (letter) => letter.destination !== destination || letter.position !== position,
-            ),
-          },
-      ),
   };
 }

@@ -1,14 +1,16 @@
-import { inspect } from 'node:util';
 import fc from 'fast-check';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { slackSender } from '../../shared/delivery/slack.ts';
-import { slackMessage } from '../../shared/delivery/slack-message.ts';
-import { emailOf, subjectOf } from '../../shared/delivery/sns.ts';
-import { BOT_TOKEN, startSlack, textsIn, withinLimits } from '../servers/slack.ts';
+import { expect, test } from 'vitest';
+import { emailOf, subjectOf } from '../../shared/delivery/email.ts';
+import { memberOf } from '../../shared/delivery/slack/board.ts';
+import { findingMessage, replyMessage } from '../../shared/delivery/slack/messages.ts';
+import { summaryMessage } from '../../shared/delivery/slack/summaries.ts';
+import { textsIn, withinLimits } from '../servers/slack.ts';
 import { liveState, timeline } from '../support/audits.ts';
 import { commandsOf } from '../support/command-line.ts';
 import { dumpedCrds } from '../support/crds.ts';
 import { admissionConfigs, controller } from '../support/objects.ts';
+
+const HERE = { region: 'eu-west-1' };
 
 const sample = async () =>
   (
@@ -26,7 +28,9 @@ const saying = (notice, text) => ({
     title: text,
     cause: text,
     evidence: [{ source: 'log', text }],
-    remedy: [{ text, command: text, risk: 'safe' }],
+    impact: text,
+    avoid: Array(9).fill(text),
+    remedy: Array(30).fill({ text, command: text, risk: 'safe' }),
   },
 });
 
@@ -46,11 +50,21 @@ test('outside text cannot mention anyone, forge a link, or break a limit of Slac
   fc.assert(
     fc.property(fc.array(pieces), (parts) => {
       const hostile = saying(notice, parts.join(''));
-      const message = slackMessage(hostile);
-      expect(withinLimits(message)).toBe(true);
-      expect(message.text).not.toMatch(/[<>]/);
-      expect(JSON.stringify(message.blocks)).not.toContain('mrkdwn');
-      expect(textsIn(message).every((text) => text.isWellFormed())).toBe(true);
+      const members = Array.from({ length: 300 }, (_, index) => ({
+        ...memberOf(hostile),
+        cluster: index + hostile.cluster.name,
+      }));
+      for (const message of [
+        findingMessage(hostile, HERE),
+        replyMessage(hostile, []),
+        summaryMessage({ ...hostile, members }, HERE),
+      ]) {
+        expect(withinLimits(message)).toBe(true);
+        expect(textsIn(message.blocks).join('').length).toBeLessThan(13_000);
+        expect(message.text).not.toMatch(/[<>]/);
+        expect(JSON.stringify(message.blocks)).not.toContain('mrkdwn');
+        expect(textsIn(message).every((text) => text.isWellFormed())).toBe(true);
+      }
       expect(subjectOf(hostile)).toMatch(/^[!-~][ -~]{0,98}$/);
       expect(emailOf(hostile)).not.toContain('\x1b');
     }),
@@ -68,47 +82,31 @@ test('an email names the cluster and keeps each command on one line', async () =
   );
 });
 
-describe('Slack', () => {
-  async function send(secretOf, { failWith, ...config } = {}) {
-    const slack = Object.assign(await startSlack(), { failWith });
-    onTestFinished(slack.stop);
-    const sender = slackSender({ parameter: '/slack', apiUrl: slack.apiUrl, ...config }, async () => secretOf(slack));
-    return { slack, error: await sender(await sample()).catch((error) => error) };
-  }
+test('a message has the cluster, the fix, the links and the command that silences it', async () => {
+  const notice = await sample();
+  notice.finding.evidence.push({ source: 'log', text: 'rejected', link: 'https://console.example/lines' });
+  const message = findingMessage(notice, { ...HERE, docsUrl: 'https://docs.example/docs/' }, [
+    'U0123456',
+    'S0123456',
+    'here',
+  ]);
+  expect(textsIn(message.blocks)).toEqual(
+    expect.arrayContaining([
+      expect.stringContaining('prod (111122223333, eu-west-1)'),
+      ...commandsOf(notice.finding),
+      ...notice.finding.avoid,
+      `karpwatch silence add --region eu-west-1 --finding ${notice.key} --for 4h --reason 'WHY'`,
+      '<@U0123456> <!subteam^S0123456> <!here>',
+    ]),
+  );
+  for (const url of ['https://console.example/lines', 'https://docs.example/docs/rules/webhook-stale-admission.md'])
+    expect(JSON.stringify(message)).toContain(`"url":"${url}"`);
+});
 
-  test.for([
-    ['a webhook', ({ webhookUrl }) => `${webhookUrl}\n`],
-    ['a bot token', () => BOT_TOKEN],
-  ])('takes a notice through %s', async ([, secret]) => {
-    const { slack } = await send(secret, { channel: '#karpenter' });
-    expect(slack.messages).toMatchObject([{ text: expect.stringContaining('CRITICAL: prod') }]);
-  });
-
-  test.for([
-    [
-      'an archived channel',
-      ({ webhookUrl }) => webhookUrl,
-      { failWith: { status: 410, body: 'channel_is_archived' } },
-      'channel_is_archived',
-    ],
-    [
-      'an error that quotes the secret',
-      ({ webhookUrl }) => webhookUrl,
-      { failWith: { status: 502, body: 'no route to not-a-real-webhook-secret' } },
-      '502',
-    ],
-    ['ok: false under HTTP 200', () => BOT_TOKEN, { channel: '#nowhere' }, 'channel_not_found'],
-    [
-      'a rate limit',
-      () => BOT_TOKEN,
-      { channel: '#karpenter', failWith: { status: 429, headers: { 'retry-after': '600' } } },
-      'rate-limit',
-    ],
-    ['a token with no channel', () => BOT_TOKEN, {}, 'needs slack.channel'],
-    ['a secret that is neither', () => 'not-a-real-anything', {}, 'the parameter /slack holds neither'],
-  ])('fails on %s with the reason, and without the secret', async ([, secret, options, reason]) => {
-    const { error } = await send(secret, options);
-    expect(error.message).toContain(reason);
-    expect(inspect(error, { depth: null })).not.toContain('not-a-real');
-  });
+test('a fix that is too long is cut between steps, and says where the rest is', async () => {
+  const notice = await sample();
+  notice.finding.remedy[1].command = `kubectl delete ${'x'.repeat(3000)}`;
+  const texts = textsIn(findingMessage(notice, HERE).blocks);
+  expect(texts.filter((text) => text.startsWith('kubectl'))).toEqual([]);
+  expect(texts).toContain(`karpwatch status --region eu-west-1 --finding ${notice.key} --details`);
 });

@@ -132,8 +132,8 @@ test('more notices than one transaction holds are spread over audits, and none i
   }));
   const errors = signatures.flatMap(({ contains }) => [...'0123456789'].map((digit) => `${contains} #${digit}`));
   const audit = timeline({ signatures });
-  const [state, destinations] = [await liveState(clusterWith()), ['cluster-topic', 'fleet-topic', 'slack', 'history']];
-  const audits = [await audit(0, state, { errors, destinations }), await audit(5, state, { destinations })];
+  const [state, slack] = [await liveState(clusterWith()), { parameter: '/slack', routes: [] }];
+  const audits = [await audit(0, state, { errors, slack }), await audit(5, state, { slack })];
   expect(audits.map(({ letters }) => letters.length < 100)).toEqual([true, true]);
   expect(new Set(audits.flatMap(({ notices }) => notices.map(({ key }) => key))).size).toBe(40);
 });

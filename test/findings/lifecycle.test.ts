@@ -28,7 +28,7 @@ test('a fault is announced, left alone, resolved, and reopened under the same ke
   const audit = timeline();
   const states = [stale, stale, mended, mended, stale];
   const heard = [];
-  for (const [index, state] of states.entries()) heard.push((await audit(index * 5, await state())).notices);
+  for (const [index, state] of states.entries()) heard.push((await audit(index * 20, await state())).notices);
   expect(heard.map((notices) => notices.map(({ type }) => type))).toEqual([
     ['opened'],
     [],
@@ -38,7 +38,7 @@ test('a fault is announced, left alone, resolved, and reopened under the same ke
   ]);
   expect(new Set(heard.flat().map(({ key }) => key)).size).toBe(1);
   expect(new Set(heard.flat().map(({ id }) => id)).size).toBe(3);
-  expect(heard[4][0].finding).toMatchObject({ firstSeen: ago(-20), resolvedAt: null });
+  expect(heard[4][0].finding).toMatchObject({ firstSeen: ago(-80), resolvedAt: null });
 });
 
 test('losing sight of a cluster resolves nothing, and regaining it escalates nothing', async () => {
@@ -91,8 +91,8 @@ test('the version that the log once gave still rules out a wrong remedy when the
 
 test('a destination that is added later hears of what is open, and the others hear nothing', async () => {
   const audit = timeline();
-  await audit(0, await stale(), { destinations: ['fleet-topic', 'history'] });
-  const { letters } = await audit(5, await stale(), { destinations: ['fleet-topic', 'slack', 'history'] });
+  await audit(0, await stale());
+  const { letters } = await audit(5, await stale(), { slack: { parameter: '/slack', routes: [] } });
   expect(letters.map(({ destination }) => destination)).toEqual(['slack']);
 });
 
@@ -124,7 +124,12 @@ test('a cause takes the severity of its symptom, which gets its grace again when
     const cause = withCause
       ? seen('cause', 'warning', at)
       : { check: { rule: 'cause' }, observations: [], closesAs: 'fixed' };
-    return advance(known, [cause, seen('symptom', 'critical', at, ['cause'])], { clusterId: 'c', at, remembers: true });
+    return advance(known, [cause, seen('symptom', 'critical', at, ['cause'])], {
+      clusterId: 'c',
+      at,
+      remembers: true,
+      silences: [],
+    });
   };
   const symptomIn = (known) => known.find(({ finding }) => finding.rule === 'symptom').finding;
 

@@ -1,15 +1,18 @@
 import { expect, test } from 'vitest';
+import { archiveAll } from '../../shared/delivery/chains.ts';
 import { sha256 } from '../../shared/digest.ts';
 import { keyOf } from '../../shared/history/record.ts';
 import { liveState, timeline } from '../support/audits.ts';
+import { memoryTable } from '../support/memory-table.ts';
 import { controller } from '../support/objects.ts';
 
 test('a record is one line, written when something changes, and names the one before it', async () => {
-  const audit = timeline();
+  const table = memoryTable();
+  const audit = timeline({}, table);
   const lines = [];
-  for (const [index, version] of ['1.13.0', '1.13.0', '1.14.1'].entries()) {
-    lines.push(...(await audit(index * 5, await liveState(controller(version)))).letters.map(({ body }) => body));
-  }
+  for (const [index, version] of ['1.13.0', '1.13.0', '1.14.1'].entries())
+    await audit(index * 5, await liveState(controller(version)));
+  await archiveAll(table, async (line) => lines.push(line));
   expect(lines.map((line) => JSON.parse(line))).toMatchObject([
     { sequence: 1, previousHash: null, trigger: { type: 'schedule' }, karpenter: { version: '1.13.0' } },
     { sequence: 2, previousHash: sha256(lines[0]), karpenter: { version: '1.14.1' } },

@@ -61,7 +61,7 @@ export async function deploy(aws, settings) {
   const download = async (Bucket, Key) => (await s3.send(new GetObjectCommand({ Bucket, Key }))).Body;
   const deployment = { output, template, functionLogs: '' };
 
-  async function host({ id, FunctionName, Code }) {
+  async function host({ id, FunctionName, Code, Timeout }) {
     const { Environment, Role, Handler } = await lambda.send(new GetFunctionConfigurationCommand({ FunctionName }));
     const zip = await download(
       buckets.find((name) => name.includes('deployment')),
@@ -92,7 +92,7 @@ export async function deploy(aws, settings) {
       });
     }
     async function invoke(event) {
-      child.send({ event, ahead: aws.clock.ahead });
+      child.send({ event, ahead: aws.clock.ahead, timeout: Timeout });
       const [{ result, error }] = await once(child, 'message');
       if (error) throw new Error(error);
       return result;
@@ -127,7 +127,10 @@ export async function deploy(aws, settings) {
   }
 
   async function settle() {
-    for (const mapping of mappings) while (await poll(mapping));
+    for (let busy = true; busy; ) {
+      busy = false;
+      for (const mapping of mappings) while (await poll(mapping)) busy = true;
+    }
   }
 
   async function fire(event, wants) {
@@ -141,6 +144,12 @@ export async function deploy(aws, settings) {
     }
   }
 
+  const tick = (name) =>
+    fire(
+      { id: randomUUID(), source: 'aws.events', 'detail-type': 'Scheduled Event' },
+      ({ ScheduleExpression, Name }) => ScheduleExpression && Name.startsWith(`karpwatch-${name}-`),
+    );
+
   /** What has arrived in a queue since the last look. */
   async function collect(QueueUrl) {
     const messages = await receive(QueueUrl, 10);
@@ -152,13 +161,19 @@ export async function deploy(aws, settings) {
     failed,
     queueUrl,
     settle,
-    sweep: () =>
-      fire(
-        { id: randomUUID(), source: 'aws.events', 'detail-type': 'Scheduled Event' },
-        (rule) => rule.ScheduleExpression,
-      ),
+    /** Fires the schedule of one function, such as `sweep`. */
+    tick,
+    sweep: () => tick('sweep').finally(() => tick('wake')),
     emit: (event) => fire(event, ({ EventPattern }) => EventPattern && matchesPattern(EventPattern, event)),
     deadLetters: (name) => collect(queueUrl(name)),
+
+    /** The latest value that the functions have published for a metric. */
+    metric: (name) =>
+      deployment.functionLogs
+        .split('\n')
+        .filter((line) => line.includes('"_aws"') && line.includes(`"Name":"${name}"`))
+        .map((line) => JSON.parse(line)[name])
+        .at(-1),
 
     /** Lets the visibility timeout of every failed message run out. */
     async retry() {
@@ -179,11 +194,16 @@ export async function deploy(aws, settings) {
       return async () => (await collect(queueUrl(QueueName))).map((body) => JSON.parse(JSON.parse(body).Message));
     },
 
-    async history(clusterName) {
+    async history(clusterName, type = 'audit') {
       const Bucket = buckets.find((name) => name.includes('history'));
       const { Contents = [] } = await s3.send(new ListObjectsV2Command({ Bucket }));
-      const keys = Contents.map(({ Key }) => Key).filter((key) => key.includes(`_${clusterName}-`));
-      return Promise.all(keys.map(async (key) => JSON.parse(await (await download(Bucket, key)).transformToString())));
+      const keys = Contents.map(({ Key }) => Key).filter((key) =>
+        key.includes(clusterName ? `_${clusterName}-` : '_fleet_'),
+      );
+      const records = await Promise.all(
+        keys.map(async (key) => JSON.parse(await (await download(Bucket, key)).transformToString())),
+      );
+      return records.filter((record) => record.type === type).sort((a, b) => a.sequence - b.sequence);
     },
 
     stop() {

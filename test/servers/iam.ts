@@ -61,11 +61,14 @@ export function permissionsFor({ service, operation, method, path, region, body 
     on(arn(service, `table/${TableName}`), action, (Item?.pk ?? Object.values(ExpressionAttributeValues)[0]).S);
   const judges = {
     dynamodb: () =>
-      input.TransactItems
-        ? input.TransactItems.flatMap((item) =>
-            Object.entries(item).map(([verb, part]) => onTable(part, `${verb}Item`)),
+      input.TransactItems?.flatMap((item) =>
+        Object.entries(item).map(([verb, part]) => onTable(part, `${verb}Item`)),
+      ) ??
+      (input.RequestItems
+        ? Object.entries(input.RequestItems).flatMap(([TableName, { Keys }]) =>
+            Keys.map((Key) => onTable({ TableName, Key })),
           )
-        : [onTable(input)],
+        : [onTable(input)]),
     eks: () => [
       path === '/clusters'
         ? on('*', 'ListClusters')

@@ -15,8 +15,10 @@ const bundle = import(pathToFileURL(file));
 
 process.on('message', async (invocation) => {
   ahead = invocation.ahead;
+  const endsAt = Date.now() + invocation.timeout * 1000;
+  const context = { awsRequestId: randomUUID(), getRemainingTimeInMillis: () => endsAt - Date.now() };
   try {
-    process.send({ result: await (await bundle)[name](invocation.event, { awsRequestId: randomUUID() }) });
+    process.send({ result: await (await bundle)[name](invocation.event, context) });
   } catch (error) {
     process.send({ error: error.stack });
   }

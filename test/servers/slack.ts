@@ -1,8 +1,9 @@
-/** Stands in for Slack's incoming webhooks and chat.postMessage, and enforces their documented limits. */
+/** Stands in for Slack's incoming webhooks, chat.postMessage and chat.update, and enforces their documented limits. */
 import { serve } from './processes.ts';
 
 export const BOT_TOKEN = 'xoxb-not-a-real-token';
 const HOOK = '/services/T000/B000/not-a-real-webhook-secret';
+const CHANNELS = { '#karpenter': 'C000', '#payments': 'C001' };
 
 export function textsIn(value) {
   if (typeof value !== 'object' || value === null) return [];
@@ -19,8 +20,14 @@ export const withinLimits = ({ text, blocks }) =>
   blocks.every((block) => block.type !== 'header' || block.text.text.length <= 150) &&
   blocks.every((block) => block.type !== 'context' || block.elements.length <= 10);
 
+/** Whether a message shows in the channel itself. */
+export const inChannel = ({ thread_ts, reply_broadcast }) => !thread_ts || reply_broadcast === 'true';
+
 export async function startSlack() {
+  /** As they now read, replies included. A test may take them away to see only what is new. */
   const messages = [];
+  const byTs = new Map();
+  const refuse = (error) => ({ body: { ok: false, error } });
 
   function webhook(message) {
     if (!withinLimits(message)) return { status: 400, body: 'invalid_payload' };
@@ -28,21 +35,38 @@ export async function startSlack() {
     return { body: 'ok' };
   }
 
-  /** The Web API reports failure under HTTP 200. */
-  function postMessage({ headers }, form) {
-    const message = { channel: form.get('channel'), text: form.get('text'), blocks: JSON.parse(form.get('blocks')) };
-    if (headers.authorization !== `Bearer ${BOT_TOKEN}`) return { body: { ok: false, error: 'invalid_auth' } };
-    if (message.channel !== '#karpenter') return { body: { ok: false, error: 'channel_not_found' } };
-    if (!withinLimits(message)) return { body: { ok: false, error: 'invalid_blocks' } };
-    messages.push(message);
-    return { body: { ok: true, channel: 'C000', ts: `${messages.length}.000100` } };
+  function postMessage(message) {
+    const channel = CHANNELS[message.channel] ?? Object.values(CHANNELS).find((id) => id === message.channel);
+    if (!channel) return refuse('channel_not_found');
+    const posted = { ...message, channel, ts: `${byTs.size + 1}.000100` };
+    messages.push(posted);
+    byTs.set(posted.ts, posted);
+    return { body: { ok: true, channel, ts: posted.ts } };
+  }
+
+  /** An edit takes only a channel's id. */
+  function update({ channel, ts, text, blocks }) {
+    if (!Object.values(CHANNELS).includes(channel)) return refuse('channel_not_found');
+    const message = byTs.get(ts);
+    if (message?.channel !== channel || message.deleted) return refuse('message_not_found');
+    Object.assign(message, { text, blocks });
+    return { body: { ok: true, channel, ts } };
   }
 
   const { url, stop } = await serve((request, body) => {
-    if (slack.failWith) return slack.failWith;
-    if (request.url === '/api/chat.postMessage') return postMessage(request, new URLSearchParams(body));
-    return request.url === HOOK ? webhook(JSON.parse(body)) : { status: 404, body: 'no_service' };
+    slack.requests++;
+    const failure = typeof slack.failWith === 'function' ? slack.failWith() : slack.failWith;
+    if (failure) return failure;
+    if (request.url === HOOK) return webhook(JSON.parse(body));
+    const method = { '/api/chat.postMessage': postMessage, '/api/chat.update': update }[request.url];
+    if (!method) return { status: 404, body: 'no_service' };
+
+    // The Web API reports failure under HTTP 200.
+    if (request.headers.authorization !== `Bearer ${BOT_TOKEN}`) return refuse('invalid_auth');
+    const form = Object.fromEntries(new URLSearchParams(body));
+    const message = { ...form, blocks: JSON.parse(form.blocks) };
+    return withinLimits(message) ? method(message) : refuse('invalid_blocks');
   });
-  const slack = { webhookUrl: url + HOOK, apiUrl: `${url}/api/`, messages, failWith: undefined, stop };
+  const slack = { webhookUrl: url + HOOK, apiUrl: `${url}/api/`, messages, requests: 0, failWith: undefined, stop };
   return slack;
 }

@@ -6,13 +6,15 @@ import {
   S3Client,
 } from '@aws-sdk/client-s3';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import { GetTopicAttributesCommand, SNSClient } from '@aws-sdk/client-sns';
+import { GetTopicAttributesCommand, SetTopicAttributesCommand, SNSClient } from '@aws-sdk/client-sns';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { bundleCommandLine } from '../../infra/bundle.ts';
-import { slackSecretReader } from '../../shared/delivery/slack.ts';
-import { snsTopics, topicArn } from '../../shared/delivery/sns.ts';
+import { clusterTopicArn } from '../../shared/config/names.ts';
+import { slackSecretReader } from '../../shared/delivery/slack/client.ts';
+import { snsTopics } from '../../shared/delivery/sns.ts';
 import { bucketArchive } from '../../shared/history/bucket.ts';
-import { dynamoStore } from '../../shared/store/dynamodb.ts';
+import { link } from '../../shared/history/record.ts';
+import { dynamoTable } from '../../shared/store/dynamodb.ts';
 import { iso } from '../../shared/time.ts';
 import { ACCOUNT, arnOf, REGION, startAws } from '../servers/aws.ts';
 import { clusterBefore, FAULTS } from '../servers/faults.ts';
@@ -47,24 +49,45 @@ describe.skipIf(!programs)('against moto', () => {
 
   afterAll(() => aws?.stop());
 
-  describe('the DynamoDB store', () => testStore(() => dynamoStore('state')));
+  describe('the DynamoDB store', () => testStore(() => dynamoTable('state')));
 
   test('a history record that is delivered twice is stored once', async () => {
     const [s3, Bucket] = [aws.client(S3Client), 'history'];
     await s3.send(new CreateBucketCommand({ Bucket }));
     await s3.send(new PutBucketVersioningCommand({ Bucket, VersioningConfiguration: { Status: 'Enabled' } }));
-    const { body } = (await auditStale()).letters.at(-1);
-    for (const line of [body, body]) await bucketArchive(Bucket)(line);
+    const { line } = link(PROD.id, (await auditStale()).letters.at(-1).content.entry, undefined, Date.now());
+    for (const copy of [line, line]) await bucketArchive(Bucket)(copy);
     expect((await s3.send(new ListObjectVersionsCommand({ Bucket }))).Versions).toHaveLength(1);
   });
 
-  test("a cluster's topic that was deleted is made again for its next notice", async () => {
+  test("a cluster's topic admits its owner alone, and settings that drift are put back", async () => {
     const home = { partition: 'aws', account: ACCOUNT, region: REGION };
-    await snsTopics({ home, keyAlias: 'alias/karpwatch' }).publishToCluster(PROD, (await auditStale()).notices[0]);
-    const { Attributes } = await aws
-      .client(SNSClient)
-      .send(new GetTopicAttributesCommand({ TopicArn: topicArn(home, PROD) }));
-    expect(Attributes.KmsMasterKeyId).toBe('alias/karpwatch');
+    const [sns, TopicArn] = [aws.client(SNSClient), clusterTopicArn(home, PROD)];
+    const reconciled = async () => {
+      aws.calls.length = 0;
+      await snsTopics({ home, keyAlias: 'alias/karpwatch' }).reconcile(PROD);
+      const writes = aws.calls.filter(({ operation }) => operation !== 'GetTopicAttributes').length;
+      const { KmsMasterKeyId, Policy } = (await sns.send(new GetTopicAttributesCommand({ TopicArn }))).Attributes;
+      return { writes, KmsMasterKeyId, statements: JSON.parse(Policy).Statement };
+    };
+    const first = await reconciled();
+    expect(first).toMatchObject({
+      KmsMasterKeyId: 'alias/karpwatch',
+      statements: [
+        { Effect: 'Allow', Action: 'SNS:Subscribe', Principal: { AWS: `arn:aws:iam::${PROD.account}:root` } },
+        {
+          Effect: 'Deny',
+          Action: 'SNS:Subscribe',
+          Condition: { StringNotEquals: { 'aws:PrincipalAccount': PROD.account } },
+        },
+      ],
+    });
+    expect(await reconciled()).toEqual({ ...first, writes: 0 });
+
+    const drift = { KmsMasterKeyId: 'alias/other', Policy: '{"Statement":[{"Effect":"Allow","Principal":"*"}]}' };
+    for (const [AttributeName, AttributeValue] of Object.entries(drift))
+      await sns.send(new SetTopicAttributesCommand({ TopicArn, AttributeName, AttributeValue }));
+    expect(await reconciled()).toEqual({ ...first, writes: 2 });
   });
 
   test("Slack's secret can live in Secrets Manager", async () => {

@@ -20,7 +20,7 @@ const roleOf = (name, from = template) => rolesIn(from).get(`arn:aws:iam::${ACCO
 
 test('each function has its own role, which lets it log, drain its queue and report failures', () => {
   const functions = all('AWS::Lambda::Function');
-  expect(new Set(functions.map(({ Role }) => evaluate(template, Role))).size).toBe(4);
+  expect(new Set(functions.map(({ Role }) => evaluate(template, Role))).size).toBe(functions.length);
   for (const { id, FunctionName, Role, Runtime, Architectures, Timeout } of functions) {
     expect([Runtime, ...Architectures]).toEqual(['nodejs24.x', 'arm64']);
     const may = (action, resource) =>
@@ -29,15 +29,16 @@ test('each function has its own role, which lets it log, drain its queue and rep
       may('logs:PutLogEvents', `arn:aws:logs:${REGION}:${ACCOUNT}:log-group:/aws/lambda/${FunctionName}:log-stream:x`),
     ).toBe(true);
 
-    const mapping = all('AWS::Lambda::EventSourceMapping').find((one) => one.FunctionName['Fn::GetAtt'][0] === id);
-    if (mapping) {
+    const mappings = all('AWS::Lambda::EventSourceMapping').filter((one) => one.FunctionName['Fn::GetAtt'][0] === id);
+    for (const mapping of mappings) {
       expect(mapping).toMatchObject({ BatchSize: 1, FunctionResponseTypes: ['ReportBatchItemFailures'] });
       for (const action of ['ReceiveMessage', 'DeleteMessage', 'GetQueueAttributes'])
         expect(may(`sqs:${action}`, mapping.EventSourceArn)).toBe(true);
       const queue = template.Resources[mapping.EventSourceArn['Fn::GetAtt'][0]].Properties;
       expect(queue.VisibilityTimeout).toBeGreaterThanOrEqual(6 * Timeout);
       expect(queue.RedrivePolicy.deadLetterTargetArn).toBeDefined();
-    } else {
+    }
+    if (all('AWS::Events::Rule').some(({ Targets }) => Targets[0].Arn['Fn::GetAtt'][0] === id)) {
       const { DestinationConfig } = all('AWS::Lambda::EventInvokeConfig').find((one) => one.FunctionName.Ref === id);
       expect(may('sqs:SendMessage', DestinationConfig.OnFailure.Destination)).toBe(true);
     }
@@ -60,6 +61,7 @@ test.for([
   ['deliver', 'dynamodb:DeleteItem', `arn:aws:dynamodb:${REGION}:${ACCOUNT}:table/karpwatch`],
   ['deliver', 's3:DeleteObject', `arn:aws:s3:::karpwatch-history-${ACCOUNT}-${REGION}/history/x`],
   ['deliver', 'sns:Publish', `arn:aws:sns:${REGION}:${ACCOUNT}:billing`],
+  ['deliver', 'sns:SetTopicAttributes', `arn:aws:sns:${REGION}:${ACCOUNT}:karpwatch-operations`],
   ['deliver', 'ssm:GetParameter', `arn:aws:ssm:${REGION}:${ACCOUNT}:parameter/karpwatch/slack`],
   ['reader', 'logs:DescribeLogStreams', `arn:aws:logs:${REGION}:${ACCOUNT}:log-group:/ecs/payments:log-stream:`],
   ['reader', 'logs:FilterLogEvents', `arn:aws:logs:${REGION}:${ACCOUNT}:log-group:/aws/lambda/payments:log-stream:`],
@@ -123,11 +125,21 @@ test('every rule has a dead-letter queue whose policy admits it', () => {
 
 test('what is stored is encrypted, logs expire, and what clusters and reviewers rely on outlives the stack', () => {
   const { Resources } = template;
-  expect(all('AWS::SQS::Queue').map((queue) => queue.SqsManagedSseEnabled)).toEqual(Array(5).fill(true));
-  expect(all('AWS::Logs::LogGroup').map((group) => group.RetentionInDays)).toEqual(Array(4).fill(30));
+  expect(new Set(all('AWS::SQS::Queue').map((queue) => queue.SqsManagedSseEnabled))).toEqual(new Set([true]));
+  expect(all('AWS::Logs::LogGroup').map((group) => group.RetentionInDays)).toEqual(
+    all('AWS::Lambda::Function').map(() => 30),
+  );
   expect(Resources).toMatchObject({
     Key: {
-      Properties: { EnableKeyRotation: true, KeyPolicy: { Statement: [{ Principal: { AWS: expect.anything() } }] } },
+      Properties: {
+        EnableKeyRotation: true,
+        KeyPolicy: {
+          Statement: [
+            { Principal: { AWS: expect.anything() } },
+            { Principal: { Service: 'cloudwatch.amazonaws.com' } },
+          ],
+        },
+      },
     },
     FleetTopic: { Properties: { KmsMasterKeyId: { Ref: 'KeyAlias' } } },
     StateTable: { Properties: { SSESpecification: { SSEEnabled: true } } },
@@ -142,6 +154,22 @@ test('what is stored is encrypted, logs expire, and what clusters and reviewers 
   });
   for (const id of ['ReaderRole', 'Key', 'KeyAlias', 'StateTable', 'HistoryBucket'])
     expect(Resources[id].DeletionPolicy).toMatch(/^Retain/);
+});
+
+test('every alarm goes to the operations topic, and silence from a schedule sets one off', () => {
+  const alarms = all('AWS::CloudWatch::Alarm');
+  for (const { AlarmActions, AlarmName } of alarms) {
+    expect(evaluate(template, AlarmActions)).toEqual([`arn:aws:sns:${REGION}:${ACCOUNT}:karpwatch-operations`]);
+    expect(AlarmName).toMatch(/^karpwatch-/);
+  }
+  expect(
+    alarms.filter(({ TreatMissingData }) => TreatMissingData === 'breaching').map(({ AlarmName }) => AlarmName),
+  ).toEqual(['karpwatch-missed-sweep', 'karpwatch-undelivered-notices']);
+  const watched = alarms
+    .flatMap(({ Metrics = [] }) => Metrics)
+    .flatMap(({ MetricStat }) => MetricStat?.Metric.Dimensions[0].Value['Fn::GetAtt'][0] ?? []);
+  const deadLetterQueues = all('AWS::SQS::Queue').filter(({ QueueName }) => QueueName.includes('-dead'));
+  expect(watched.sort()).toEqual(deadLetterQueues.map(({ id }) => id).sort());
 });
 
 test('a wrong setting stops a deploy with one line, before anything is built or called', async () => {

@@ -1,27 +1,42 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { folderStore } from '../../shared/store/folder.ts';
+import { describe, expect, test } from 'vitest';
+import { slugOf } from '../../shared/snapshot/cluster.ts';
+import { folderTable } from '../../shared/store/folder.ts';
+import { commit, recall } from '../../shared/store/memory.ts';
 import { folderWith } from '../support/command-line.ts';
+import { memoryTable } from '../support/memory-table.ts';
 import { memoryOf, testStore } from '../support/store-suite.ts';
 
-testStore(() => folderStore(folderWith()));
+describe('a folder', () => testStore(() => folderTable(folderWith())));
+describe('the table of the model test', () => testStore(memoryTable));
 
 test('of audits that commit at once, one wins', async () => {
   const folder = folderWith();
-  const results = await Promise.allSettled([1, 2, 3].map(() => folderStore(folder).commit(memoryOf('prod', 1), [])));
+  const results = await Promise.allSettled([1, 2, 3].map(() => commit(folderTable(folder), memoryOf('prod', 1), [])));
   expect(results.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected', 'rejected']);
 });
 
+test('a write that stops half way is finished by the next reader', async () => {
+  const folder = folderWith();
+  const obstacle = join(folder, 'state', 'outbox', `${slugOf('b')}.json`);
+  mkdirSync(obstacle, { recursive: true });
+  const changes = ['a', 'b'].map((name) => ({ partition: 'outbox', name, value: { name } }));
+  await expect(folderTable(folder).write(changes)).rejects.toThrow('cannot write');
+  rmdirSync(obstacle);
+  expect(await folderTable(folder).list('outbox')).toMatchObject([{ value: { name: 'a' } }, { value: { name: 'b' } }]);
+});
+
 test.for([
-  ['{"schemaVersion":1,', 'is damaged'],
-  ['{"schemaVersion":2}', 'newer karpwatch'],
+  ['{"name":"x",', 'is damaged'],
+  ['{"name":"x","value":{"schemaVersion":1}}', 'is damaged: revision'],
+  ['{"name":"x","value":{"schemaVersion":2}}', 'newer karpwatch'],
 ])('the state %s is refused and left as it is', async ([content, message]) => {
   const folder = folderWith();
-  const store = folderStore(folder);
-  await store.commit(memoryOf('../escape', 1), []);
-  const path = join(folder, 'state', readdirSync(join(folder, 'state'))[0]);
+  const table = folderTable(folder);
+  await commit(table, memoryOf('../escape', 1), []);
+  const path = join(folder, 'state/cluster', readdirSync(join(folder, 'state/cluster'))[0]);
   writeFileSync(path, content);
-  await expect(store.commit(memoryOf('../escape', 1), [])).rejects.toThrow(message);
+  await expect(recall(table, '../escape')).rejects.toThrow(message);
   expect(readFileSync(path, 'utf8')).toBe(content);
 });

@@ -1,13 +1,15 @@
 import { audit } from '../../shared/audit/pipeline.ts';
 import { readDump } from '../../shared/cluster/dump.ts';
+import { audiencesFor } from '../../shared/delivery/audiences.ts';
 import { rulebookFor } from '../../shared/rules/rulebook.ts';
 import { parseClusterArn } from '../../shared/snapshot/cluster.ts';
 import { NO_LOG } from '../../shared/snapshot/log.ts';
 import { read } from '../../shared/snapshot/read.ts';
 import { listsFrom } from '../../shared/snapshot/state.ts';
-import { folderStore } from '../../shared/store/folder.ts';
+import { recall } from '../../shared/store/memory.ts';
 import { minutes } from '../../shared/time.ts';
-import { fileWith, folderWith, listOf } from './command-line.ts';
+import { fileWith, listOf } from './command-line.ts';
+import { memoryTable } from './memory-table.ts';
 import { NOW } from './objects.ts';
 
 export const PROD = parseClusterArn('arn:aws:eks:eu-west-1:111122223333:cluster/prod');
@@ -28,31 +30,27 @@ export const logRead = (from, to) =>
   read({ source: 'test', trusted: { from: NOW + minutes(from), to: NOW + minutes(to) }, incremental: true });
 
 /** Audits one EKS cluster again and again into one store, on a clock of minutes. */
-export function timeline(settings) {
-  const store = folderStore(folderWith());
-  return async (
-    minute,
-    state,
-    { errors = [], logs = NO_LOG, trigger = 'schedule', destinations = ['slack', 'history'] } = {},
-  ) => {
+export function timeline(settings, table = memoryTable()) {
+  return async (minute, state, { errors = [], logs = NO_LOG, trigger = 'schedule', slack, tags } = {}) => {
     const at = NOW + minutes(minute);
     const source = {
       cluster: PROD,
       origin: { type: 'eks', cluster: PROD, principal: 'arn:aws:iam::111122223333:role/reader' },
       async read(_, listener) {
         for (const error of errors) listener.add(typeof error === 'string' ? { text: error, time: at } : error);
-        return { at, state, logs };
+        return { at, state, logs, tags };
       },
     };
     const { report, letters } = await audit({
       source,
       rulebook: rulebookFor(settings),
       trigger: { type: trigger, detail: null },
-      store,
-      before: await store.load(PROD.id),
-      destinations,
+      store: { table, ...(await recall(table, PROD.id)) },
+      audiences: audiencesFor(PROD, slack),
     });
-    const notices = letters.filter(({ destination }) => destination === 'slack').map(({ body }) => JSON.parse(body));
+    const notices = letters
+      .filter(({ destination }) => destination === 'fleet-topic')
+      .map(({ content }) => content.notice);
     return { ...report, letters, notices, said: notices.map(({ type, finding }) => `${type} ${finding.rule}`) };
   };
 }

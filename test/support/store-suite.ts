@@ -1,10 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { archiveChain } from '../../shared/delivery/chains.ts';
 import { drain } from '../../shared/delivery/drain.ts';
+import { sha256 } from '../../shared/digest.ts';
 import { namedCluster } from '../../shared/snapshot/cluster.ts';
+import { commit, memories, recall } from '../../shared/store/memory.ts';
+import { historyLetter, owed, post } from '../../shared/store/outbox.ts';
+import { addSilence, listSilences, removeSilence } from '../../shared/store/silences.ts';
+import { hours, iso, systemClock } from '../../shared/time.ts';
+import { NOW } from './objects.ts';
 
 export const memoryOf = (name, revision) => ({
-  schemaVersion: 1,
   revision,
   cluster: namedCluster(name),
   auditedAt: revision,
@@ -15,38 +21,96 @@ export const memoryOf = (name, revision) => ({
   refutedAt: {},
 });
 
-const letter = (clusterId, position, destination = 'slack') => ({ clusterId, destination, position, body: position });
+export const silenceOf = (match, overrides) => ({
+  id: randomUUID(),
+  match,
+  reason: 'planned work',
+  author: 'local:test',
+  createdAt: iso(NOW),
+  endsAt: iso(NOW + hours(4)),
+  ownerTopic: false,
+  ...overrides,
+});
 
-/** What every Store must do. */
+const letter = (address, position, destination = 'cluster-topic') => ({
+  address,
+  destination,
+  position,
+  queuedAt: 0,
+  content: { kind: 'check-topic' },
+});
+
+const roundOn = (table) => ({ table, clock: systemClock, deadline: Infinity });
+
+/** What must hold on every table. */
 export function testStore(open) {
   test('keeps each cluster apart, even where one name begins another', async () => {
-    const [store, name] = [open(), randomUUID()];
-    expect(await store.load(name)).toBeUndefined();
-    await store.commit(memoryOf(`${name}-2`, 1), [letter(`${name}-2`, 'a')]);
-    await store.commit(memoryOf(name, 1), [letter(name, 'b'), letter(name, 'c', 'history')]);
-    expect(await store.load(name)).toEqual(memoryOf(name, 1));
-    expect(await store.owed({ clusterId: name, destination: 'slack' })).toEqual([letter(name, 'b')]);
+    const [table, name] = [open(), randomUUID()];
+    expect((await recall(table, name)).before).toBeUndefined();
+    await commit(table, memoryOf(`${name}-2`, 1), [letter(`${name}-2`, 'a')]);
+    await commit(table, memoryOf(name, 1), [letter(name, 'b'), letter(name, 'c', 'fleet-topic')]);
+    expect((await recall(table, name)).before).toEqual(memoryOf(name, 1));
+    expect(await owed(table, { address: name, destination: 'cluster-topic' })).toEqual([letter(name, 'b')]);
+    expect(await memories.list(table, name)).toEqual([memoryOf(name, 1), memoryOf(`${name}-2`, 1)]);
   });
 
   test('refuses an audit that another has overtaken, and keeps none of its letters', async () => {
-    const [store, name] = [open(), randomUUID()];
+    const [table, name] = [open(), randomUUID()];
     for (const revision of [1, 2]) {
-      await store.commit(memoryOf(name, revision), []);
-      await expect(store.commit(memoryOf(name, revision), [letter(name, 'late')])).rejects.toThrow('another audit');
+      await commit(table, memoryOf(name, revision), []);
+      for (const letters of [[], [letter(name, 'late')]])
+        await expect(commit(table, memoryOf(name, revision), letters)).rejects.toThrow('another audit');
     }
-    expect(await store.owed({ clusterId: name, destination: 'slack' })).toEqual([]);
+    expect(await owed(table, { address: name, destination: 'cluster-topic' })).toEqual([]);
   });
 
   test('resumes a delivery at the letter that failed', async () => {
-    const [store, name] = [open(), randomUUID()];
-    await store.commit(memoryOf(name, 1), [letter(name, 'a'), letter(name, 'b')]);
-    await store.commit(memoryOf(name, 2), [letter(name, 'c')]);
-    const mailbox = { clusterId: name, destination: 'slack' };
+    const [table, name] = [open(), randomUUID()];
+    await commit(table, memoryOf(name, 1), [letter(name, 'b'), letter(name, 'a')]);
+    await commit(table, memoryOf(name, 2), [letter(name, 'c')]);
+    const mailbox = { address: name, destination: 'cluster-topic' };
     const sent = [];
-    await expect(
-      drain(store, mailbox, async ({ body }) => (body === 'b' ? Promise.reject(new Error('down')) : sent.push(body))),
-    ).rejects.toThrow('down');
-    await drain(store, mailbox, async ({ body }) => sent.push(body));
-    expect([sent, await store.owed(mailbox)]).toEqual([['a', 'b', 'c'], []]);
+    const failingAt =
+      (position) =>
+      async ([first]) =>
+        first && {
+          letters: [first],
+          async send() {
+            if (first.position === position) throw new Error('down');
+            sent.push(first.position);
+            return [];
+          },
+        };
+    await expect(drain(mailbox, failingAt('b'), roundOn(table))).rejects.toThrow('down');
+    await drain(mailbox, failingAt(), roundOn(table));
+    expect([sent, await owed(table, mailbox)]).toEqual([['a', 'b', 'c'], []]);
+  });
+
+  test('keeps a chain whole when an older entry arrives after a crash in mid-write', async () => {
+    const [table, chain] = [open(), randomUUID()];
+    const enter = (at) =>
+      table.write([post(historyLetter(chain, { type: 'configuration', at: iso(at), settings: {} }))]);
+    const lines = new Set();
+    for (let count = 1; count <= 12; count++) await enter(NOW + count);
+    const crashing = async (line) => lines.add(line) && Promise.reject(new Error('crash'));
+    await expect(archiveChain(chain, crashing, roundOn(table))).rejects.toThrow('crash');
+    await enter(NOW);
+    await archiveChain(chain, async (line) => lines.add(line), roundOn(table));
+
+    const all = [...lines];
+    expect(all).toHaveLength(13);
+    expect(all.map((line) => JSON.parse(line))).toMatchObject(
+      all.map((_, index) => ({ sequence: index + 1, previousHash: index ? sha256(all[index - 1]) : null })),
+    );
+  });
+
+  test('keeps silences until they end or are removed', async () => {
+    const table = open();
+    const [short, long] = [silenceOf({ rule: 'a' }), silenceOf({ rule: 'b' }, { endsAt: iso(NOW + hours(9)) })];
+    for (const silence of [short, long]) await addSilence(table, silence);
+    expect((await recall(table, 'any')).silences).toEqual([short, long]);
+    expect(await listSilences(table, NOW + hours(5))).toEqual([long]);
+    await removeSilence(table, long.id, { now: NOW, author: 'local:test', reason: null });
+    expect(await listSilences(table, NOW)).toEqual([short]);
   });
 }

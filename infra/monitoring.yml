@@ -1,0 +1,166 @@
+# karpwatch's watch on itself. Every alarm goes to the operations topic, and so does its all-clear.
+Resources:
+  OperationsTopic:
+    Type: AWS::SNS::Topic
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      TopicName: karpwatch-operations
+      KmsMasterKeyId: !Ref KeyAlias
+
+  OperationsTopicPolicy:
+    Type: AWS::SNS::TopicPolicy
+    Properties:
+      Topics: [!Ref OperationsTopic]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal:
+              Service: cloudwatch.amazonaws.com
+            Action: sns:Publish
+            Resource: !Ref OperationsTopic
+            Condition:
+              ArnLike:
+                aws:SourceArn: !Sub arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:karpwatch-*
+
+  MissedSweepAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: karpwatch-missed-sweep
+      AlarmDescription: No sweep has finished for three intervals, so clusters are not being audited. Read the log /aws/lambda/karpwatch-sweep.
+      Namespace: karpwatch
+      Dimensions: &service [{ Name: service, Value: karpwatch }]
+      MetricName: Clusters
+      Statistic: SampleCount
+      Period: ${self:custom.settings.sweepSeconds}
+      EvaluationPeriods: 3
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: &operations [!Ref OperationsTopic]
+      OKActions: *operations
+
+  OverdueClustersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: karpwatch-overdue-clusters
+      AlarmDescription: Sweeps run, but some clusters have had no audit for three intervals. karpwatch status names them. Read the log /aws/lambda/karpwatch-audit, or raise concurrency.
+      Namespace: karpwatch
+      Dimensions: *service
+      MetricName: OverdueClusters
+      Statistic: Minimum
+      Period: ${self:custom.settings.sweepSeconds}
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: ignore
+      AlarmActions: *operations
+      OKActions: *operations
+
+  UndeliveredAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: karpwatch-undelivered-notices
+      AlarmDescription: A notice or history record has waited too long, or nothing is waking deliveries. karpwatch status shows the destination and its error.
+      Namespace: karpwatch
+      Dimensions: *service
+      MetricName: OldestUndeliveredSeconds
+      Statistic: Maximum
+      Period: 60
+      EvaluationPeriods: 5
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: ${self:custom.settings.undeliveredSeconds}
+      TreatMissingData: breaching
+      AlarmActions: *operations
+      OKActions: *operations
+
+  ParkedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: karpwatch-parked-notices
+      AlarmDescription: Slack or SNS has refused a notice for good. karpwatch status shows why. Mend that, then run karpwatch replay.
+      Namespace: karpwatch
+      Dimensions: *service
+      MetricName: ParkedNotices
+      Statistic: Maximum
+      Period: 60
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: ignore
+      AlarmActions: *operations
+      OKActions: *operations
+
+  DeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: karpwatch-dead-letters
+      AlarmDescription: A function gave up on a message. The reason is in its log under /aws/lambda/karpwatch-*. Mend that, then purge the karpwatch-*-dead queue.
+      Metrics:
+        - { Id: total, Expression: "SUM([events, audits, deliveries])", Label: Dead letters, ReturnData: true }
+        - Id: events
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Maximum
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateNumberOfMessagesVisible
+              Dimensions: [{ Name: QueueName, Value: !GetAtt EventDeadLetters.QueueName }]
+        - Id: audits
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Maximum
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateNumberOfMessagesVisible
+              Dimensions: [{ Name: QueueName, Value: !GetAtt AuditDeadLetters.QueueName }]
+        - Id: deliveries
+          ReturnData: false
+          MetricStat:
+            Period: 300
+            Stat: Maximum
+            Metric:
+              Namespace: AWS/SQS
+              MetricName: ApproximateNumberOfMessagesVisible
+              Dimensions: [{ Name: QueueName, Value: !GetAtt DeliveryDeadLetters.QueueName }]
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      # SQS stops reporting on a queue that nothing touches.
+      TreatMissingData: ignore
+      AlarmActions: *operations
+      OKActions: *operations
+
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Properties:
+      # A dashboard's name is global to the account.
+      DashboardName: !Sub karpwatch-${AWS::Region}
+      DashboardBody: !Sub |
+        {"start": "-P1D", "widgets": [
+          {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "karpwatch itself", "alarms": [
+            "${MissedSweepAlarm.Arn}", "${OverdueClustersAlarm.Arn}", "${UndeliveredAlarm.Arn}", "${ParkedAlarm.Arn}", "${DeadLettersAlarm.Arn}"]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {"title": "Open findings", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
+            ["karpwatch", "CriticalFindings", "service", "karpwatch", {"label": "Critical", "color": "#d62728"}],
+            ["karpwatch", "WarningFindings", "service", "karpwatch", {"label": "Warning", "color": "#ff7f0e"}]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {"title": "Clusters", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
+            ["karpwatch", "Clusters", "service", "karpwatch", {"label": "Watched"}],
+            ["karpwatch", "BlindClusters", "service", "karpwatch", {"label": "Not fully read"}],
+            ["karpwatch", "OverdueClusters", "service", "karpwatch", {"label": "Overdue"}]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {"title": "Audits", "region": "${AWS::Region}", "metrics": [
+            ["AWS/Lambda", "Invocations", "FunctionName", "karpwatch-audit", {"label": "Audits", "stat": "Sum"}],
+            ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${AuditQueue.QueueName}", {"label": "Longest wait (s)", "stat": "Maximum", "yAxis": "right"}]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {"title": "Delivery", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
+            ["karpwatch", "OldestUndeliveredSeconds", "service", "karpwatch", {"label": "Longest wait (s)"}],
+            ["karpwatch", "ParkedNotices", "service", "karpwatch", {"label": "Parked", "yAxis": "right"}]]}},
+          {"type": "log", "width": 24, "height": 8, "properties": {"title": "Latest changes", "region": "${AWS::Region}", "view": "table",
+            "query": "SOURCE '/aws/lambda/karpwatch-audit' | filter message = 'finding changed' | fields @timestamp, change, severity, cluster, rule, title | sort @timestamp desc | limit 100"}}
+        ]}
+
+Outputs:
+  OperationsTopic:
+    Description: Carries the alarms about karpwatch itself
+    Value: !Ref OperationsTopic

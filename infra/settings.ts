@@ -1,0 +1,18 @@
+import type { Config } from '../shared/config/schema.ts';
+import { plural } from '../shared/text.ts';
+import { grantsFor } from './grants.ts';
+
+/** What serverless.yml knows as `custom.settings`. */
+export function settingsFor(config: Config, region: string): Record<string, unknown> {
+  const { sweepMinutes, logRetentionDays, concurrency } = config;
+  return {
+    region,
+    logRetentionDays,
+    concurrency,
+    schedule: `rate(${plural(sweepMinutes, 'minute')})`,
+    sweepSeconds: sweepMinutes * 60,
+    // The summary of clusters that are not onboarded waits one sweep on purpose.
+    undeliveredSeconds: (sweepMinutes + 10) * 60,
+    grants: grantsFor(config, region),
+  };
+}

@@ -1,0 +1,63 @@
+/** Who hears of a cluster's findings. Each audience has its own memory of what it was told. */
+import type { Route, SlackConfig, SlackTarget } from '../config/slack-settings.ts';
+import type { Finding } from '../findings/finding.ts';
+import { fitsAny, fitsTags } from '../patterns.ts';
+import type { Cluster } from '../snapshot/cluster.ts';
+import type { Mailbox } from '../store/outbox.ts';
+import { unique } from '../text.ts';
+
+type Tags = Record<string, string>;
+
+export interface Audience extends Mailbox {
+  /** Whom to mention, or undefined if the finding is not routed here. */
+  route(finding: Finding, tags: Tags): string[] | undefined;
+}
+
+export function audiencesFor(cluster: Cluster, slack: SlackConfig | undefined): Audience[] {
+  const topics = (['cluster-topic', 'fleet-topic'] as const).map((destination) => ({
+    destination,
+    address: cluster.id,
+    route: () => [],
+  }));
+  if (!slack) return topics;
+  const channels = [...slackTargets(slack).keys()].map((address) => ({
+    destination: 'slack' as const,
+    address,
+    route(finding: Finding, tags: Tags) {
+      const here = routesFor(slack, finding, cluster, tags).filter((route) => addressOf(route, slack) === address);
+      return here.length > 0 ? unique(here.flatMap(({ mention }) => mention)) : undefined;
+    },
+  }));
+  return [...topics, ...channels];
+}
+
+const DEFAULT_ROUTE: Route = { match: {}, mention: [], continue: false };
+
+/** Every place that the settings post to, by its address. */
+export const slackTargets = (slack: SlackConfig): Map<string, SlackTarget> =>
+  new Map([...slack.routes, DEFAULT_ROUTE].map((route) => [addressOf(route, slack), targetOf(route, slack)]));
+
+function targetOf(route: Route, slack: SlackConfig): SlackTarget {
+  const { parameter, secret } = route.parameter || route.secret ? route : slack;
+  return { parameter, secret, channel: route.channel ?? slack.channel };
+}
+
+/** The default secret is left out, so that moving it does not announce everything again. */
+function addressOf(route: Route, slack: SlackConfig): string {
+  const [own, usual] = [route, slack].map(({ parameter, secret }) => parameter ?? secret);
+  const parts = [route.channel ?? slack.channel, own === usual ? undefined : own];
+  return parts.filter(Boolean).join(' via ') || 'default';
+}
+
+function routesFor({ routes }: SlackConfig, finding: Finding, cluster: Cluster, tags: Tags): Route[] {
+  const fitting = [...routes, DEFAULT_ROUTE].filter(
+    ({ match }) =>
+      fitsAny([cluster.account], match.account) &&
+      fitsAny([cluster.region], match.region) &&
+      fitsAny([cluster.name, cluster.id], match.cluster) &&
+      fitsAny([finding.rule], match.rule) &&
+      fitsAny([finding.severity], match.severity) &&
+      fitsTags(tags, match.tags ?? {}),
+  );
+  return fitting.slice(0, fitting.findIndex((route) => !route.continue) + 1);
+}

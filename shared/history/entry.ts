@@ -1,0 +1,68 @@
+/** What can happen that the history keeps. An entry becomes a record when it gets its place in a chain. */
+import * as z from 'zod';
+import { noticeSchema } from '../findings/notice.ts';
+import { reportSchema } from '../findings/report.ts';
+import { silenceSchema } from '../findings/silence.ts';
+
+/** Each cluster has a chain, named by its id. This one holds what concerns no single cluster. */
+export const FLEET_CHAIN = '(fleet)';
+
+const at = z.iso.datetime();
+
+export const triggerSchema = z.object({
+  type: z.enum(['schedule', 'eks-event', 'alarm', 'request', 'command-line']),
+  detail: z.string().nullable().describe("The EKS call, the alarm's name, or the reason that was given"),
+});
+
+const auditEntry = reportSchema.omit({ schemaVersion: true }).extend({
+  type: z.literal('audit'),
+  trigger: triggerSchema,
+  departed: z.enum(['cluster-deleted', 'withdrawn']).nullable().describe('Set when auditing of the cluster has ended'),
+});
+
+const deliveryEntry = z.object({
+  type: z.literal('delivery'),
+  at,
+  destination: z.enum(['cluster-topic', 'fleet-topic', 'slack']),
+  address: z.string().describe("The Slack channel, or the cluster's id"),
+  outcome: z.enum(['sent', 'parked', 'superseded', 'discarded']),
+  reason: z.string().nullable(),
+  notices: z.array(noticeSchema.pick({ id: true, key: true, type: true, rule: true, cluster: true })),
+});
+
+const silenceEntry = z.object({
+  type: z.literal('silence'),
+  at,
+  action: z.enum(['added', 'removed']),
+  author: z.string().describe('Who added or removed it'),
+  reason: z.string().nullable(),
+  silence: silenceSchema,
+});
+
+const discoveryEntry = z.object({
+  type: z.literal('discovery'),
+  at,
+  account: z.string().nullable().describe('Null, like region, for the search for accounts'),
+  region: z.string().nullable(),
+  found: z.array(z.string()).describe('The ARNs of the clusters to audit, or the ids of the accounts to search'),
+  excluded: z.array(z.object({ id: z.string(), reason: z.string() })),
+  error: z.string().nullable().describe('Why the search failed, in which case found says nothing'),
+});
+
+const configurationEntry = z.object({
+  type: z.literal('configuration'),
+  at,
+  settings: z.record(z.string(), z.unknown()).describe('karpwatch.yml as deployed, with its defaults'),
+});
+
+export const entrySchema = z.discriminatedUnion('type', [
+  auditEntry,
+  deliveryEntry,
+  silenceEntry,
+  discoveryEntry,
+  configurationEntry,
+]);
+
+export type Trigger = z.infer<typeof triggerSchema>;
+export type Entry = z.infer<typeof entrySchema>;
+export type EntryOf<Type extends Entry['type']> = Extract<Entry, { type: Type }>;
