@@ -11,6 +11,10 @@ rules:
   - apiGroups: [""]
     resources: [pods, services, events]
     verbs: [list]
+  # Only preflight and snapshot list nodes.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list]

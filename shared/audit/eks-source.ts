@@ -1,38 +1,49 @@
-import type { SignIn } from '../cluster/eks.ts';
-import { readLiveCluster } from '../cluster/live.ts';
+import type { Session } from '../cluster/eks.ts';
+import { readEksCluster } from '../cluster/route.ts';
 import type { AwsAccess } from '../config/aws.ts';
 import type { LogSettings } from '../config/schema.ts';
 import { readEksLog } from '../logs/live.ts';
 import type { EksCluster } from '../snapshot/cluster.ts';
-import { NO_LOG } from '../snapshot/log.ts';
-import { unreadState } from '../snapshot/state.ts';
+import { type LogCoverage, NO_LOG } from '../snapshot/log.ts';
+import { unread } from '../snapshot/read.ts';
 import type { Source } from './source.ts';
+
+const RELAYED = unread('unreachable', "The pods' logs cannot be read through a relay.");
 
 export interface EksAccess {
   cluster: EksCluster;
-  session: Extract<SignIn, { phase: 'present' }>;
+  session: Session;
   credentials?: AwsAccess['credentials'];
   /** The IAM role that signs in, where it is known. */
   principal: string | null;
+  /** Whether a private endpoint is worth trying directly. By default it is: a person's machine may be on a VPN. */
+  viaVpc?: boolean;
+  /** When to stop reading the cluster's state. */
+  deadline?: number;
   /** Without them, no log is read. */
   logSettings?: LogSettings;
   at: number;
 }
 
-export function eksSource({ cluster, session, credentials, principal, logSettings, at }: EksAccess): Source {
+export function eksSource({ principal, viaVpc = true, logSettings, at, ...access }: EksAccess): Source {
+  const { cluster, session, credentials } = access;
   return {
     cluster,
     origin: { type: 'eks', cluster, principal },
     async read(memory, listener) {
-      const { kubeConfig, createdAt, logsApiServer } = session;
-      const state = kubeConfig.ok ? await readLiveCluster(kubeConfig.value) : unreadState(kubeConfig);
-      if (!logSettings) return { at, state, logs: NO_LOG, createdAt };
+      const { state, route } = await readEksCluster({ ...access, viaVpc, lastRoute: memory?.route });
+      const reading = { at, state, route, createdAt: session.createdAt, tags: session.tags };
+      if (!logSettings) return { ...reading, logs: NO_LOG };
 
+      const relayed = route === 'relay';
       const { coverage, cursor } = await readEksLog(
-        { cluster, credentials, settings: logSettings, logsApiServer },
-        { kubeConfig, state, listener, cursor: memory?.cursor, now: at },
+        { cluster, credentials, settings: logSettings, logsApiServer: session.logsApiServer },
+        { kubeConfig: relayed ? RELAYED : session.kubeConfig, state, listener, cursor: memory?.cursor, now: at },
       );
-      return { at, state, logs: coverage, cursor, createdAt };
+      return { ...reading, logs: relayed ? withoutPods(coverage) : coverage, cursor };
     },
   };
 }
+
+const withoutPods = (coverage: LogCoverage): LogCoverage =>
+  coverage.ok ? coverage : unread(coverage.reason, `${coverage.detail} ${RELAYED.detail}`);

@@ -9,7 +9,8 @@ import { versionIn } from '../karpenter/releases.ts';
 import { KARPENTER_CRDS } from '../karpenter/webhooks.ts';
 import { isKarpenterWarning, isUnschedulable, nameOf } from '../snapshot/objects.ts';
 import { itemsIfRead, narrowed, type Read, read, unread } from '../snapshot/read.ts';
-import { type ClusterState, KINDS, type Kind, listsFrom, type ObjectOf } from '../snapshot/state.ts';
+import { type ClusterState, KINDS, listsFrom } from '../snapshot/state.ts';
+import { bearsOnUpgrades, nodeSchema, workloadSchema } from '../snapshot/survey.ts';
 import { isRecord } from '../text.ts';
 import { latest, parseTime } from '../time.ts';
 import { isSavedSnapshot, restoreSnapshot } from './saved.ts';
@@ -81,7 +82,7 @@ function objectsIn(document: unknown, file: string): Found['object'][] {
 
 /** Keeps what a live read would have asked for. A dump of some other namespace, or other CRDs, says nothing of Karpenter. */
 function stateOf(found: Found[], kubernetesVersion: string | undefined): ClusterState {
-  const lists = listsFrom((kind) => listOf(kind, found));
+  const lists = listsFrom((kind) => listOf(KINDS[kind], found));
   const lacking = (what: string): Read<never> => unread('not-given', `the dump has no ${what}`);
 
   const crds = itemsIfRead(lists.crds).filter((crd) => KARPENTER_CRDS.includes(nameOf(crd)));
@@ -97,6 +98,8 @@ function stateOf(found: Found[], kubernetesVersion: string | undefined): Cluster
   const hasWorkloads = itemsIfRead(lists.pods).some(
     ({ metadata }) => metadata.namespace !== controller?.metadata.namespace,
   );
+  const noWorkloads = lacking("Pod from outside Karpenter's namespace");
+  const workloads = listOf({ ...KINDS.pods, schema: workloadSchema }, found);
   return {
     ...lists,
     deployments:
@@ -107,21 +110,25 @@ function stateOf(found: Found[], kubernetesVersion: string | undefined): Cluster
     services: beside(lists.services),
     endpointSlices: beside(lists.endpointSlices),
     leases: beside(lists.leases),
-    pendingPods: hasWorkloads
-      ? narrowed(lists.pendingPods, isUnschedulable)
-      : lacking("Pod from outside Karpenter's namespace"),
+    pendingPods: hasWorkloads ? narrowed(lists.pendingPods, isUnschedulable) : noWorkloads,
     events: narrowed(lists.events, isKarpenterWarning),
     crds: crds.length > 0 ? read(crds) : lacking('Karpenter CRD'),
     kubernetesVersion: kubernetesVersion ?? null,
     takenAt: latest(found.map(({ object }) => newestTimeIn(object))),
     exhaustive: false,
     showsManagedFields: custom.some(({ metadata }) => metadata.managedFields.length > 0),
+    survey: {
+      pods: hasWorkloads ? narrowed(workloads, bearsOnUpgrades) : noWorkloads,
+      nodes: listOf({ kind: 'Node', group: '', schema: nodeSchema }, found),
+    },
   };
 }
 
 /** kubectl prints nothing both for an empty list and for one that failed, so a kind with no objects is unread. */
-function listOf<K extends Kind>(key: K, found: Found[]): Read<ObjectOf<K>[]> {
-  const { kind, group, schema } = KINDS[key];
+function listOf<T>(
+  { kind, group, schema }: { kind: string; group: string; schema: z.ZodType<T> },
+  found: Found[],
+): Read<T[]> {
   const items = found
     .filter(({ object }) => object.kind === kind && groupOf(object.apiVersion) === group)
     .map(({ file, object }) => {

@@ -1,25 +1,39 @@
-import { DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { DescribeClusterCommand, type Cluster as Described, EKSClient } from '@aws-sdk/client-eks';
+import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { type AwsAccess, clientOptions } from '../config/aws.ts';
 import { codeOf, messageOf } from '../errors.ts';
 import type { EksCluster } from '../snapshot/cluster.ts';
 import { type Read, read, unread } from '../snapshot/read.ts';
 import { seconds } from '../time.ts';
 import { eksToken } from './eks-token.ts';
+import { kubeConfigFor } from './endpoint.ts';
 
-export type SignIn =
-  | { phase: 'gone' }
-  /** It has never served its API. */
-  | { phase: 'not-ready'; status: string }
-  /** A recreated cluster has its predecessor's ARN, so only `createdAt` tells them apart. */
-  | {
-      phase: 'present';
-      createdAt?: number;
-      kubeConfig: Read<KubeConfig>;
-      tags?: Record<string, string>;
-      /** Whether the API server's own log goes to CloudWatch. */
-      logsApiServer?: boolean;
-    };
+export interface Network {
+  /** Whether the endpoint admits the whole internet, some of its addresses, or none. */
+  exposure: 'open' | 'limited' | 'private';
+  vpcId?: string;
+}
+
+export interface Session {
+  phase: 'present';
+  /** A recreated cluster has its predecessor's ARN, so only this tells them apart. */
+  createdAt?: number;
+  kubeConfig: Read<KubeConfig>;
+  network?: Network;
+  tags?: Record<string, string>;
+  /** Whether the API server's own log goes to CloudWatch. */
+  logsApiServer?: boolean;
+}
+
+/** A cluster that is `not-ready` has never served its API. */
+export type SignIn = Session | { phase: 'gone' } | { phase: 'not-ready'; status: string };
+
+export function networkOf({ resourcesVpcConfig = {} }: Described): Network {
+  const { vpcId, endpointPublicAccess, publicAccessCidrs = [] } = resourcesVpcConfig;
+  if (endpointPublicAccess === false) return { exposure: 'private', vpcId };
+  const open = publicAccessCidrs.length === 0 || publicAccessCidrs.includes('0.0.0.0/0');
+  return { exposure: open ? 'open' : 'limited', vpcId };
+}
 
 /** Describes the cluster afresh each time, because its CA can rotate. */
 export async function signIn(cluster: EksCluster, credentials: AwsAccess['credentials']): Promise<SignIn> {
@@ -33,13 +47,14 @@ export async function signIn(cluster: EksCluster, credentials: AwsAccess['creden
     if (status === 'CREATING' || !server) return { phase: 'not-ready', status };
 
     const token = await eksToken(cluster, await eks.config.credentials(), new Date());
-    const kubeConfig = new KubeConfig();
-    kubeConfig.loadFromClusterAndUser(
-      { name: cluster.id, server, caData: certificateAuthority?.data, skipTLSVerify: false },
-      { name: 'karpwatch', token },
-    );
-    const logsApiServer = logging?.clusterLogging?.some(({ enabled, types }) => enabled && types?.includes('api'));
-    return { phase: 'present', createdAt: createdAt?.getTime(), kubeConfig: read(kubeConfig), tags, logsApiServer };
+    return {
+      phase: 'present',
+      createdAt: createdAt?.getTime(),
+      kubeConfig: read(kubeConfigFor({ server, certificateAuthority: certificateAuthority?.data, token })),
+      network: networkOf(described),
+      tags,
+      logsApiServer: logging?.clusterLogging?.some(({ enabled, types }) => enabled && types?.includes('api')),
+    };
   } catch (error) {
     if (codeOf(error) === 'ResourceNotFoundException') return { phase: 'gone' };
     return { phase: 'present', kubeConfig: unread('failed', `eks:DescribeCluster failed: ${messageOf(error)}`) };

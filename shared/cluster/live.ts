@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { findController, isController, podsOf, selectorOf } from '../karpenter/controller.ts';
 import { versionIn } from '../karpenter/releases.ts';
 import { KARPENTER_CRDS } from '../karpenter/webhooks.ts';
-import { type Crd, isUnschedulable, nameOf } from '../snapshot/objects.ts';
+import { type Crd, conversionClient, isUnschedulable, nameOf } from '../snapshot/objects.ts';
 import { itemsIfRead, type Read, read } from '../snapshot/read.ts';
 import {
   type ClusterState,
@@ -15,39 +15,73 @@ import {
   unreadState,
 } from '../snapshot/state.ts';
 import { seconds } from '../time.ts';
-import { type Api, connect, type Deadlines } from './api.ts';
+import { type Api, connect } from './api.ts';
 
+export const DEFAULT_TIME = seconds(60);
+/** A firewall drops packets without a word, and a server that is up answers for a single object at once. */
+const PROMPTLY = seconds(5);
+const FOR_A_PAGE = seconds(20);
 /** A hanging conversion webhook holds a list for 30 seconds before the server names it in an error. */
-const DEADLINES: Deadlines = { request: seconds(35), total: seconds(60) };
-/** A firewall drops packets without a word, and nothing is learnt by waiting longer. */
-const FIRST_CONTACT = seconds(10);
+const FOR_A_CONVERTED_PAGE = seconds(35);
 
-export async function readLiveCluster(kubeConfig: KubeConfig, deadlines = DEADLINES): Promise<ClusterState> {
-  const connection = await connect(kubeConfig, deadlines);
+export interface LiveOptions {
+  /** When to stop. What is not read by then is unread, and says that it was skipped. */
+  deadline?: number;
+  /** Is shown each object as it was kept, and as the server sent it. */
+  witness?(kind: Kind, kept: object, sent: unknown): void;
+}
+
+interface Selection<K extends Kind> {
+  version?: string;
+  namespace?: string;
+  query?: Record<string, string>;
+  keep?(object: ObjectOf<K>): boolean;
+  patience?: number;
+}
+
+interface Reader {
+  crd(name: string): Promise<Read<Crd | null>>;
+  list<K extends Kind>(kind: K, selection?: Selection<K>): Promise<Read<ObjectOf<K>[]>>;
+}
+
+export async function readLiveCluster(kubeConfig: KubeConfig, options: LiveOptions = {}): Promise<ClusterState> {
+  const { deadline = Date.now() + DEFAULT_TIME, witness } = options;
+  const connection = await connect(kubeConfig, { request: FOR_A_PAGE, total: deadline - Date.now() });
   if (!connection.ok) return unreadState(connection);
   const api = connection.value;
   try {
-    const version = await api.get(
-      '/version',
-      z.object({ gitVersion: z.string() }),
-      Math.min(FIRST_CONTACT, deadlines.request),
-    );
+    const version = await api.get('/version', z.object({ gitVersion: z.string() }), { patience: PROMPTLY });
     if (!version.ok && ['unreachable', 'unauthorized'].includes(version.reason)) return unreadState(version);
 
     const takenAt = Date.now();
-    const [controller, custom, workloads, validatingWebhooks, mutatingWebhooks] = await Promise.all([
-      readController(api),
-      readCustomResources(api),
-      readWorkloads(api),
-      api.list(pathOf('validatingWebhooks'), KINDS.validatingWebhooks.schema),
-      api.list(pathOf('mutatingWebhooks'), KINDS.mutatingWebhooks.schema),
+    const reader = readerOf(api, witness);
+    const crds = await readCrds(reader);
+    // A server that has lost etcd still tells its version.
+    if (!crds.ok && crds.reason === 'unreachable') return unreadState(crds);
+
+    const [custom, controller, workloads, validatingWebhooks, mutatingWebhooks] = await Promise.all([
+      readCustomResources(reader, crds),
+      readController(reader),
+      readWorkloads(reader),
+      reader.list('validatingWebhooks'),
+      reader.list('mutatingWebhooks'),
     ]);
     const kubernetesVersion = (version.ok && versionIn(version.value?.gitVersion)) || null;
-    const lists = { ...controller, ...custom, ...workloads, validatingWebhooks, mutatingWebhooks };
+    const lists = { ...controller, ...custom, ...workloads, crds, validatingWebhooks, mutatingWebhooks };
     return { ...lists, kubernetesVersion, takenAt, exhaustive: true, showsManagedFields: true };
   } finally {
     api.close();
   }
+}
+
+function readerOf(api: Api, witness: LiveOptions['witness']): Reader {
+  const witnessOf = (kind: Kind) => witness?.bind(null, kind);
+  return {
+    crd: (name) =>
+      api.get(`${pathOf('crds')}/${name}`, KINDS.crds.schema, { patience: PROMPTLY, witness: witnessOf('crds') }),
+    list: (kind, selection = {}) =>
+      api.list(pathOf(kind, selection), KINDS[kind].schema, { ...selection, witness: witnessOf(kind) }),
+  };
 }
 
 function pathOf(kind: Kind, { version = 'v1', namespace = '' } = {}): string {
@@ -58,15 +92,13 @@ function pathOf(kind: Kind, { version = 'v1', namespace = '' } = {}): string {
 
 type ControllerKind = 'pods' | 'services' | 'endpointSlices' | 'leases';
 
-async function readController(api: Api): Promise<Pick<Lists, 'deployments' | ControllerKind>> {
-  const deployments = await api.list(pathOf('deployments'), KINDS.deployments.schema, { keep: isController });
+async function readController(reader: Reader): Promise<Pick<Lists, 'deployments' | ControllerKind>> {
+  const deployments = await reader.list('deployments', { keep: isController });
   const controller = findController(itemsIfRead(deployments));
 
   async function list<K extends ControllerKind>(kind: K, query?: Record<string, string>): Promise<Read<ObjectOf<K>[]>> {
     if (!deployments.ok) return deployments;
-    return controller
-      ? api.list(pathOf(kind, { namespace: controller.metadata.namespace }), KINDS[kind].schema, { query })
-      : read([]);
+    return controller ? reader.list(kind, { namespace: controller.metadata.namespace, query }) : read([]);
   }
 
   const [pods, services, endpointSlices, leases] = await Promise.all([
@@ -84,47 +116,41 @@ async function readController(api: Api): Promise<Pick<Lists, 'deployments' | Con
   };
 }
 
-async function readWorkloads(api: Api): Promise<Pick<Lists, 'pendingPods' | 'events' | 'disruptionBudgets'>> {
+async function readWorkloads(reader: Reader): Promise<Pick<Lists, 'pendingPods' | 'events' | 'disruptionBudgets'>> {
   const [pendingPods, events, disruptionBudgets] = await Promise.all([
-    api.list(pathOf('pendingPods'), KINDS.pendingPods.schema, {
-      query: { fieldSelector: 'status.phase=Pending' },
-      keep: isUnschedulable,
-    }),
-    api.list(pathOf('events'), KINDS.events.schema, { query: { fieldSelector: 'source=karpenter,type=Warning' } }),
-    api.list(pathOf('disruptionBudgets'), KINDS.disruptionBudgets.schema),
+    reader.list('pendingPods', { query: { fieldSelector: 'status.phase=Pending' }, keep: isUnschedulable }),
+    reader.list('events', { query: { fieldSelector: 'source=karpenter,type=Warning' } }),
+    reader.list('disruptionBudgets'),
   ]);
   return { pendingPods, events, disruptionBudgets };
 }
 
 async function readCustomResources(
-  api: Api,
-): Promise<Pick<Lists, 'crds' | 'nodePools' | 'nodeClaims' | 'nodeClasses' | 'provisioners'>> {
-  const crds = await readCrds(api);
-
+  reader: Reader,
+  crds: Read<Crd[]>,
+): Promise<Pick<Lists, 'nodePools' | 'nodeClaims' | 'nodeClasses' | 'provisioners'>> {
   async function list<K extends Kind>(kind: K): Promise<Read<ObjectOf<K>[]>> {
     if (!crds.ok) return crds;
     const crd = crds.value.find((one) => nameOf(one) === resourceOf(kind));
     // The storage version is the one least likely to call the conversion webhook, which may be what is broken.
     const version = crd?.spec.versions.find(({ storage }) => storage)?.name;
-    return version ? api.list(pathOf(kind, { version }), KINDS[kind].schema) : read([]);
+    if (!crd || !version) return read([]);
+    return reader.list(kind, { version, patience: conversionClient(crd) ? FOR_A_CONVERTED_PAGE : FOR_A_PAGE });
   }
 
-  const [nodePools, nodeClaims, nodeClasses, provisioners] = await Promise.all([
-    list('nodePools'),
+  const [nodeClaims, nodePools, nodeClasses, provisioners] = await Promise.all([
     list('nodeClaims'),
+    list('nodePools'),
     list('nodeClasses'),
     list('provisioners'),
   ]);
-  return { crds, nodePools, nodeClaims, nodeClasses, provisioners };
+  return { nodePools, nodeClaims, nodeClasses, provisioners };
 }
 
 /** By name: a cluster's CRDs together run to many megabytes. */
-async function readCrds(api: Api): Promise<Read<Crd[]>> {
-  const replies = await Promise.all(
-    KARPENTER_CRDS.map((name) => api.get(`${pathOf('crds')}/${name}`, KINDS.crds.schema)),
-  );
+async function readCrds(reader: Reader): Promise<Read<Crd[]>> {
   const crds: Crd[] = [];
-  for (const reply of replies) {
+  for (const reply of await Promise.all(KARPENTER_CRDS.map(reader.crd))) {
     if (!reply.ok) return reply;
     if (reply.value) crds.push(reply.value);
   }

@@ -4,7 +4,8 @@ import { describeIssues, InputError } from '../errors.ts';
 import { redact } from '../redact.ts';
 import { type Cluster, clusterSchema } from '../snapshot/cluster.ts';
 import { type Read, read, UNREAD_REASONS, unread } from '../snapshot/read.ts';
-import { ALL_KINDS, type ClusterState, KINDS, type Kind, listsFrom, type ObjectOf } from '../snapshot/state.ts';
+import { ALL_KINDS, type ClusterState, KINDS, listsFrom } from '../snapshot/state.ts';
+import { nodeSchema, workloadSchema } from '../snapshot/survey.ts';
 import { isRecord } from '../text.ts';
 import { iso, parseTime } from '../time.ts';
 
@@ -31,10 +32,14 @@ type Saved = z.infer<typeof savedSchema>;
 
 export function saveSnapshot(cluster: Cluster, state: ClusterState): Saved {
   const { takenAt, kubernetesVersion, exhaustive, showsManagedFields } = state;
-  const lists = ALL_KINDS.map((kind) => {
-    const list = state[kind];
-    return [kind, list.ok ? { items: list.value } : { unread: list.reason, detail: redact(list.detail) }];
-  });
+  const reads: [string, Read<unknown[]>][] = [
+    ...ALL_KINDS.map((kind): [string, Read<unknown[]>] => [kind, state[kind]]),
+    ...Object.entries(state.survey ? { workloads: state.survey.pods, nodes: state.survey.nodes } : {}),
+  ];
+  const lists = reads.map(([name, list]) => [
+    name,
+    list.ok ? { items: list.value } : { unread: list.reason, detail: redact(list.detail) },
+  ]);
   return {
     kind: KIND,
     schemaVersion: 1,
@@ -57,11 +62,22 @@ export function restoreSnapshot(document: unknown, file: string): ClusterState {
   }
 
   const { lists, takenAt, kubernetesVersion, exhaustive, showsManagedFields } = parse(savedSchema, document);
-  function restore<K extends Kind>(kind: K): Read<ObjectOf<K>[]> {
-    const list = lists[kind] ?? { unread: 'not-given', detail: `the dump has no ${KINDS[kind].kind}` };
+  function restore<T>(name: string, { kind, schema }: { kind: string; schema: z.ZodType<T> }): Read<T[]> {
+    const list = lists[name] ?? { unread: 'not-given', detail: `the dump has no ${kind}` };
     return 'items' in list
-      ? read(parse(z.array(KINDS[kind].schema), list.items, `lists.${kind}.`))
+      ? read(parse(z.array(schema), list.items, `lists.${name}.`))
       : unread(list.unread, list.detail);
   }
-  return { ...listsFrom(restore), takenAt: parseTime(takenAt), kubernetesVersion, exhaustive, showsManagedFields };
+  const survey = {
+    pods: restore('workloads', { kind: 'Pod', schema: workloadSchema }),
+    nodes: restore('nodes', { kind: 'Node', schema: nodeSchema }),
+  };
+  return {
+    ...listsFrom((kind) => restore(kind, KINDS[kind])),
+    survey,
+    takenAt: parseTime(takenAt),
+    kubernetesVersion,
+    exhaustive,
+    showsManagedFields,
+  };
 }

@@ -5,25 +5,29 @@
 import * as z from 'zod';
 import { redact } from '../redact.ts';
 import { latest, parseTime } from '../time.ts';
+import { allowing } from './fields.ts';
 
-const KEPT_VARIABLES = new Set([
+const KEPT_VARIABLES = [
+  'ASSUME_ROLE_ARN',
   'AWS_REGION',
   'CLUSTER_NAME',
   'DISABLE_LEADER_ELECTION',
   'DISABLE_WEBHOOK',
+  'FEATURE_GATES',
   'INTERRUPTION_QUEUE',
   'KARPENTER_SERVICE',
   'LEADER_ELECT',
   'LEADER_ELECTION_NAME',
   'WEBHOOK_PORT',
-]);
+];
+const KEPT_VARIABLE = new RegExp(`^(?:${KEPT_VARIABLES.join('|')})$`);
 const KEPT_ARGUMENT = /^--?disable-webhook(?:=\w+)?$/;
 // Other annotations can hold a whole manifest, environment included: kubectl's last-applied-configuration does.
 const KEPT_ANNOTATION =
-  /^(?:meta\.helm\.sh\/release-name(?:space)?|argocd\.argoproj\.io\/tracking-id|compatibility\.karpenter\.sh\/v1beta1-kubelet-conversion)$/;
+  /^(?:meta\.helm\.sh\/release-name(?:space)?|argocd\.argoproj\.io\/tracking-id|compatibility\.karpenter\.sh\/v1beta1-kubelet-conversion|compatibility\.karpenter\.k8s\.aws\/v1beta1-ubuntu)$/;
 
 /** Go writes an empty list as `null`, or leaves it out. */
-const list = <T extends z.ZodType>(item: T) =>
+export const list = <T extends z.ZodType>(item: T) =>
   z
     .array(item)
     .nullish()
@@ -31,11 +35,15 @@ const list = <T extends z.ZodType>(item: T) =>
 
 // YAML written by hand leaves labels such as `true` and `1.0` unquoted.
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
-const text = scalar.nullish().transform((value) => value ?? undefined);
+export const text = scalar.nullish().transform((value) => value ?? undefined);
 const textMap = z
   .record(z.string(), text)
   .nullish()
   .transform((entries) => entries ?? {});
+
+export const textMapOf = (kept: RegExp) => allowing(kept, textMap);
+
+export const requirements = list(z.object({ key: z.string(), values: list(scalar) }));
 
 /** Karpenter copies AWS's errors into conditions and events, secrets and all. */
 const message = text.transform((words) => words && redact(words.slice(0, 4000)));
@@ -48,9 +56,7 @@ const metadata = z.object({
   name: z.string(),
   namespace: text,
   labels: textMap,
-  annotations: textMap.transform((annotations) =>
-    Object.fromEntries(Object.entries(annotations).filter(([key]) => KEPT_ANNOTATION.test(key))),
-  ),
+  annotations: textMapOf(KEPT_ANNOTATION),
   creationTimestamp: text,
   deletionTimestamp: text,
   finalizers: list(z.string()),
@@ -58,16 +64,14 @@ const metadata = z.object({
   managedFields: list(z.object({ manager: text, operation: text, apiVersion: text, time: text })),
 });
 
-const argumentList = list(scalar).transform((words) => words.filter((word) => KEPT_ARGUMENT.test(word)));
+const argumentList = allowing(KEPT_ARGUMENT, list(scalar));
 
 const container = z.object({
   name: z.string(),
   image: z.string().default(''),
   command: argumentList,
   args: argumentList,
-  env: list(z.object({ name: z.string(), value: text })).transform((variables) =>
-    variables.filter(({ name }) => KEPT_VARIABLES.has(name)),
-  ),
+  env: allowing(KEPT_VARIABLE, list(z.object({ name: z.string(), value: text }))),
   envFrom: list(z.object({})),
   resources: z.object({ limits: textMap }).prefault({}),
 });
@@ -175,12 +179,29 @@ export const webhookConfigSchema = z.object({
   ),
 });
 
+/** Of a CRD's schema, only which fields it has. */
+export interface FieldTree {
+  properties?: Record<string, FieldTree>;
+  'x-kubernetes-preserve-unknown-fields'?: boolean;
+}
+
+const field = z.object({ 'x-kubernetes-preserve-unknown-fields': z.boolean().optional() });
+const fieldTree = (depth: number): z.ZodType<FieldTree> =>
+  depth === 0 ? field : field.extend({ properties: z.record(z.string(), fieldTree(depth - 1)).optional() });
+
+const crdVersion = z.object({
+  name: z.string(),
+  served: z.boolean(),
+  storage: z.boolean(),
+  schema: z.object({ openAPIV3Schema: fieldTree(3).optional() }).nullish(),
+});
+
 export const crdSchema = z.object({
   metadata,
   spec: z.object({
     group: z.string(),
     names: z.object({ plural: z.string() }),
-    versions: list(z.object({ name: z.string(), served: z.boolean(), storage: z.boolean() })),
+    versions: list(crdVersion),
     conversion: z.object({ strategy: text, webhook: z.object({ clientConfig }).nullish() }).prefault({}),
   }),
   status: z.object({ storedVersions: list(z.string()) }).prefault({}),
@@ -188,11 +209,29 @@ export const crdSchema = z.object({
 
 const nodeClassRef = z.object({ group: text, kind: text, name: text }).nullish();
 
+const nodeTemplate = z.object({
+  metadata: z.object({ annotations: textMapOf(/^karpenter\.sh\/do-not-/) }).prefault({}),
+  spec: z
+    .object({
+      nodeClassRef,
+      requirements,
+      expireAfter: text,
+      // v1beta1 only. It matters whether they are set, not to what.
+      kubelet: z.object({}).nullish(),
+      resources: z.object({ requests: z.object({}).nullish() }).nullish(),
+    })
+    .prefault({}),
+});
+
 export const nodePoolSchema = z.object({
   apiVersion: z.string(),
   metadata,
   spec: z
-    .object({ limits: textMap, template: z.object({ spec: z.object({ nodeClassRef }).prefault({}) }).prefault({}) })
+    .object({
+      limits: textMap,
+      template: nodeTemplate.prefault({}),
+      disruption: z.object({ expireAfter: text }).prefault({}),
+    })
     .prefault({}),
   status: z.object({ conditions, resources: textMap }).prefault({}),
 });
@@ -213,12 +252,20 @@ export const nodeClaimSchema = z.object({
 
 const selectorTerms = list(z.object({ id: text, name: text, alias: text, tags: textMap }));
 
+export const UNREGISTERED_TAINT = 'karpenter.sh/unregistered';
+
 export const nodeClassSchema = z.object({
   apiVersion: z.string(),
   metadata,
   spec: z
     .object({
       role: text,
+      amiFamily: text,
+      instanceStorePolicy: text,
+      metadataOptions: z.object({ httpPutResponseHopLimit: z.number().nullish() }).nullish(),
+      // A script can hold secrets, so all that is kept is its mention of the taint.
+      userData: allowing(/karpenter\.sh\/unregistered/, text),
+      capacityReservationSelectorTerms: list(z.object({})),
       amiSelectorTerms: selectorTerms,
       subnetSelectorTerms: selectorTerms,
       securityGroupSelectorTerms: selectorTerms,

@@ -16,6 +16,7 @@ import {
   webhookConfigSchema,
 } from './objects.ts';
 import type { Read, Unread } from './read.ts';
+import type { Survey } from './survey.ts';
 
 const ADMISSION = 'admissionregistration.k8s.io';
 
@@ -85,6 +86,8 @@ export interface ClusterState extends Lists {
   exhaustive: boolean;
   /** kubectl hides managedFields unless asked, so in a dump their absence may mean nothing. */
   showsManagedFields: boolean;
+  /** Absent from an audit of a live cluster, which has no need of it. */
+  survey?: Survey;
 }
 
 export const listsFrom = (readKind: <K extends Kind>(kind: K) => Read<ObjectOf<K>[]>): Lists =>

@@ -19,6 +19,11 @@ describe.skipIf(!programs)('reading a real API server', () => {
       ...controller('1.14.1', { name: 'nodes', namespace: 'kube-system', env: { API_TOKEN: 'hunter2' } }),
       ...smallCrds('1.14.1'),
     ]);
+    // No scheduler runs here, so the controller's own pod would count as waiting.
+    const [, pod] = controller('1.14.1', { name: 'nodes', namespace: 'kube-system' });
+    await kubernetes.shell(
+      `kubectl patch pod ${pod.metadata.name} -n kube-system --subresource status -p '{"status":{"phase":"Running"}}'`,
+    );
   });
 
   afterAll(() => kubernetes?.stop());

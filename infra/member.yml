@@ -1,0 +1,196 @@
+# Deploy in every account and region that has clusters: as a StackSet, or as karpwatch onboard prints.
+AWSTemplateFormatVersion: "2010-09-09"
+Description: Lets a karpwatch auditor read this account's EKS clusters, and forwards their events to it
+
+Parameters:
+  AuditorAccount:
+    Type: String
+    Description: The account in which karpwatch is deployed
+    AllowedPattern: ^\d{12}$
+  AuditorRegion:
+    Type: String
+    Description: The region in which karpwatch is deployed
+    AllowedPattern: ^[a-z]{2,4}(-[a-z]+)+-\d{1,2}$
+  RoleRegion:
+    Type: String
+    Description: The one region whose stack holds the reader role, which is global. If empty, the auditor's region
+    Default: ""
+    AllowedPattern: ^([a-z]{2,4}(-[a-z]+)+-\d{1,2})?$
+  CreateRole:
+    Type: String
+    Description: Set to false to adopt the reader role that an earlier stack left behind
+    Default: "true"
+    AllowedValues: ["true", "false"]
+  ExtraLogGroups:
+    Type: String
+    Description: Further log groups that may be read, with commas between their names. A name may hold *
+    Default: ""
+    AllowedPattern: ^([\w./#*-]+(,[\w./#*-]+)*)?$
+
+Conditions:
+  InAuditorAccount: !Equals [!Ref AWS::AccountId, !Ref AuditorAccount]
+  InAuditorRegion: !Equals [!Ref AWS::Region, !Ref AuditorRegion]
+  InRoleRegion: !Or
+    - !Equals [!Ref RoleRegion, !Ref AWS::Region]
+    - !And [!Equals [!Ref RoleRegion, ""], !Condition InAuditorRegion]
+  # The auditor's own stack has its account's reader role, and listens in its own region.
+  GrantsReads: !And [!Not [!Condition InAuditorAccount], !Condition InRoleRegion]
+  CreatesRole: !And [!Condition GrantsReads, !Equals [!Ref CreateRole, "true"]]
+  Forwards: !Not [!And [!Condition InAuditorAccount, !Condition InAuditorRegion]]
+  HasExtraLogGroups: !Not [!Equals [!Ref ExtraLogGroups, ""]]
+
+Resources:
+  # An access entry is bound to this role's id, so deleting the role would lock karpwatch out of every cluster.
+  ReaderRole:
+    Type: AWS::IAM::Role
+    Condition: CreatesRole
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      RoleName: !Sub karpwatch-reader-${AuditorRegion}
+      Description: The identity with which karpwatch reads clusters and their logs
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # Roles named as principals would be bound by their ids, which a new deploy changes. A condition matches names.
+          - Effect: Allow
+            Principal:
+              AWS: !Sub arn:${AWS::Partition}:iam::${AuditorAccount}:root
+            Action: sts:AssumeRole
+            Condition:
+              ArnEquals:
+                aws:PrincipalArn:
+                  - !Sub arn:${AWS::Partition}:iam::${AuditorAccount}:role/karpwatch-audit-${AuditorRegion}
+                  - !Sub arn:${AWS::Partition}:iam::${AuditorAccount}:role/karpwatch-sweep-${AuditorRegion}
+                  - !Sub arn:${AWS::Partition}:iam::${AuditorAccount}:role/karpwatch-doctor-${AuditorRegion}
+
+  # Apart from the role, so that it goes with the stack, and comes back with one that adopts the role.
+  ReaderPolicy:
+    Type: AWS::IAM::RolePolicy
+    Condition: GrantsReads
+    Properties:
+      PolicyName: read-clusters
+      RoleName: !If [CreatesRole, !Ref ReaderRole, !Sub "karpwatch-reader-${AuditorRegion}"]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # ListClusters takes no resource.
+          - Effect: Allow
+            Action: eks:ListClusters
+            Resource: "*"
+          - Effect: Allow
+            Action: eks:DescribeCluster
+            Resource: !Sub arn:${AWS::Partition}:eks:*:${AWS::AccountId}:cluster/*
+          - Effect: Allow
+            Action: lambda:InvokeFunction
+            Resource: !Sub arn:${AWS::Partition}:lambda:*:${AWS::AccountId}:function:karpwatch-relay-*
+          - Effect: Allow
+            Action: [logs:FilterLogEvents, logs:DescribeLogStreams]
+            Resource:
+              - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/containerinsights/*/*:*
+              - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/otel/containerinsights/*/application:*
+              - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/eks/*/*:*
+              - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/*/fargate-fluentbit-logs*:*
+              - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/karpenter/*:*
+          # EKS Blueprints generates the end of its group's name, and IAM cannot narrow a listing to some names.
+          - Effect: Allow
+            Action: logs:DescribeLogGroups
+            Resource: !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:*
+          - !If
+            - HasExtraLogGroups
+            - Effect: Allow
+              Action: [logs:FilterLogEvents, logs:DescribeLogStreams]
+              # Makes each name an ARN. A delimiter must be literal, so it cannot name the partition or the account.
+              Resource: !Split
+                - ","
+                - !Sub
+                  - arn:*:logs:*:*:log-group:${Groups}:*
+                  - Groups: !Join [":*,arn:*:logs:*:*:log-group:", !Split [",", !Ref ExtraLogGroups]]
+            - !Ref AWS::NoValue
+
+  ForwardingRole:
+    Type: AWS::IAM::Role
+    Condition: Forwards
+    Properties:
+      Description: Lets EventBridge forward events to karpwatch
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal:
+              Service: events.amazonaws.com
+            Action: sts:AssumeRole
+            Condition:
+              StringEquals:
+                aws:SourceAccount: !Ref AWS::AccountId
+      Policies:
+        - PolicyName: forward
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${AuditorRegion}:${AuditorAccount}:event-bus/karpwatch
+
+  # These arrive only where a CloudTrail trail is logging.
+  ForwardEksCalls:
+    Type: AWS::Events::Rule
+    Condition: Forwards
+    Properties:
+      Description: Has karpwatch audit a cluster that has changed
+      EventPattern:
+        source: [aws.eks]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          eventName:
+            - CreateCluster
+            - DeleteCluster
+            - UpdateClusterVersion
+            - UpdateClusterConfig
+            - CreateAccessEntry
+            - UpdateAccessEntry
+            - DeleteAccessEntry
+            - AssociateAccessPolicy
+            - DisassociateAccessPolicy
+            - TagResource
+            - UntagResource
+          errorCode: [{ exists: false }]
+      Targets:
+        - Id: karpwatch
+          Arn: !Sub arn:${AWS::Partition}:events:${AuditorRegion}:${AuditorAccount}:event-bus/karpwatch
+          RoleArn: !GetAtt ForwardingRole.Arn
+
+  ForwardAlarms:
+    Type: AWS::Events::Rule
+    Condition: Forwards
+    Properties:
+      Description: Has karpwatch audit a cluster that an alarm is about
+      EventPattern:
+        source: [aws.cloudwatch]
+        detail-type: [CloudWatch Alarm State Change]
+        detail:
+          state:
+            value: [ALARM]
+      Targets:
+        - Id: karpwatch
+          Arn: !Sub arn:${AWS::Partition}:events:${AuditorRegion}:${AuditorAccount}:event-bus/karpwatch
+          RoleArn: !GetAtt ForwardingRole.Arn
+
+  ForwardRequests:
+    Type: AWS::Events::Rule
+    Condition: Forwards
+    Properties:
+      Description: Has karpwatch audit a cluster on request
+      EventPattern:
+        detail-type: [Audit Requested]
+        detail:
+          clusterArn: [{ prefix: "arn:" }]
+      Targets:
+        - Id: karpwatch
+          Arn: !Sub arn:${AWS::Partition}:events:${AuditorRegion}:${AuditorAccount}:event-bus/karpwatch
+          RoleArn: !GetAtt ForwardingRole.Arn
+
+Outputs:
+  ReaderRole:
+    Description: The role to give an access entry in each cluster
+    Value: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/karpwatch-reader-${AuditorRegion}

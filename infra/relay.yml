@@ -1,0 +1,108 @@
+# One for each VPC whose clusters the auditor cannot reach. karpwatch onboard prints how to deploy it.
+AWSTemplateFormatVersion: "2010-09-09"
+Description: Reads the EKS clusters of one VPC for a karpwatch auditor
+
+Parameters:
+  VpcId:
+    Type: AWS::EC2::VPC::Id
+    Description: The clusters' VPC
+  SubnetIds:
+    Type: List<AWS::EC2::Subnet::Id>
+    Description: Subnets of that VPC. They need no NAT, unless a cluster has no private endpoint
+  CodeBucket:
+    Type: String
+    Description: The bucket that holds relay.zip. Lambda takes code only from its own region
+  CodeKey:
+    Type: String
+    Description: The key of relay.zip. The code is replaced only when this changes
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+    AllowedValues:
+      [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
+
+Resources:
+  Relay:
+    Type: AWS::Lambda::Function
+    Properties:
+      # The auditor finds it by this name.
+      FunctionName: !Sub karpwatch-relay-${VpcId}
+      Description: Reads an EKS cluster of this VPC, with the token that the caller brings
+      Runtime: nodejs24.x
+      Architectures: [arm64]
+      Handler: index.handler
+      Code:
+        S3Bucket: !Ref CodeBucket
+        S3Key: !Ref CodeKey
+      MemorySize: 512
+      Timeout: 65
+      Role: !GetAtt Role.Arn
+      LoggingConfig:
+        LogGroup: !Ref LogGroup
+      VpcConfig:
+        SubnetIds: !Ref SubnetIds
+        SecurityGroupIds: [!GetAtt SecurityGroup.GroupId]
+
+  SecurityGroup:
+    Type: AWS::EC2::SecurityGroup
+    Properties:
+      GroupName: !Sub karpwatch-relay-${VpcId}
+      GroupDescription: The karpwatch relay. Each cluster admits port 443 from this group
+      VpcId: !Ref VpcId
+      # An endpoint may lie in any of the VPC's ranges, or beyond its NAT.
+      SecurityGroupEgress:
+        - IpProtocol: tcp
+          FromPort: 443
+          ToPort: 443
+          CidrIp: 0.0.0.0/0
+          Description: Kubernetes API endpoints
+
+  LogGroup:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/karpwatch-relay-${VpcId}
+      RetentionInDays: !Ref LogRetentionDays
+
+  Role:
+    Type: AWS::IAM::Role
+    Properties:
+      Description: Lets Lambda attach the karpwatch relay to its VPC. No cluster knows this role
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal:
+              Service: lambda.amazonaws.com
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: relay
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt LogGroup.Arn
+              # Lambda manages the network interfaces as this role, and wants these on every resource.
+              - Effect: Allow
+                Action:
+                  - ec2:CreateNetworkInterface
+                  - ec2:DeleteNetworkInterface
+                  - ec2:DescribeNetworkInterfaces
+                  - ec2:DescribeSubnets
+                  - ec2:AssignPrivateIpAddresses
+                  - ec2:UnassignPrivateIpAddresses
+                Resource: "*"
+              # Only calls from the function's own code carry this key.
+              - Effect: Deny
+                Action: ec2:*
+                Resource: "*"
+                Condition:
+                  ArnLike:
+                    lambda:SourceFunctionArn: !Sub arn:${AWS::Partition}:lambda:*:${AWS::AccountId}:function:*
+
+Outputs:
+  SecurityGroupId:
+    Description: The group from which each cluster must admit port 443
+    Value: !GetAtt SecurityGroup.GroupId
+    Export:
+      Name: !Sub karpwatch-relay-${VpcId}

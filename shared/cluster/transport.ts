@@ -1,0 +1,93 @@
+/** GET requests to a Kubernetes API server, within their time and at the pace that it asks. There is no other verb. */
+import http from 'node:http';
+import https from 'node:https';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { gunzipSync } from 'node:zlib';
+import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { messageOf } from '../errors.ts';
+import { type Read, read, unread } from '../snapshot/read.ts';
+import { oneLine } from '../text.ts';
+import { seconds } from '../time.ts';
+
+const MOST_TRIES = 4;
+const MOST_BYTES = 256 * 2 ** 20;
+const HEADERS = { accept: 'application/json', 'accept-encoding': 'gzip', 'user-agent': 'karpwatch' };
+
+/** How long one request may take, and all of them together. */
+export interface Deadlines {
+  request: number;
+  total: number;
+}
+
+export interface Reply {
+  status: number;
+  body: string;
+  retryAfter?: string;
+}
+
+export interface Transport {
+  /** `patience` replaces the time that one request may take. */
+  get(path: string, patience?: number): Promise<Read<Reply>>;
+  close(): void;
+}
+
+const inSeconds = (span: number): string => `${Math.round(span / 100) / 10} s`;
+
+/** A broken conversion webhook can show as 429 too. Waiting will not mend it, and each try calls it again. */
+const isThrottled = ({ status, body }: Reply): boolean => status === 429 && !body.includes('conversion webhook');
+
+export async function openTransport(kubeConfig: KubeConfig, deadlines: Deadlines): Promise<Read<Transport>> {
+  const server = kubeConfig.getCurrentCluster()?.server.replace(/\/$/, '') ?? '';
+  const options: https.RequestOptions = { headers: { ...HEADERS } };
+  try {
+    await kubeConfig.applyToHTTPSOptions(options);
+  } catch (error) {
+    return unread('unauthorized', `the kubeconfig's credentials could not be loaded: ${oneLine(messageOf(error))}`);
+  }
+  const agent = options.agent instanceof http.Agent ? Object.assign(options.agent, { keepAlive: true }) : undefined;
+  const end = performance.now() + deadlines.total;
+  const skipped = unread('failed', `skipped when the time limit of ${inSeconds(Math.max(0, deadlines.total))} ran out`);
+  let answered = false;
+  /** One throttled request holds back all the others. */
+  let quietUntil = 0;
+
+  async function getOnce(path: string, patience: number): Promise<Read<Reply>> {
+    while (performance.now() < Math.min(quietUntil, end)) await sleep(Math.min(quietUntil, end) - performance.now());
+    const limit = Math.min(patience, Math.floor(end - performance.now()));
+    if (limit <= 0) return skipped;
+    const signal = AbortSignal.timeout(limit);
+    try {
+      const reply = await exchange(server + path, { ...options, signal });
+      answered = true;
+      return read(reply);
+    } catch (error) {
+      if (!signal.aborted) return unread('unreachable', `${server}: ${messageOf(error)}`);
+      if (answered && limit < patience) return skipped;
+      return unread('unreachable', `${server} did not answer within ${inSeconds(limit)}`);
+    }
+  }
+
+  async function get(path: string, patience = deadlines.request): Promise<Read<Reply>> {
+    for (let tries = 1; ; tries++) {
+      const reply = await getOnce(path, patience);
+      if (!reply.ok || !isThrottled(reply.value)) return reply;
+      // The jitter keeps requests that were refused together from coming back together.
+      const backOff = seconds(2 ** (tries - 1)) * (0.5 + Math.random() / 2);
+      const resumeAt = performance.now() + Math.max(backOff, seconds(Number(reply.value.retryAfter) || 0));
+      if (tries === MOST_TRIES || resumeAt >= end) return reply;
+      quietUntil = Math.max(quietUntil, resumeAt);
+    }
+  }
+
+  return read({ get, close: () => agent?.destroy() });
+}
+
+async function exchange(url: string, options: https.RequestOptions): Promise<Reply> {
+  const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+    (url.startsWith('http:') ? http : https).get(url, options, resolve).on('error', reject);
+  });
+  const { statusCode = 0, headers } = response;
+  const sent = Buffer.concat(await response.toArray());
+  const body = headers['content-encoding'] === 'gzip' ? gunzipSync(sent, { maxOutputLength: MOST_BYTES }) : sent;
+  return { status: statusCode, body: body.toString(), retryAfter: headers['retry-after'] };
+}
