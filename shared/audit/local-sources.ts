@@ -1,4 +1,3 @@
-import { readDump } from '../cluster/dump.ts';
 import { readLogFiles } from '../logs/files.ts';
 import type { Cluster } from '../snapshot/cluster.ts';
 import { NO_LOG } from '../snapshot/log.ts';
@@ -21,8 +20,10 @@ export function dumpSource(cluster: Cluster, { paths, at, warn }: Files): Source
     cluster,
     origin: { type: 'files' },
     async read() {
-      const state =
-        paths.length > 0 ? await readDump(paths, warn) : unreadState(unread('not-given', 'no dump was given'));
+      if (paths.length === 0) return { at, state: unreadState(unread('not-given', 'no dump was given')), logs: NO_LOG };
+      // An audit of a log alone is spared the loading of the YAML parser.
+      const { readDump } = await import('../cluster/dump.ts');
+      const state = await readDump(paths, warn);
       return { at: at ?? state.takenAt, state, logs: NO_LOG };
     },
   };

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { describeIssues, InputError } from '../errors.ts';
 import { readText } from '../files/decode.ts';
-import { parseDocuments } from '../files/documents.ts';
 import { configPath } from './environment.ts';
 import { type Config, configSchema } from './schema.ts';
 
@@ -12,6 +11,7 @@ export async function loadConfig(named?: string): Promise<Config> {
   const path = named ?? configPath() ?? DEFAULT_PATHS.find((candidate) => existsSync(candidate));
   if (path === undefined) return configSchema.parse({});
 
+  const { parseDocuments } = await import('../files/documents.ts');
   const documents = parseDocuments(await readText(path, 1), path).filter((document) => document !== null);
   if (documents.length > 1) throw new InputError(`${path} holds ${documents.length} documents; settings go in one`);
   const config = configSchema.safeParse(documents[0] ?? {});

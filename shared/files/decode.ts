@@ -12,6 +12,7 @@ export const STANDARD_INPUT = '-';
 export type Chunks = AsyncIterable<Buffer>;
 
 const CHUNK = MEGABYTE / 2;
+const HALF_PAGE = 2048;
 const BYTE_ORDER_MARK = Buffer.from('\ufeff');
 
 export const displayName = (path: string): string => (path === STANDARD_INPUT ? 'standard input' : path);
@@ -76,7 +77,8 @@ export async function peek(source: Chunks, length: number): Promise<{ head: Buff
 async function* fileChunks(path: string): Chunks {
   const file = openSync(path, 'r');
   try {
-    const buffer = Buffer.allocUnsafe(CHUNK);
+    // A large buffer starts just past a page boundary, to which some AMD processors copy at a third of the speed.
+    const buffer = Buffer.allocUnsafe(CHUNK + HALF_PAGE).subarray(HALF_PAGE);
     for (let size = readSync(file, buffer); size > 0; size = readSync(file, buffer)) yield buffer.subarray(0, size);
   } finally {
     closeSync(file);

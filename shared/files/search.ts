@@ -9,7 +9,13 @@ const SAMPLE = 8;
 const SHORTEST_SAMPLED = 11;
 const HASH_BITS = 15;
 
-interface Candidate {
+export interface Sought {
+  phrase: string;
+  /** Whether the phrase counts where it was found. By default, it does. */
+  counts?(bytes: Buffer, start: number): boolean;
+}
+
+interface Candidate extends Pick<Sought, 'counts'> {
   phrase: Buffer;
   /** Where in the phrase the sample starts. */
   offset: number;
@@ -22,19 +28,19 @@ function slotAt(view: DataView, at: number): number {
 }
 
 /** Returns a search for where any of the phrases starts, in ascending order. No phrase may be empty. */
-export function searchFor(texts: readonly string[]): (bytes: Buffer) => number[] {
-  const phrases = texts.map((text) => Buffer.from(text));
-  const short = phrases.filter(({ length }) => length < SHORTEST_SAMPLED);
-  const long = phrases.filter(({ length }) => length >= SHORTEST_SAMPLED);
-  const stride = Math.min(...long.map(({ length }) => length - SAMPLE + 1));
+export function searchFor(sought: readonly Sought[]): (bytes: Buffer) => number[] {
+  const all = sought.map(({ phrase, counts }) => ({ phrase: Buffer.from(phrase), counts }));
+  const short = all.filter(({ phrase }) => phrase.length < SHORTEST_SAMPLED);
+  const long = all.filter(({ phrase }) => phrase.length >= SHORTEST_SAMPLED);
+  const stride = Math.min(...long.map(({ phrase }) => phrase.length - SAMPLE + 1));
 
   const occupied = new Uint8Array(2 ** HASH_BITS);
   const candidates = new Map<number, Candidate[]>();
-  for (const phrase of long) {
+  for (const { phrase, counts } of long) {
     for (let offset = 0; offset < stride; offset++) {
       const slot = slotAt(viewOf(phrase), offset);
       occupied[slot] = 1;
-      candidates.set(slot, [...(candidates.get(slot) ?? []), { phrase, offset }]);
+      candidates.set(slot, [...(candidates.get(slot) ?? []), { phrase, counts, offset }]);
     }
   }
 
@@ -42,12 +48,15 @@ export function searchFor(texts: readonly string[]): (bytes: Buffer) => number[]
     const found: number[] = [];
     const view = viewOf(bytes);
     for (const at of long.length > 0 ? likelySamples(view, stride, occupied) : []) {
-      for (const { phrase, offset } of candidates.get(slotAt(view, at)) ?? []) {
-        if (holds(bytes, at - offset, phrase)) found.push(at - offset);
+      for (const { phrase, counts, offset } of candidates.get(slotAt(view, at)) ?? []) {
+        const start = at - offset;
+        if (holds(bytes, start, phrase) && counts?.(bytes, start) !== false) found.push(start);
       }
     }
-    for (const phrase of short) {
-      for (let at = bytes.indexOf(phrase); at >= 0; at = bytes.indexOf(phrase, at + 1)) found.push(at);
+    for (const { phrase, counts } of short) {
+      for (let at = bytes.indexOf(phrase); at >= 0; at = bytes.indexOf(phrase, at + 1)) {
+        if (counts?.(bytes, at) !== false) found.push(at);
+      }
     }
     return found.sort((a, b) => a - b);
   };
@@ -56,9 +65,24 @@ export function searchFor(texts: readonly string[]): (bytes: Buffer) => number[]
 function likelySamples(view: DataView, stride: number, occupied: Uint8Array): number[] {
   const samples: number[] = [];
   const last = view.byteLength - SAMPLE;
-  for (let at = 0; at <= last; at += stride) if (occupied[slotAt(view, at)] !== 0) samples.push(at);
+  let at = 0;
+  // Nearly every sample misses, and ruling out four in one step takes half as long.
+  for (; at + 3 * stride <= last; at += 4 * stride) {
+    if (
+      (mark(view, occupied, at) |
+        mark(view, occupied, at + stride) |
+        mark(view, occupied, at + 2 * stride) |
+        mark(view, occupied, at + 3 * stride)) ===
+      0
+    )
+      continue;
+    for (let one = at; one < at + 4 * stride; one += stride) if (mark(view, occupied, one)) samples.push(one);
+  }
+  for (; at <= last; at += stride) if (mark(view, occupied, at)) samples.push(at);
   return samples;
 }
+
+const mark = (view: DataView, occupied: Uint8Array, at: number): number => occupied[slotAt(view, at)] ?? 0;
 
 function holds(bytes: Buffer, start: number, phrase: Buffer): boolean {
   if (start < 0 || start + phrase.length > bytes.length) return false;

@@ -1,4 +1,4 @@
-import type { Listener } from './sightings.ts';
+import type { Listener } from './classifier.ts';
 
 /** Errors that working installs log. They are tried after every rule, so none can hide a fault on the same line. */
 export const benign: Listener = {

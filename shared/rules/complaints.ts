@@ -7,7 +7,8 @@ import type { Condition, Metadata } from '../snapshot/objects.ts';
 import { itemsIfRead } from '../snapshot/read.ts';
 import { type ClusterState, resourceOf, unreadKinds } from '../snapshot/state.ts';
 import { minutes, parseTime } from '../time.ts';
-import { classify, type Fields, type Listener } from './sightings.ts';
+import type { Fields, Listener } from './classifier.ts';
+import { sighter } from './sightings.ts';
 
 /** An event outlives its cause by an hour, and one that recurs is renewed every few minutes. */
 const EVENT_LIFE = minutes(15);
@@ -29,12 +30,13 @@ interface Conditioned {
 }
 
 export function complaintsIn(state: ClusterState, listeners: readonly Listener[], at: number): Complaint[] {
+  const sight = sighter(listeners);
   function hear(
     text: string,
     object: ObjectRef | undefined,
     rest: Pick<Complaint, 'since' | 'event'> = {},
   ): Complaint[] {
-    const sighting = classify(listeners, { text, fields: object && { [object.kind]: object } });
+    const sighting = sight({ text, fields: object && { [object.kind]: object } });
     if (!sighting) return [];
     return [
       {

@@ -11,7 +11,7 @@ import { unknownError } from './controller/unknown-error.ts';
 import { wordsFor } from './observation.ts';
 import type { Rule, Scene } from './rule.ts';
 import type { Rulebook } from './rulebook.ts';
-import { classify, type Sighting } from './sightings.ts';
+import { type Sighting, sighter } from './sightings.ts';
 
 export const explanationSchema = z.object({
   schemaVersion: z.literal(1),
@@ -73,13 +73,14 @@ export function explainRule(rule: Rule): Explanation {
   const { example } = rule;
   if (!example) return known(rule, {});
   if ('facts' in example) return known(rule, wordsFor(rule, example.facts, sceneOf()));
-  const sighting = classify([rule], { text: example.line, level: 'ERROR' });
+  const sighting = sighter([rule])({ text: example.line, level: 'ERROR' });
   return { ...explainSightings(rule, sighting ? [sighting] : [], sceneOf()), fields: {}, severity: rule.severity };
 }
 
 /** `readings` are ways of taking the same text, best first. The first in which a rule knows anything is used. */
 export function explainText(readings: LogRecord[][], { rules, listeners }: Rulebook): Explanation {
-  const classified = readings.map((records) => records.flatMap((record) => classify(listeners, record) ?? []));
+  const sight = sighter(listeners);
+  const classified = readings.map((records) => records.flatMap((record) => sight(record) ?? []));
   const isFault = ({ rule }: Sighting): boolean => rule !== unknownError.id && rules.some(({ id }) => id === rule);
   const sightings = classified.find((all) => all.some(isFault))?.filter(isFault) ?? [];
   const matched = rules.filter(({ id }) => sightings.some(({ rule }) => rule === id));

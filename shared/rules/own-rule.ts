@@ -2,10 +2,10 @@
 import { RE2JS } from 're2js';
 import type { Severity } from '../findings/finding.ts';
 import { minutes } from '../time.ts';
+import type { Signature } from './classifier.ts';
 import { defineErrorRule } from './error-rule.ts';
 import { safe } from './remedy/commands.ts';
 import type { Rule } from './rule.ts';
-import type { Signature } from './sightings.ts';
 
 export interface OwnSignature {
   id: string;

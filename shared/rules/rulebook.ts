@@ -1,10 +1,10 @@
 import type { Severity } from '../findings/finding.ts';
 import { benign } from './benign.ts';
 import { RULES } from './catalog.ts';
+import type { Listener } from './classifier.ts';
 import { unknownError } from './controller/unknown-error.ts';
 import { type OwnSignature, ownRule } from './own-rule.ts';
 import type { Rule } from './rule.ts';
-import type { Listener } from './sightings.ts';
 
 export const BUILT_IN_RULES: readonly Rule[] = [...RULES, unknownError];
 

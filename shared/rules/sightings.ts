@@ -1,44 +1,18 @@
 import * as z from 'zod';
 import type { LoggedCommit } from '../karpenter/install.ts';
 import { redact } from '../redact.ts';
-import type { LogCoverage, LogListener, LogRecord } from '../snapshot/log.ts';
+import type { LogCoverage, LogListener, LogRecord, RoutinePhrase } from '../snapshot/log.ts';
 import { clip, oneLine, unique } from '../text.ts';
 import { earliest, latest, minutes } from '../time.ts';
+import { type Classifier, classifierFor, type Listener, type Match, type Signature } from './classifier.ts';
+
+export type { Fields, Listener, Signature } from './classifier.ts';
 
 const MOST_PER_RULE = 50;
 const SAMPLE_LENGTH = 400;
 const FIELD_LENGTH = 300;
-/** The cause comes early in an error, and this bounds the time that any pattern can take. */
-const SCANNED_LENGTH = 8192;
 /** Every record at these levels is wanted, so that an error no rule knows is still seen. */
 const LEVEL_PHRASES = ['ERROR', 'FATAL', 'PANIC', 'panic'];
-
-export type Fields = Record<string, string>;
-
-export interface Signature {
-  /**
-   * Literal text in every matching line. Readers filter on it, so unless the line is an error it holds no quote
-   * or backslash: each log shipper escapes those differently.
-   */
-  phrase: string;
-  /** Its named groups become the sighting's fields. */
-  pattern?: { exec(text: string): { groups?: Fields } | null };
-  /** Fields that the match itself implies. */
-  means?: Fields;
-  /** For a line that is not logged as an error: at INFO or DEBUG, or bare, as klog and Go's own logger write. */
-  logged?: 'routinely' | 'bare';
-  when?(record: LogRecord): boolean;
-}
-
-/** The part of a rule that reads logs. */
-export interface Listener {
-  id: string;
-  signatures: readonly Signature[];
-  /** Further fields, from a record that a signature has matched. */
-  fieldsOf?(record: LogRecord): Partial<Fields>;
-  /** How long a line stays evidence. Lines further apart than this belong to different episodes. */
-  quiet: number;
-}
 
 /** The latest episode of one signature with one set of fields. */
 export const sightingSchema = z.object({
@@ -55,30 +29,27 @@ export const sightingSchema = z.object({
 
 export type Sighting = z.infer<typeof sightingSchema>;
 
-/** Gives a record to the first rule that knows it. */
-export function classify(rules: readonly Listener[], record: LogRecord): Sighting | undefined {
-  const sighting = match(rules, record);
-  return sighting && presentable(sighting);
+/** Returns what gives a lone text to the first rule that knows it, whatever its level. */
+export function sighter(rules: readonly Listener[]): (record: LogRecord) => Sighting | undefined {
+  const classifier = classifierFor(rules);
+  return (record) => {
+    const match = classifier(record);
+    return match && presentable(sightingOf(match, record));
+  };
 }
 
-function match(rules: readonly Listener[], whole: LogRecord): Sighting | undefined {
-  const record = whole.text.length > SCANNED_LENGTH ? { ...whole, text: whole.text.slice(0, SCANNED_LENGTH) } : whole;
-  const { text, time, link } = record;
-  for (const rule of rules) {
-    for (const { phrase, pattern, means, when } of rule.signatures) {
-      const position = text.indexOf(phrase);
-      if (position < 0 || when?.(record) === false) continue;
-      const found = pattern?.exec(text);
-      if (found === null) continue;
-      const fields: Fields = {};
-      for (const [name, value] of Object.entries({ ...rule.fieldsOf?.(record), ...found?.groups, ...means })) {
-        if (value) fields[name] = value;
-      }
-      return { rule: rule.id, fields, count: 1, first: time, last: time, activeMinutes: 1, sample: text, link };
-    }
-  }
-  return undefined;
-}
+export const classify = (rules: readonly Listener[], record: LogRecord): Sighting | undefined => sighter(rules)(record);
+
+const sightingOf = ({ rule, fields, text }: Match, { time, link }: LogRecord): Sighting => ({
+  rule: rule.id,
+  fields,
+  count: 1,
+  first: time,
+  last: time,
+  activeMinutes: 1,
+  sample: text,
+  link,
+});
 
 /** Done once a sighting is wanted, not for each line. Redacting comes first: a secret cut short may not be recognised. */
 function presentable(sighting: Sighting): Sighting {
@@ -93,29 +64,35 @@ function presentable(sighting: Sighting): Sighting {
   return { ...sighting, fields: Object.fromEntries(fields), sample: oneLine(sample) };
 }
 
+const isRoutine = ({ logged }: Signature): boolean => logged === 'routinely';
+
 /** Streams log records into sightings, in memory that does not grow with the log. */
 export class Tally implements LogListener {
   readonly phrases: readonly string[];
-  readonly routinePhrases: readonly string[];
+  readonly routinePhrases: readonly RoutinePhrase[];
   /** The commit on the newest line that has one. */
   commit?: LoggedCommit;
-  readonly #rules: readonly Listener[];
+  readonly #classifyAny: Classifier;
+  readonly #classifyRoutine: Classifier;
   readonly #byRule: Map<string, { quiet: number; sightings: Map<string, Sighting> }>;
 
   constructor(rules: readonly Listener[]) {
-    this.#rules = rules;
+    this.#classifyAny = classifierFor(rules);
+    this.#classifyRoutine = classifierFor(rules, isRoutine);
     this.#byRule = new Map(rules.map(({ id, quiet }) => [id, { quiet, sightings: new Map() }]));
     const unusual = rules.flatMap(({ signatures }) => signatures).filter(({ logged }) => logged);
-    this.routinePhrases = unique(unusual.filter(({ logged }) => logged === 'routinely').map(({ phrase }) => phrase));
+    this.routinePhrases = unusual.filter(isRoutine);
     this.phrases = unique([...LEVEL_PHRASES, ...unusual.map(({ phrase }) => phrase)]);
   }
 
   add(record: LogRecord): boolean {
-    const { commit, time } = record;
+    const { commit, time, level, fields } = record;
     if (commit && (time ?? 0) >= (this.commit?.time ?? 0)) this.commit = { commit, time };
-    const sighting = match(this.#rules, record);
-    if (sighting) this.#merge(sighting, true);
-    return sighting !== undefined;
+    // Readers may skip the routine records that only another signature would match, so none may count.
+    const routine = fields && (level === 'INFO' || level === 'DEBUG');
+    const match = routine ? this.#classifyRoutine(record) : this.#classifyAny(record);
+    if (match) this.#merge(sightingOf(match, record), true);
+    return match !== undefined;
   }
 
   /** Adds what earlier audits saw. Unless `distinct`, those may be the very lines that were just read. */
@@ -133,27 +110,37 @@ export class Tally implements LogListener {
     const key = JSON.stringify(sighting.fields);
     const known = sightings.get(key);
     sightings.set(key, known ? combine(known, sighting, quiet, distinct) : sighting);
-    if (sightings.size > MOST_PER_RULE) {
-      const [oldest] = [...sightings].reduce((a, b) => ((b[1].last ?? 0) < (a[1].last ?? 0) ? b : a));
-      sightings.delete(oldest);
-    }
+    if (sightings.size > MOST_PER_RULE) sightings.delete(stalestOf(sightings));
   }
+}
+
+function stalestOf(sightings: Map<string, Sighting>): string {
+  let stalest = { key: '', last: Number.POSITIVE_INFINITY };
+  sightings.forEach(({ last = 0 }, key) => {
+    if (last < stalest.last) stalest = { key, last };
+  });
+  return stalest.key;
 }
 
 const minuteOf = (time = 0): number => Math.floor(time / minutes(1));
 
 function combine(a: Sighting, b: Sighting, quiet: number, distinct: boolean): Sighting {
-  const [older, newer] = (a.last ?? 0) > (b.last ?? 0) ? [b, a] : [a, b];
+  const newer = (a.last ?? 0) > (b.last ?? 0) ? a : b;
+  const older = newer === a ? b : a;
   const gap = newer.first !== undefined && older.last !== undefined ? newer.first - older.last : undefined;
   if (gap !== undefined && gap > quiet) return newer;
 
   const repeated = !distinct && (gap ?? 0) <= 0;
   const shared = minuteOf(newer.first) <= minuteOf(older.last) ? 1 : 0;
   return {
-    ...newer,
+    rule: newer.rule,
+    fields: newer.fields,
     count: repeated ? Math.max(a.count, b.count) : a.count + b.count,
-    activeMinutes: repeated ? Math.max(a.activeMinutes, b.activeMinutes) : a.activeMinutes + b.activeMinutes - shared,
     first: earliest([a.first, b.first]),
+    last: newer.last,
+    activeMinutes: repeated ? Math.max(a.activeMinutes, b.activeMinutes) : a.activeMinutes + b.activeMinutes - shared,
+    sample: newer.sample,
+    link: newer.link,
   };
 }
 

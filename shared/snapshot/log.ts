@@ -15,6 +15,12 @@ export interface LogRecord {
   link?: string;
 }
 
+export interface RoutinePhrase {
+  phrase: string;
+  /** The phrase does not count in a line whose raw text goes on to match this. */
+  usually?: RegExp;
+}
+
 /** Whoever wants the log, and the text by which a reader can tell which lines to skip. */
 export interface LogListener {
   /** Takes a record, and says whether a rule knew it. */
@@ -22,7 +28,7 @@ export interface LogListener {
   /** Every line that matters holds one of these. None has a quote or a backslash. */
   phrases: readonly string[];
   /** An INFO or DEBUG line that holds none of these matters only for its time and commit. */
-  routinePhrases: readonly string[];
+  routinePhrases: readonly RoutinePhrase[];
 }
 
 export interface LogWindow {

@@ -146,7 +146,7 @@ test('the sampling search finds what a plain one does', () => {
       const starts = [...text].flatMap((_, at) =>
         phrases.filter((phrase) => text.startsWith(phrase, at)).map(() => at),
       );
-      expect(searchFor(phrases)(Buffer.from(text))).toEqual(starts);
+      expect(searchFor(phrases.map((phrase) => ({ phrase })))(Buffer.from(text))).toEqual(starts);
     }),
     SEEDED,
   );

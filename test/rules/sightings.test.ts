@@ -14,6 +14,16 @@ test.for([[[1, 2, 2, 9]], [[9, 2, 2, 1]]])('lines at minutes %j make the same si
   expect(tallyOf(order).sightings).toMatchObject([{ count: 4, first: minutes(1), last: minutes(9), activeMinutes: 3 }]);
 });
 
+test('a routine record counts only for the signatures that are logged routinely', () => {
+  const tally = new Tally(RULES);
+  const add = (text, level) => tally.add({ text, level, fields: {} });
+  expect([add(ERRORS.rejected(), 'INFO'), add('no nodepools found', 'INFO'), add(ERRORS.rejected(), 'WARN')]).toEqual([
+    false,
+    true,
+    true,
+  ]);
+});
+
 test("last week's episode does not make today's look a week old", () => {
   expect(tallyOf([1, 2, 10_000]).sightings).toMatchObject([{ count: 1, first: minutes(10_000) }]);
 });

@@ -6,6 +6,7 @@
  * keep any other kind of line beside the record that it follows.
  */
 import { searchFor, viewOf } from '../../files/search.ts';
+import type { RoutinePhrase } from '../../snapshot/log.ts';
 import { iso } from '../../time.ts';
 
 const LF = 0x0a;
@@ -13,6 +14,7 @@ const TIME_LENGTH = 24;
 const SHORTEST_RECORD = 56;
 /** A longer line may be many records that a paste ran together. */
 const LONGEST_ROUTINE = 4096;
+const ANOTHER_RECORD = /INFO|DEBUG|WARN/;
 const LAST_INSTANT = Date.parse('9999-12-31T23:59:59.999Z');
 
 /** Four characters, as the number that reads them from a log in one step. */
@@ -33,11 +35,14 @@ interface Span {
 }
 
 /** Returns what turns a block of whole lines into the text that is worth parsing. */
-export function skimming(routinePhrases: readonly string[], until: number): (block: Buffer) => string[] {
-  const literals = routinePhrases.map(literalPartOf);
-  if (literals.includes('')) return (block) => [block.toString()];
+export function skimming(routinePhrases: readonly RoutinePhrase[], until: number): (block: Buffer) => string[] {
+  const sought = routinePhrases.map(({ phrase, usually }) => ({
+    phrase: literalPartOf(phrase),
+    counts: usually && ((block: Buffer, start: number) => !isUsual(block, start, usually)),
+  }));
+  if (sought.some(({ phrase }) => phrase === '')) return (block) => [block.toString()];
   // This finds both an error's own line and one that is joined to the end of a routine line.
-  const search = searchFor([...literals, 'ERROR']);
+  const search = searchFor([...sought, { phrase: 'ERROR' }]);
   const limit = until < LAST_INSTANT ? viewOf(Buffer.from(iso(Math.max(0, until)))) : undefined;
 
   return (block) => {
@@ -54,6 +59,13 @@ const literalPartOf = (phrase: string): string =>
     .split(/: ?|[^ -~]|[<>&"\\]/)
     .reduce((a, b) => (b.length > a.length ? b : a))
     .trim();
+
+function isUsual(block: Buffer, start: number, usually: RegExp): boolean {
+  const end = block.indexOf(LF, start);
+  if (end < 0 || end - start > LONGEST_ROUTINE) return false;
+  const rest = block.toString('latin1', start, end);
+  return usually.test(rest) && !ANOTHER_RECORD.test(rest);
+}
 
 /** The lines to keep, in no order and some of them twice. */
 function skim(block: Buffer, hits: number[], limit: DataView | undefined): Span[] {

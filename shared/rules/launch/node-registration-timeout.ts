@@ -59,6 +59,7 @@ export const nodeRegistrationTimeout = defineErrorRule({
     {
       phrase: 'deleted nodeclaim',
       when: (record) => Boolean(record.fields?.['provider-id']) && !nodeIn(record),
+      usually: /"(?:Node": ?\{"name|node)": ?"[a-z0-9][a-z0-9.-]*"/,
       logged: 'routinely',
     },
     { phrase: 'NodeRegistrationHealthy=False RegistrationFailed' },

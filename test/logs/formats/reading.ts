@@ -2,7 +2,7 @@ import { readLogFiles } from '../../../shared/logs/files.ts';
 import { fileWith } from '../../support/command-line.ts';
 
 /** The empty phrase is in every line, so none is skimmed. */
-export const EVERY_LINE = [''];
+export const EVERY_LINE = [{ phrase: '' }];
 
 export async function readLog(content, { until, routinePhrases = EVERY_LINE, name } = {}) {
   const records = [];

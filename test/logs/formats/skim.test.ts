@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readLogFiles } from '../../../shared/logs/files.ts';
-import { RULES } from '../../../shared/rules/catalog.ts';
+import { rulebookFor } from '../../../shared/rules/rulebook.ts';
 import { Tally } from '../../../shared/rules/sightings.ts';
 import { controllerRecords, ENCODINGS } from '../../bench/generated-log.ts';
 import { fileWith } from '../../support/command-line.ts';
@@ -57,10 +57,55 @@ test.for(Object.entries(ENCODINGS))(
             return encode({ level, time: new Date(time).toISOString(), logger: 'controller', ...fields }) + after;
           });
           const read = async (routinePhrases) => gist(await readLog(lines.join(''), { until, routinePhrases }));
-          expect(await read(PHRASES)).toEqual(await read(EVERY_LINE));
+          expect(await read(PHRASES.map((phrase) => ({ phrase })))).toEqual(await read(EVERY_LINE));
         },
       ),
       { seed: 1, numRuns: 300 },
+    );
+  },
+);
+
+async function tallied(file, routinePhrases, settings) {
+  const tally = new Tally(rulebookFor(settings).listeners);
+  let parsed = 0;
+  const add = (record) => ++parsed > 0 && tally.add(record);
+  const listener = { add, phrases: [], routinePhrases: routinePhrases ?? tally.routinePhrases };
+  const span = await readLogFiles([file], listener, { warn() {} });
+  return { parsed, found: { span, sightings: tally.sightings, commit: tally.commit } };
+}
+
+test.for(Object.entries(ENCODINGS))(
+  'the rules see the same in a skimmed %s log, whichever of their phrases its routine lines hold',
+  async ([, encode]) => {
+    const deletion = fc.record({
+      message: fc.constant('deleted nodeclaim'),
+      'provider-id': fc.constantFrom('aws:///eu-west-1a/i-0123456789abcdef0', ''),
+      Node: fc.constantFrom(undefined, { name: '' }, { name: 'ip-10-0-0-1.ec2.internal' }, { name: 'Not a name' }),
+      node: fc.constantFrom(undefined, undefined, '', 'ip-10-0-0-1.ec2.internal'),
+    });
+    const phrases = rulebookFor().listeners.flatMap(({ signatures }) => signatures.map(({ phrase }) => phrase));
+    const other = fc.record({ message: fc.constantFrom(...phrases).map((phrase) => `with ${phrase}`) });
+    const own = [{ id: 'deletions', contains: 'deleted node', severity: 'info', graceMinutes: 0 }];
+    await fc.assert(
+      fc.asyncProperty(
+        fc.array(fc.tuple(fc.oneof(deletion, other), fc.constantFrom('\n', '\n', '\n', ' ')), {
+          minLength: 1,
+          size: 'medium',
+        }),
+        fc.constantFrom([], own),
+        async (log, signatures) => {
+          const time = (index) => new Date(NOW + index).toISOString();
+          const lines = log.map(
+            ([fields, after], index) =>
+              encode({ level: 'INFO', time: time(index), logger: 'controller', commit: 'aaaaaaa', ...fields }) +
+              (index < log.length - 2 ? after : '\n'),
+          );
+          const file = fileWith(lines.join(''));
+          const read = async (routinePhrases) => (await tallied(file, routinePhrases, { signatures })).found;
+          expect(await read()).toEqual(await read(EVERY_LINE));
+        },
+      ),
+      { seed: 1, numRuns: 60 },
     );
   },
 );
@@ -70,19 +115,10 @@ test.for(Object.entries(ENCODINGS))(
   async ([, encode]) => {
     const generated = controllerRecords();
     const file = fileWith(Array.from({ length: 8000 }, () => encode(generated.next().value)).join('\n'));
-    async function audit(routinePhrases) {
-      const tally = new Tally(RULES);
-      let parsed = 0;
-      const add = (record) => ++parsed > 0 && tally.add(record);
-      const listener = { add, phrases: [], routinePhrases: routinePhrases ?? tally.routinePhrases };
-      const span = await readLogFiles([file], listener, { warn() {} });
-      return { parsed, found: { span, sightings: tally.sightings, commit: tally.commit } };
-    }
-
-    const [fast, slow] = [await audit(), await audit(EVERY_LINE)];
+    const [fast, slow] = [await tallied(file), await tallied(file, EVERY_LINE)];
     expect(fast.found).toEqual(slow.found);
     expect(slow.found.sightings).not.toEqual([]);
     expect(slow.parsed).toBe(8000);
-    expect(fast.parsed).toBeLessThan(2000);
+    expect(fast.parsed).toBeLessThan(300);
   },
 );
