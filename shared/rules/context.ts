@@ -50,6 +50,10 @@ export const isFatal = ({ level, text }: LogRecord): boolean =>
 
 /** The named groups of whichever patterns match. An earlier pattern wins. */
 export function captured({ text }: LogRecord, ...patterns: RegExp[]): Partial<Fields> {
-  const found = patterns.toReversed().flatMap((pattern) => Object.entries(pattern.exec(text)?.groups ?? {}));
-  return Object.fromEntries(found.filter(([, value]) => value));
+  const fields: Partial<Fields> = {};
+  for (const pattern of patterns) {
+    const groups = pattern.exec(text)?.groups;
+    for (const name in groups) if (groups[name]) fields[name] ??= groups[name];
+  }
+  return fields;
 }
