@@ -33,7 +33,7 @@ export function testFaultsOn(version, crds) {
       });
       expect(finding.evidence.map(({ source }) => source)).toEqual(expect.arrayContaining(['log', 'cluster']));
 
-      await followRemedy(fault, cluster, commandsOf(finding));
+      await followRemedy(fault, cluster, commandsOf(finding), start + minutes(12));
       expect(await audit(start + minutes(13), ...logs)).toMatchObject({
         changes: [{ key: finding.id, type: 'resolved' }],
         exitCode: 0,

@@ -3,6 +3,7 @@
  * returns the errors that the controller would log, and `works` proves the cluster sound after the remedy.
  */
 import { expect, onTestFinished, vi } from 'vitest';
+import { iso } from '../../shared/time.ts';
 import { smallCrds, withConversion } from '../support/crds.ts';
 import { ERRORS } from '../support/log-lines.ts';
 import { admissionConfig, admissionConfigs, conversionTo, nodeClaim, nodePool } from '../support/objects.ts';
@@ -110,8 +111,8 @@ export const FAULTS = {
       );
     },
     /** The charts are not at hand, so the test applies what they hold. */
-    async afterStep(cluster, command) {
-      if (command.startsWith('helm upgrade karpenter ')) await cluster.karpenter.run('1.0.14');
+    async afterStep(cluster, command, at) {
+      if (command.startsWith('helm upgrade karpenter ')) await cluster.karpenter.run('1.0.14', { startedAt: iso(at) });
       if (command.startsWith('helm upgrade --install'))
         await installCrds(cluster, '1.0.2', conversionTo({ caBundle: cluster.karpenter.caBundle }));
     },
@@ -157,13 +158,16 @@ export async function clusterBefore(fault, version, { crds = smallCrds, ...optio
   return cluster;
 }
 
-/** Runs each kubectl command of a remedy exactly as it was printed, then proves that the cluster works. */
-export async function followRemedy(fault, cluster, commands) {
+/**
+ * Runs each kubectl command of a remedy exactly as it was printed, then proves that the cluster works. `at` is the
+ * time by the test's clock: a pod that the remedy starts must be younger than the lines that the old one logged.
+ */
+export async function followRemedy(fault, cluster, commands, at = Date.now()) {
   let output;
   for (const [index, command] of commands.entries()) {
     const run = () => cluster.kubernetes.shell(command);
     if (/^(?:kubectl|export) /.test(command)) output = await (index === commands.length - 1 ? eventually(run) : run());
-    await fault.afterStep?.(cluster, command);
+    await fault.afterStep?.(cluster, command, at);
   }
   await fault.works(cluster, output);
 }
