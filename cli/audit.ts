@@ -6,8 +6,9 @@ import type { Report } from '../shared/findings/report.ts';
 import { rulebookFor } from '../shared/rules/rulebook.ts';
 import { recall } from '../shared/store/memory.ts';
 import { readableTime } from '../shared/time.ts';
+import { nonEmpty } from './flags.ts';
 import { reportText } from './report-text.ts';
-import { addSourceOptions, nonEmpty, openSource, type SourceOptions } from './sources.ts';
+import { addSourceOptions, openSource, type SourceOptions } from './sources.ts';
 import { EXIT, type Format, formatOption, jsonText, type Terminal, warner } from './terminal.ts';
 
 interface AuditOptions extends SourceOptions {

@@ -4,7 +4,11 @@ import { oneLine } from '../shared/text.ts';
 import { VERSION } from '../shared/version.ts';
 import { addAudit } from './audit.ts';
 import { addExplain } from './explain.ts';
+import { addReplay } from './replay.ts';
+import { addSilenceCommand } from './silence.ts';
 import { addSnapshot } from './snapshot.ts';
+import { addStatus } from './status.ts';
+import { addSubscribe } from './subscribe.ts';
 import { EXIT, type Terminal } from './terminal.ts';
 
 const errorLine = (message: string): string => `karpwatch: ${oneLine(message)}\n`;
@@ -22,6 +26,10 @@ export function buildProgram(terminal: Terminal, exit: (code: number) => void): 
   addAudit(program, terminal, exit);
   addExplain(program, terminal);
   addSnapshot(program, terminal);
+  addStatus(program, terminal);
+  addSilenceCommand(program, terminal);
+  addSubscribe(program, terminal);
+  addReplay(program, terminal);
   return program;
 }
 

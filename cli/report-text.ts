@@ -56,7 +56,7 @@ function findingParagraph(
   const change = stored ? changes.find(({ key }) => key === finding.id)?.type : undefined;
   const mark = change === 'opened' ? ' [new]' : change === 'escalated' ? ' [worse]' : '';
   const tint = COLOURS[finding.status === 'resolved' ? 'resolved' : finding.severity];
-  const title = `${colour ? styleText(['bold', tint], label, { validateStream: false }) : label}  ${oneLine(finding.title)}${mark}`;
+  const title = `${colour ? styleText(['bold', tint], label, { validateStream: false }) : label}  ${oneLine(finding.title)}${mark}${finding.silencedBy ? ' [silenced]' : ''}`;
   const symptoms = findings
     .filter(({ causedBy }) => causedBy === finding.id)
     .flatMap((symptom) => wrap(symptom.title, width - 12));

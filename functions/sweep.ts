@@ -4,8 +4,7 @@ import { discover } from '../shared/fleet/discovery.ts';
 import { sqsQueues } from '../shared/fleet/queues.ts';
 import { sweep } from '../shared/fleet/sweep.ts';
 import { dynamoTable } from '../shared/store/dynamodb.ts';
-import { minutes } from '../shared/time.ts';
-import { config, scope, stack } from './deployment.ts';
+import { scope, stack } from './deployment.ts';
 import { publishMetrics } from './metrics.ts';
 
 const table = dynamoTable(stack.table);
@@ -15,5 +14,5 @@ const queues = sqsQueues(stack);
 export async function handler(tick: { id?: string } | null, context: Context): Promise<void> {
   const [discovery, now] = [await discover(scope), Date.now()];
   const known = await sweep({ tickId: tick?.id ?? context.awsRequestId, now, discovery, table, queues });
-  publishMetrics(census(known, now, minutes(config.sweepMinutes)));
+  publishMetrics(census(known, now));
 }

@@ -6,9 +6,10 @@ import { Command, CommanderError } from 'commander';
 import { quietenSdk } from '../shared/config/environment.ts';
 import { loadConfig } from '../shared/config/file.ts';
 import { InputError, messageOf } from '../shared/errors.ts';
-import { profileRegion, whoAmI } from '../shared/fleet/caller.ts';
+import { stackRegion, whoAmI } from '../shared/fleet/caller.ts';
 import { oneLine } from '../shared/text.ts';
 import { bundleStack, ROOT } from './bundle.ts';
+import { checkoutDocsUrl } from './docs-url.ts';
 import { nextSteps } from './next-steps.ts';
 
 async function serverless(command: 'package' | 'deploy'): Promise<void> {
@@ -22,8 +23,8 @@ async function serverless(command: 'package' | 'deploy'): Promise<void> {
 
 async function deploy(options: { config?: string; packageOnly?: boolean }): Promise<void> {
   const config = await loadConfig(options.config);
-  const region = config.region ?? (await profileRegion()) ?? 'us-east-1';
-  await bundleStack(config, region);
+  const region = await stackRegion(config);
+  await bundleStack({ docsUrl: checkoutDocsUrl(), ...config }, region);
   if (options.packageOnly) return serverless('package');
 
   const home = { ...(await whoAmI(region)), region };

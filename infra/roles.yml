@@ -165,6 +165,24 @@ Resources:
                 Action: sqs:SendMessage
                 Resource: !GetAtt EventDeadLetters.Arn
 
+  # For people: karpwatch status, silence and replay. Whoever has it can mute alerts, and queue entries for the history.
+  OperatorPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      ManagedPolicyName: !Sub karpwatch-operator-${AWS::Region}
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [dynamodb:Query, dynamodb:BatchGetItem, dynamodb:GetItem]
+            Resource: !GetAtt StateTable.Arn
+          - Effect: Allow
+            Action: [dynamodb:PutItem, dynamodb:DeleteItem]
+            Resource: !GetAtt StateTable.Arn
+            Condition:
+              ForAllValues:StringEquals:
+                dynamodb:LeadingKeys: [silences, outbox]
+
 Outputs:
   ReaderRole:
     Description: The role to give an access entry in each cluster

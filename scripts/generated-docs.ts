@@ -1,11 +1,14 @@
 /** The docs that follow from the code, by path. A test fails when one on disk differs. */
+import type { Command } from 'commander';
 import * as z from 'zod';
 import { buildProgram } from '../cli/program.ts';
+import { silencesSchema } from '../cli/silence.ts';
 import { savedSchema } from '../shared/cluster/saved.ts';
 import { configSchema } from '../shared/config/schema.ts';
 import { adviceLines } from '../shared/delivery/plain-text.ts';
 import { noticeSchema } from '../shared/findings/notice.ts';
 import { reportSchema } from '../shared/findings/report.ts';
+import { statusSchema } from '../shared/fleet/status.ts';
 import { recordSchema } from '../shared/history/record.ts';
 import { explainRule, explanationSchema } from '../shared/rules/explanation.ts';
 import type { Rule } from '../shared/rules/rule.ts';
@@ -56,11 +59,17 @@ function commandReference(): string {
   const write = (text: string): void => {
     help += text;
   };
-  for (const command of buildProgram({ out: write, err: write }, () => {}).commands) {
-    write(`\n## karpwatch ${command.name()}\n\n\`\`\`text\n`);
+  function describe(command: Command, path: string): void {
+    for (const subcommand of command.commands) describe(subcommand, `${path} ${subcommand.name()}`);
+    if (command.commands.length > 0) return;
+    write(`\n## ${path}\n\n\`\`\`text\n`);
     command.configureHelp({ helpWidth: 110 }).outputHelp();
     write('```\n');
   }
+  describe(
+    buildProgram({ out: write, err: write }, () => {}),
+    'karpwatch',
+  );
   return `${NOTE}\n# Commands\n${help}`;
 }
 
@@ -73,5 +82,7 @@ export const generatedDocs = (): Record<string, string> => ({
   'docs/schemas/config.json': jsonSchema('karpwatch.yml', configSchema),
   'docs/schemas/history-record.json': jsonSchema('A karpwatch history record', recordSchema),
   'docs/schemas/notice.json': jsonSchema('A karpwatch notice, as SNS carries it', noticeSchema),
+  'docs/schemas/status.json': jsonSchema('The output of karpwatch status --format json', statusSchema),
+  'docs/schemas/silences.json': jsonSchema('The output of karpwatch silence --format json', silencesSchema),
   'docs/schemas/report.json': jsonSchema('The output of karpwatch audit --format json', reportSchema),
 });

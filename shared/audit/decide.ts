@@ -28,6 +28,7 @@ export interface Circumstances extends Pick<Source, 'cluster' | 'origin'> {
   trigger: Trigger;
   before: Memory | undefined;
   remembers: boolean;
+  sweepInterval?: number;
   /** Those in force for this cluster. */
   silences: Silence[];
 }
@@ -94,6 +95,7 @@ export function decide(reading: Reading, tally: Tally, circumstances: Circumstan
   const findings = advance(known.findings, assessments, { clusterId: cluster.id, at, remembers, silences });
   const memory: Memory = {
     ...blank(cluster, at, before, findings),
+    sweepInterval: circumstances.sweepInterval,
     tags: reading.tags ?? known.tags,
     karpenterVersion: scene.karpenter.release?.version,
     kubernetesVersion: state.kubernetesVersion ?? undefined,

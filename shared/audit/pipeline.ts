@@ -17,10 +17,12 @@ export interface Audit {
   store?: Recollection & { table: Table };
   /** Who hears, besides the history. */
   audiences?: readonly Audience[];
+  /** How often the cluster is audited, if on a schedule. */
+  sweepInterval?: number;
 }
 
 /** Read, decide, commit. The Lambdas and the command line both come through here; sending is the caller's next step. */
-export async function audit({ source, rulebook, trigger, store, audiences = [] }: Audit): Promise<Outcome> {
+export async function audit({ source, rulebook, trigger, store, audiences = [], ...rest }: Audit): Promise<Outcome> {
   const { cluster, origin } = source;
   const before = store?.before;
   const tally = new Tally(rulebook.listeners);
@@ -28,7 +30,17 @@ export async function audit({ source, rulebook, trigger, store, audiences = [] }
 
   const at = ('at' in reading ? reading.at : undefined) ?? Date.now();
   const silences = inForce(store?.silences ?? [], at).filter(({ match }) => selectsCluster(match, cluster));
-  const circumstances = { cluster, origin, at, rulebook, trigger, before, silences, remembers: store !== undefined };
+  const circumstances = {
+    ...rest,
+    cluster,
+    origin,
+    at,
+    rulebook,
+    trigger,
+    before,
+    silences,
+    remembers: store !== undefined,
+  };
   const decision =
     'departed' in reading ? decideDeparture(reading, circumstances) : decide(reading, tally, circumstances);
   const outcome = announce(decision, circumstances, audiences);

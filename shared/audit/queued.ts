@@ -12,6 +12,7 @@ import { parseClusterArn } from '../snapshot/cluster.ts';
 import { type Memory, recall } from '../store/memory.ts';
 import { mailboxesOf } from '../store/outbox.ts';
 import type { Table } from '../store/table.ts';
+import { minutes } from '../time.ts';
 import { eksSource } from './eks-source.ts';
 import { audit } from './pipeline.ts';
 import type { Departure, Source } from './source.ts';
@@ -45,6 +46,7 @@ export async function auditRequested(request: AuditRequest, auditor: Auditor): P
       trigger: request.trigger,
       store: { table, before, silences },
       audiences: audiencesFor(source.cluster, config.slack),
+      sweepInterval: minutes(config.sweepMinutes),
     });
     await queues.wake(mailboxesOf(letters), `${source.cluster.id} revision ${memory.revision} at ${report.at}`);
     return { report, memory };

@@ -82,5 +82,9 @@ export const isActive = ({ status, confidence }: Finding): boolean => status ===
 
 export function gravestFirst(a: Finding, b: Finding): number {
   const standing = (finding: Finding): number => (isActive(finding) ? 2 : Number(finding.status !== 'resolved'));
-  return standing(b) - standing(a) || gravity(b.severity) - gravity(a.severity) || a.rule.localeCompare(b.rule);
+  return (
+    standing(b) - standing(a) ||
+    gravity(b.severity) - gravity(a.severity) ||
+    Number(a.rule > b.rule) - Number(a.rule < b.rule)
+  );
 }

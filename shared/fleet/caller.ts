@@ -2,16 +2,20 @@
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import { clientOptions } from '../config/aws.ts';
 import { legacyRegion } from '../config/environment.ts';
+import type { Config } from '../config/schema.ts';
 import { InputError, messageOf } from '../errors.ts';
 import { CLUSTER_NAME, type EksCluster, eksCluster, parseClusterArn } from '../snapshot/cluster.ts';
 
 export const profileRegion = (): Promise<string | undefined> => new STSClient({}).config.region().catch(legacyRegion);
 
-export async function whoAmI(region: string): Promise<{ partition: string; account: string }> {
+export const stackRegion = async ({ region }: Config): Promise<string> =>
+  region ?? (await profileRegion()) ?? 'us-east-1';
+
+export async function whoAmI(region: string): Promise<{ partition: string; account: string; caller: string }> {
   const client = new STSClient(clientOptions({ region }));
   try {
     const { Arn = '', Account = '' } = await client.send(new GetCallerIdentityCommand({}));
-    return { partition: Arn.split(':')[1] ?? 'aws', account: Account };
+    return { partition: Arn.split(':')[1] ?? 'aws', account: Account, caller: Arn };
   } catch (cause) {
     throw new InputError(`cannot sign in to AWS (${messageOf(cause)}); set AWS_PROFILE, or log in again`, { cause });
   } finally {

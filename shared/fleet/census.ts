@@ -8,17 +8,17 @@ const SIGHT_RULES = BUILT_IN_RULES.filter(({ aboutSight }) => aboutSight).map(({
 /** A cluster that has missed this many sweeps is overdue. */
 const SWEEPS_OF_SLACK = 3;
 
-export const isOverdue = ({ auditedAt }: Memory, now: number, sweepInterval: number): boolean =>
+export const isOverdue = ({ auditedAt, sweepInterval = Infinity }: Memory, now: number): boolean =>
   now - auditedAt > SWEEPS_OF_SLACK * sweepInterval;
 
-export function census(all: Memory[], now: number, sweepInterval: number): Record<string, number> {
+export function census(all: Memory[], now: number): Record<string, number> {
   const clusters = all.filter(({ departed }) => !departed);
   const firing = clusters.map(({ findings }) => findings.map(({ finding }) => finding).filter(isActive));
   const count = (wanted: Severity): number =>
     firing.flat().filter(({ severity, causedBy }) => severity === wanted && !causedBy).length;
   return {
     Clusters: clusters.length,
-    OverdueClusters: clusters.filter((memory) => isOverdue(memory, now, sweepInterval)).length,
+    OverdueClusters: clusters.filter((memory) => isOverdue(memory, now)).length,
     BlindClusters: firing.filter((findings) => findings.some(({ rule }) => SIGHT_RULES.includes(rule))).length,
     CriticalFindings: count('critical'),
     WarningFindings: count('warning'),

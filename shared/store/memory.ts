@@ -21,6 +21,8 @@ const memorySchema = z.object({
   /** Set once the cluster is deleted, or no longer configured. */
   departed: z.boolean().optional(),
   auditedAt: z.number(),
+  /** How often an audit is expected. The command line keeps no schedule. */
+  sweepInterval: z.number().optional(),
   karpenterVersion: z.string().optional(),
   kubernetesVersion: z.string().optional(),
   /** The way by which the cluster last answered. */

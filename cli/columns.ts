@@ -1,0 +1,16 @@
+import { oneLine } from '../shared/text.ts';
+
+/** Rows as aligned lines. The first row is the heading, and a column with nothing under it is left out. */
+export function columns(rows: string[][]): string[] {
+  const cells = rows.map((row) => row.map(oneLine));
+  const [heading = [], ...body] = cells;
+  const shown = heading.flatMap((_, index) =>
+    body.some((row) => row[index]) ? { index, width: Math.max(...cells.map((row) => row[index]?.length ?? 0)) } : [],
+  );
+  return cells.map((row) =>
+    shown
+      .map(({ index, width }) => (row[index] ?? '').padEnd(width))
+      .join('  ')
+      .trimEnd(),
+  );
+}

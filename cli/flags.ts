@@ -1,0 +1,34 @@
+/** Parsers for the values of flags. */
+import { type Command, InvalidArgumentError } from 'commander';
+import { REGION } from '../shared/snapshot/cluster.ts';
+import { days, hours, minutes, parseTime } from '../shared/time.ts';
+
+export function checked<T>(parse: (value: string) => T | undefined, expected: string): (value: string) => T {
+  return (value) => {
+    const parsed = parse(value);
+    if (parsed === undefined) throw new InvalidArgumentError(`Expected ${expected}.`);
+    return parsed;
+  };
+}
+
+/** An unset shell variable must not quietly select a default. */
+export const nonEmpty = checked((value) => (value.trim() ? value : undefined), 'a value');
+export const repeated = (value: string, values: string[] = []): string[] => [...values, nonEmpty(value)];
+export const regionName = checked((value) => REGION.exec(value)?.[0], 'a region such as eu-west-1');
+export const accountId = checked((value) => /^\d{12}$/.exec(value)?.[0], 'an account id of 12 digits');
+export const zonedTime = checked(parseTime, 'a time with its zone, such as 2026-12-01T10:15:00Z');
+
+const UNITS: Record<string, number> = { m: minutes(1), h: hours(1), d: days(1), w: days(7) };
+
+export const duration = checked((value) => {
+  if (!/^(?:\d{1,6}[mhdw])+$/.test(value)) return undefined;
+  const parts = [...value.matchAll(/(\d+)(\w)/g)].map(([, count, unit = '']) => Number(count) * (UNITS[unit] ?? 0));
+  return parts.reduce((sum, part) => sum + part) || undefined;
+}, 'a duration such as 30m, 4h, 1d12h or 2w');
+
+export const addSelectorOptions = (command: Command): Command =>
+  command
+    .option('--finding <id>', 'one finding', nonEmpty)
+    .option('--rule <id>', 'the findings of a rule; * stands for anything', nonEmpty)
+    .option('--cluster <name|arn>', 'the findings of a cluster; * stands for anything', nonEmpty)
+    .option('--account <id>', "the findings of an account's clusters", accountId);

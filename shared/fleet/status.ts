@@ -1,0 +1,65 @@
+/** What is open across the fleet, as `karpwatch status` shows it. */
+import * as z from 'zod';
+import { backlogSchema, backlogs } from '../delivery/backlog.ts';
+import { type Finding, findingSchema, gravestFirst } from '../findings/finding.ts';
+import { type Selector, type Silence, selectsCluster, selectsFinding, silenceSchema } from '../findings/silence.ts';
+import { clusterSchema } from '../snapshot/cluster.ts';
+import { type Memory, memories } from '../store/memory.ts';
+import { listSilences } from '../store/silences.ts';
+import type { Table } from '../store/table.ts';
+import { iso } from '../time.ts';
+import { isOverdue } from './census.ts';
+
+const version = z.object({ version: z.string().nullable() });
+
+const clusterStatusSchema = z.object({
+  cluster: clusterSchema,
+  auditedAt: z.iso.datetime(),
+  overdue: z.boolean().describe('Whether it has missed three sweeps, so that its findings are out of date'),
+  karpenter: version,
+  kubernetes: version,
+  findings: z.array(findingSchema).describe('Those that are pending or firing'),
+});
+
+export const statusSchema = z.object({
+  schemaVersion: z.literal(1),
+  at: z.iso.datetime(),
+  clusters: z.array(clusterStatusSchema),
+  silences: z.array(silenceSchema),
+  undelivered: z.array(backlogSchema),
+});
+
+export type Status = z.infer<typeof statusSchema>;
+export type ClusterStatus = z.infer<typeof clusterStatusSchema>;
+
+export async function statusOf(table: Table, selector: Selector, now: number): Promise<Status> {
+  const [all, silences, undelivered] = await Promise.all([
+    memories.list(table),
+    listSilences(table, now),
+    backlogs(table),
+  ]);
+  const wantsFindings = selector.finding !== undefined || selector.rule !== undefined;
+  const clusters = all
+    .filter(({ departed, cluster }) => !departed && selectsCluster(selector, cluster))
+    .map((memory) => ({
+      cluster: memory.cluster,
+      auditedAt: iso(memory.auditedAt),
+      overdue: isOverdue(memory, now),
+      karpenter: { version: memory.karpenterVersion ?? null },
+      kubernetes: { version: memory.kubernetesVersion ?? null },
+      findings: openIn(memory, silences).filter((finding) => selectsFinding(selector, finding)),
+    }))
+    .filter(({ findings }) => findings.length > 0 || !wantsFindings)
+    .sort((a, b) => a.cluster.name.localeCompare(b.cluster.name));
+  return { schemaVersion: 1, at: iso(now), clusters, silences, undelivered };
+}
+
+/** With the silences as they are now, and not as the last audit found them. */
+function openIn({ cluster, findings }: Memory, silences: Silence[]): Finding[] {
+  const own = silences.filter(({ match }) => selectsCluster(match, cluster));
+  return findings
+    .map(({ finding }) => finding)
+    .filter(({ status }) => status !== 'resolved')
+    .map((finding) => ({ ...finding, silencedBy: own.find(({ match }) => selectsFinding(match, finding))?.id ?? null }))
+    .sort(gravestFirst);
+}

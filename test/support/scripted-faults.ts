@@ -1,0 +1,46 @@
+/** Audits whose faults a test dictates, through the real pipeline. */
+import { audit } from '../../shared/audit/pipeline.ts';
+import { audiencesFor } from '../../shared/delivery/audiences.ts';
+import { defineRule, fail, pass } from '../../shared/rules/rule.ts';
+import { eksCluster } from '../../shared/snapshot/cluster.ts';
+import { NO_LOG } from '../../shared/snapshot/log.ts';
+import { unread } from '../../shared/snapshot/read.ts';
+import { unreadState } from '../../shared/snapshot/state.ts';
+import { recall } from '../../shared/store/memory.ts';
+
+const state = unreadState(unread('not-given', 'scripted'));
+
+export const clusterNamed = (name, { account = '111122223333', region = 'eu-west-1' } = {}) =>
+  eksCluster({ partition: 'aws', account, region, name });
+
+/** `fault` is a severity, what else `fail` takes, or nothing for a healthy cluster. */
+export async function auditScripted(table, cluster, fault, { now, slack, tags, rule = 'scripted', grace = 0 }) {
+  const details = typeof fault === 'string' ? { severity: fault } : fault;
+  const scripted = defineRule({
+    id: rule,
+    aboutSight: true,
+    severity: 'warning',
+    grace,
+    needs: [],
+    check: () => (fault ? fail({ subject: 'it', confidence: 'confirmed', ...details }) : pass('healthy')),
+    describe: () => ({ title: 'It is broken', cause: 'A test broke it.', impact: 'None.', remedy: [], avoid: [] }),
+  });
+  return audit({
+    source: { cluster, origin: { type: 'files' }, read: async () => ({ at: now(), state, logs: NO_LOG, tags }) },
+    rulebook: { rules: [scripted], listeners: [], overrides: {} },
+    trigger: { type: 'schedule', detail: null },
+    store: { table, ...(await recall(table, cluster.id)) },
+    audiences: audiencesFor(cluster, slack),
+  });
+}
+
+export function virtualClock(start) {
+  const clock = {
+    time: start,
+    now: () => clock.time,
+    async sleep(span) {
+      clock.time += span;
+    },
+  };
+  return clock;
+}
