@@ -1,6 +1,7 @@
 /** `npm run deploy` and `npm run package`: validate the settings, bundle, and hand over to Serverless. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { quietenSdk } from '../shared/config/environment.ts';
@@ -11,6 +12,7 @@ import { oneLine } from '../shared/text.ts';
 import { bundleStack, ROOT } from './bundle.ts';
 import { checkoutDocsUrl } from './docs-url.ts';
 import { nextSteps } from './next-steps.ts';
+import { settingsFor } from './settings.ts';
 
 async function serverless(command: 'package' | 'deploy'): Promise<void> {
   const child = spawn(process.execPath, [join(ROOT, 'node_modules/osls/bin/serverless.js'), command], {
@@ -25,6 +27,7 @@ async function deploy(options: { config?: string; packageOnly?: boolean }): Prom
   const config = await loadConfig(options.config);
   const region = await stackRegion(config);
   await bundleStack({ docsUrl: checkoutDocsUrl(), ...config }, region);
+  await writeFile(join(ROOT, '.build/settings.json'), JSON.stringify(settingsFor(config, region), null, 2));
   if (options.packageOnly) return serverless('package');
 
   const home = { ...(await whoAmI(region)), region };

@@ -19,7 +19,7 @@ import {
 } from '@aws-sdk/client-sqs';
 import { unzipSync } from 'fflate';
 import { ACCOUNT, REGION } from './aws.ts';
-import { resourcesOf } from './iam.ts';
+import { allows, permissionsFor, resourcesOf, rolesIn } from './iam.ts';
 import { programs } from './kubernetes.ts';
 import { succeed } from './processes.ts';
 
@@ -59,7 +59,7 @@ export async function deploy(aws, settings) {
 
   const buckets = (await s3.send(new ListBucketsCommand({}))).Buckets.map(({ Name }) => Name);
   const download = async (Bucket, Key) => (await s3.send(new GetObjectCommand({ Bucket, Key }))).Body;
-  const deployment = { output, template, functionLogs: '' };
+  const deployment = { output, template, functionLogs: '', paused: [] };
 
   async function host({ id, FunctionName, Code, Timeout }) {
     const { Environment, Role, Handler } = await lambda.send(new GetFunctionConfigurationCommand({ FunctionName }));
@@ -129,7 +129,10 @@ export async function deploy(aws, settings) {
   async function settle() {
     for (let busy = true; busy; ) {
       busy = false;
-      for (const mapping of mappings) while (await poll(mapping)) busy = true;
+      const polled = mappings.filter(
+        ({ EventSourceArn }) => !deployment.paused.some((name) => EventSourceArn.endsWith(name)),
+      );
+      for (const mapping of polled) while (await poll(mapping)) busy = true;
     }
   }
 
@@ -150,7 +153,6 @@ export async function deploy(aws, settings) {
       ({ ScheduleExpression, Name }) => ScheduleExpression && Name.startsWith(`karpwatch-${name}-`),
     );
 
-  /** What has arrived in a queue since the last look. */
   async function collect(QueueUrl) {
     const messages = await receive(QueueUrl, 10);
     for (const { ReceiptHandle } of messages) await sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle }));
@@ -165,7 +167,17 @@ export async function deploy(aws, settings) {
     tick,
     sweep: () => tick('sweep').finally(() => tick('wake')),
     emit: (event) => fire(event, ({ EventPattern }) => EventPattern && matchesPattern(EventPattern, event)),
-    deadLetters: (name) => collect(queueUrl(name)),
+    /** What has arrived in a queue since the last look. */
+    messagesIn: (name) => collect(queueUrl(name)),
+
+    /** What the functions have asked of AWS since the last look, and their roles do not allow. */
+    refusedCalls() {
+      const roles = rolesIn(template);
+      return aws.calls
+        .splice(0)
+        .filter(({ caller }) => !caller.includes(':user/'))
+        .flatMap((call) => permissionsFor(call).filter((permission) => !allows(roles.get(call.caller), permission)));
+    },
 
     /** The latest value that the functions have published for a metric. */
     metric: (name) =>

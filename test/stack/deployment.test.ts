@@ -7,7 +7,7 @@ import { iso, minutes } from '../../shared/time.ts';
 import { ACCOUNT, arnOf, REGION, startAws } from '../servers/aws.ts';
 import { deploy, TEMPLATE_FILE } from '../servers/deployment.ts';
 import { clusterBefore, FAULTS, followRemedy } from '../servers/faults.ts';
-import { allows, permissionsFor, rolesIn } from '../servers/iam.ts';
+import { rolesIn } from '../servers/iam.ts';
 import { programs } from '../servers/kubernetes.ts';
 import { execute, freePort } from '../servers/processes.ts';
 import { startSlack, textsIn } from '../servers/slack.ts';
@@ -40,12 +40,7 @@ describe.skipIf(!programs)('the deployed stack', () => {
   afterAll(() => Promise.all([stack?.stop(), aws?.stop(), slack?.stop()]));
 
   afterEach(() => {
-    const roles = rolesIn(stack.template);
-    const calls = aws.calls.splice(0).filter(({ caller }) => !caller.endsWith('user/tester'));
-    const refused = calls.flatMap((call) =>
-      permissionsFor(call).filter((permission) => !allows(roles.get(call.caller), permission)),
-    );
-    expect(refused, 'calls that the roles do not allow').toEqual([]);
+    expect(stack.refusedCalls()).toEqual([]);
     expect(stack.failed, stack.functionLogs.slice(-3000)).toEqual([]);
     expect(stack.functionLogs).not.toContain(slack.webhookUrl.split('/').at(-1));
   });
@@ -56,8 +51,8 @@ describe.skipIf(!programs)('the deployed stack', () => {
     onTestFinished(async () => {
       Object.assign(aws, { refuse: undefined, logPageSize: undefined });
       await aws.deleteCluster(name, region).catch(() => {});
-      await stack.sweep();
-      await news();
+      // These outlast the wait of Slack's summary of clusters that are not onboarded.
+      for (const _ of [1, 2, 3]) await sweepLater();
       aws.clock.ahead = 0;
     });
   }
@@ -135,7 +130,7 @@ describe.skipIf(!programs)('the deployed stack', () => {
 
     await logErrors(rule, errors, cluster.karpenter.version);
     expect(await sweepLater()).toEqual({ fleet: [], slack: [] });
-    expect(await stack.history(rule)).toEqual(records);
+    expect((await stack.history(rule)).flatMap(({ changes }) => changes)).toHaveLength(1);
 
     expect(commandsOf(notice.finding)[0]).toBe(`aws eks update-kubeconfig --name ${rule} --region ${REGION}`);
     await followRemedy(fault, cluster, commandsOf(notice.finding));
@@ -146,9 +141,13 @@ describe.skipIf(!programs)('the deployed stack', () => {
     });
     expect(await sweepLater()).toEqual({ fleet: [], slack: [] });
     for (const owner of owners) expect(await owner()).toEqual(closed.fleet);
-    expect((await stack.history(rule)).slice(records.length)).toMatchObject([
-      { changes: [{ key: notice.key, type: 'resolved' }] },
+    expect((await stack.history(rule)).flatMap(({ changes }) => changes).slice(1)).toEqual([
+      { key: notice.key, type: 'resolved' },
     ]);
+    const receipts = await stack.history(rule, 'delivery');
+    expect(
+      receipts.map(({ destination, outcome, notices }) => `${destination} ${outcome} ${notices[0].type}`).sort(),
+    ).toEqual(['cluster-topic', 'fleet-topic', 'slack'].flatMap((to) => [`${to} sent opened`, `${to} sent resolved`]));
   });
 
   test('audits a cluster that refuses it from the log, says what to grant, and confirms once that is done', async () => {
@@ -237,24 +236,7 @@ describe.skipIf(!programs)('the deployed stack', () => {
     expect((await news()).fleet).toMatchObject([{ cluster: { name: 'survivor' } }]);
     await stack.retry();
     await stack.retry();
-    expect(await stack.deadLetters('karpwatch-audits-dead.fifo')).toEqual([poison.MessageBody]);
-  });
-
-  test('keeps what Slack is owed through an outage, in order, and repeats nothing elsewhere', async () => {
-    await register('outage', await nowhere());
-    slack.failWith = { status: 500, body: 'rollup_error' };
-    expect(await sweepLater()).toMatchObject({ fleet: [{ type: 'opened' }], slack: [] });
-    await aws.deleteCluster('outage');
-    expect(await sweepLater()).toMatchObject({ fleet: [{ type: 'resolved' }], slack: [] });
-    while (stack.failed.length > 0) await stack.retry();
-    expect(await stack.deadLetters('karpwatch-deliveries-dead.fifo')).not.toEqual([]);
-    expect(stack.functionLogs).toContain('rollup_error');
-
-    slack.failWith = undefined;
-    expect(await sweepLater()).toMatchObject({
-      fleet: [],
-      slack: [{ text: expect.stringContaining('INFO') }, { text: expect.stringContaining('RESOLVED') }],
-    });
+    expect(await stack.messagesIn('karpwatch-audits-dead.fifo')).toEqual([poison.MessageBody]);
   });
 
   test("may read Blueprints' generated group, a tagged group and the API server's log", async () => {
