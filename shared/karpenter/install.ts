@@ -32,6 +32,8 @@ export interface Install {
   clusterName?: string;
   chartVersion?: string;
   tagVersion?: string;
+  /** The digest in the image's reference, which decides what runs whatever the tag says. */
+  digest?: string;
   webhooks: 'on' | 'off' | 'unknown';
   /** Whether the chart was rendered with webhooks. Some releases run them even when it was not. */
   chartHasWebhooks: boolean;
@@ -122,6 +124,7 @@ function describeInstall(
     memoryLimit: container?.resources.limits.memory,
     lease: elects ? (setting('LEADER_ELECTION_NAME') ?? 'karpenter-leader-election') : undefined,
     tagVersion: tagVersionOf(container?.image ?? ''),
+    digest: container?.image.split('@')[1],
     clusterName: setting('CLUSTER_NAME'),
     chartVersion: versionIn(metadata.labels['app.kubernetes.io/version']),
     webhooks: container && release ? webhookSwitch(container, release) : 'unknown',

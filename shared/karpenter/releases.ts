@@ -4,12 +4,17 @@ import table from './releases.json' with { type: 'json' };
 const byCommit = new Map(table.map(({ commit, version }) => [commit, version]));
 const byDigest = new Map(table.flatMap(({ digests, version }) => digests.map((digest) => [digest, version])));
 
+/** Every release that one can upgrade to, oldest first. */
+export const RELEASES = table.map(({ version }) => version).filter((version) => !version.includes('-'));
+
 /** The release that logs this commit. Official images add `-dirty`, which means nothing. */
 export const releaseOfCommit = (commit: string): string | undefined => byCommit.get(commit.replace(/-dirty$/, ''));
 
 /** The release whose published controller image has the digest in this reference. */
 export const releaseOfDigest = (image: string): string | undefined =>
   byDigest.get(/sha256:([0-9a-f]{16})/.exec(image)?.[1] ?? '');
+
+export const knowsDigestOf = (version: string): boolean => [...byDigest.values()].includes(version);
 
 /** The version in a tag or label, without the suffix that a rebuild adds, as in `v1.0.2-fips`. */
 export function versionIn(tag: string | undefined): string | undefined {
@@ -22,10 +27,12 @@ export const within = (version: string, range: string): boolean => semver.satisf
 
 export const lineOf = (version: string): string => `${semver.major(version)}.${semver.minor(version)}`;
 
+const newestByLine = new Map(RELEASES.map((version) => [version.replace(/\.\d+$/, ''), version]));
+
 /** The newest known patch of a version's own line: the smallest upgrade that has every backported fix. */
 export function newestPatch(version: string): string {
-  const known = table.map((release) => release.version);
-  return semver.maxSatisfying(known, `~${version}`) ?? version;
+  const newest = newestByLine.get(lineOf(version));
+  return newest && semver.gt(newest, version) ? newest : version;
 }
 
 /** Where Helm finds a release's chart. It moved at 0.17, and its versions had a `v` until 0.35. */
@@ -43,15 +50,25 @@ export function kubernetesRange(version: string): { oldest: string; newest: stri
   return oldest && newest ? { oldest, newest } : undefined;
 }
 
-export const accepts = (version: string, kubernetes: string): boolean | undefined => {
-  const range = kubernetesRange(version);
-  return range && within(kubernetes, `${range.oldest} - ${range.newest}`);
-};
+/** Before 0.31 the binary had no check, and only the compatibility matrix says. */
+const DOCUMENTED_RANGES = [
+  { releases: '0.21 - 0.24', oldest: '1.21', newest: '1.24' },
+  { releases: '0.25 - 0.27', oldest: '1.21', newest: '1.25' },
+  { releases: '0.28 - 0.30', oldest: '1.23', newest: '1.27' },
+];
+
+export const supportedRange = (version: string): { oldest: string; newest: string } | undefined =>
+  kubernetesRange(version) ?? DOCUMENTED_RANGES.find(({ releases }) => within(version, releases));
+
+/** The 34 of Kubernetes 1.34 or 1.34.3. */
+export const minorOf = (kubernetes: string): number => Number(kubernetes.split('.')[1]);
+
+export function accepts(version: string, kubernetes: string): boolean | undefined {
+  const range = supportedRange(version);
+  return range && minorOf(kubernetes) >= minorOf(range.oldest) && minorOf(kubernetes) <= minorOf(range.newest);
+}
 
 /** The newest patch of the first line, from `version` on, that accepts this Kubernetes. */
 export function firstAccepting(version: string, kubernetes: string): string | undefined {
-  const later = table
-    .filter((release) => semver.gte(release.version, version))
-    .map((release) => newestPatch(release.version));
-  return later.find((candidate) => accepts(candidate, kubernetes));
+  return [...newestByLine.values()].find((newest) => semver.gte(newest, version) && accepts(newest, kubernetes));
 }

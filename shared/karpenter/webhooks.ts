@@ -59,5 +59,7 @@ export const isMutating = (name: string): boolean => name.startsWith('defaulting
 /** The CRDs that carry a conversion webhook. */
 export const CONVERTED_CRDS = ['ec2nodeclasses.karpenter.k8s.aws', 'nodeclaims.karpenter.sh', 'nodepools.karpenter.sh'];
 
+export const ALPHA_CRDS = ['awsnodetemplates.karpenter.k8s.aws', 'provisioners.karpenter.sh'];
+
 /** Every CRD that one of Karpenter's admission webhooks can intercept. */
-export const KARPENTER_CRDS = [...CONVERTED_CRDS, 'awsnodetemplates.karpenter.k8s.aws', 'provisioners.karpenter.sh'];
+export const KARPENTER_CRDS = [...CONVERTED_CRDS, ...ALPHA_CRDS];

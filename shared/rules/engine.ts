@@ -98,7 +98,7 @@ function assessRule(rule: Rule, scene: Scene, seen: Sighting[], complaints: Comp
   return { ...assessment, ...closing, refutesLog: !undecided && sightings.length > 0 };
 }
 
-function absenceOfKarpenter({ karpenter: { install }, state }: Scene): string | undefined {
+export function absenceOfKarpenter({ karpenter: { install }, state }: Scene): string | undefined {
   if (install.ok && install.value) return undefined;
   if (isAutoModeOnly(state)) return 'EKS Auto Mode runs Karpenter outside the cluster';
   return install.ok ? 'Karpenter is not installed' : undefined;

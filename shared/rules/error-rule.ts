@@ -31,7 +31,7 @@ export interface Case {
 }
 
 type Shared = Pick<Rule, 'id' | 'summary' | 'confirm' | 'severity' | 'grace' | 'signatures'> &
-  Partial<Pick<Rule, 'quiet' | 'explainedBy' | 'references' | 'fieldsOf' | 'ruledOut'>>;
+  Partial<Pick<Rule<Clues>, 'quiet' | 'explainedBy' | 'references' | 'fieldsOf' | 'ruledOut' | 'foresee'>>;
 
 export interface ErrorRule extends Shared {
   example: string;
@@ -70,6 +70,7 @@ export function defineErrorRule(rule: ErrorRule): Rule<Clues> {
   return defineRule({
     ...{ id, summary, confirm, severity, grace, signatures, ruledOut, explainedBy, references },
     example: { line: rule.example },
+    foresee: rule.foresee,
     // A failing reconcile is retried at least every 1,000 seconds.
     quiet: rule.quiet ?? minutes(20),
     fieldsOf: rule.fieldsOf ?? launchContext,

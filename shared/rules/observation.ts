@@ -4,7 +4,7 @@ import type { Evidence, Words } from '../findings/finding.ts';
 import { redact } from '../redact.ts';
 import { clip, oneLine } from '../text.ts';
 import { earliest } from '../time.ts';
-import { selectCluster } from './remedy/commands.ts';
+import { inCluster } from './remedy/commands.ts';
 import type { Fault, Rule, Scene } from './rule.ts';
 import { activeMinutes, firstSeen, lastSeen } from './sightings.ts';
 
@@ -16,11 +16,17 @@ const EVIDENCE_LENGTH = 600;
 const LEAST_ACTIVE_MINUTES = 3;
 
 export function wordsFor<Facts>(rule: Rule<Facts>, facts: Facts, scene: Scene): Words {
-  const described = rule.describe(facts, scene);
+  const described = { ...rule.describe(facts, scene), ...foreseen(rule, facts, scene) };
   // A title may start with `a NodePool`, where no name is known.
   const words = { ...described, title: described.title.replace(/^an? /, (article) => `A${article.slice(1)}`) };
-  const usesCluster = words.remedy.some(({ command }) => /\b(?:kubectl|helm) /.test(command ?? ''));
-  return usesCluster ? { ...words, remedy: [selectCluster(scene), ...words.remedy] } : words;
+  return { ...words, remedy: inCluster(scene, words.remedy) };
+}
+
+function foreseen<Facts>(rule: Rule<Facts>, facts: Facts, { today, karpenter }: Scene): Partial<Words> {
+  const from = today?.karpenter.release?.version;
+  if (!today || !from) return {};
+  const { remedy } = rule.describe(facts, today);
+  return { remedy, ...rule.foresee?.(facts, { today, from, to: karpenter.release?.version ?? from, remedy }) };
 }
 
 export function observe(rule: Rule, given: Fault<unknown>, scene: Scene): Observation {

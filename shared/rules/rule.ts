@@ -1,4 +1,4 @@
-import type { Confidence, ObjectRef, Severity, Words } from '../findings/finding.ts';
+import type { Confidence, ObjectRef, Severity, Step, Words } from '../findings/finding.ts';
 import type { Links } from '../findings/folding.ts';
 import type { Install, Karpenter } from '../karpenter/install.ts';
 import type { Release } from '../karpenter/webhooks.ts';
@@ -19,6 +19,10 @@ export interface Scene {
   logs: LogCoverage;
   /** What earlier audits managed to read, and which rules they left firing. */
   past: { reachedCluster: boolean; heardController: boolean; missedSweeps: number; firing: readonly string[] };
+  /** The minor version, such as `1.34`, that EKS has been told to take the cluster to and has not yet reached. */
+  kubernetesTarget?: string;
+  /** Set where the scene is a projection of the cluster after an upgrade: the cluster as it is. */
+  today?: Scene;
 }
 
 /** What a rule can ask to have read before its check runs. */
@@ -71,6 +75,15 @@ export type Suspicion<Facts> = Pick<Fault<Facts>, 'subject' | 'severity' | 'obje
   sightings: Sighting[];
 };
 
+/** A fault that an upgrade would bring. `remedy` is the rule's usual one, written for the cluster as it is today. */
+export interface Foresight {
+  today: Scene;
+  /** The release that runs today, and the one that would run. */
+  from: string;
+  to: string;
+  remedy: Step[];
+}
+
 export interface Rule<Facts = unknown, Needs extends Need = Need> extends Listener {
   /** One sentence for the rule's page and the list of rules. */
   summary: string;
@@ -94,6 +107,8 @@ export interface Rule<Facts = unknown, Needs extends Need = Need> extends Listen
   /** What the log alone suggests. Its subjects match those of `check`, so a confirmed finding keeps its id. */
   suspect?(sightings: Sighting[], scene: Scene): Suspicion<Facts>[];
   describe(facts: Facts, scene: Scene): Words;
+  /** The words that differ before an upgrade. What mends a fault afterwards can do harm beforehand. */
+  foresee?(facts: Facts, foresight: Foresight): Partial<Words>;
 }
 
 type Optional = 'signatures' | 'quiet' | 'explainedBy' | 'references';

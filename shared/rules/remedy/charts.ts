@@ -2,8 +2,9 @@
 import type { Step } from '../../findings/finding.ts';
 import type { Install } from '../../karpenter/install.ts';
 import { type GitOpsOwner, isGitOps, type Owner, ownerOf } from '../../karpenter/owner.ts';
-import { chartOf, within } from '../../karpenter/releases.ts';
-import { CONVERTED_CRDS, releaseOf } from '../../karpenter/webhooks.ts';
+import { chartOf, lineOf, within } from '../../karpenter/releases.ts';
+import { V1_STOP } from '../../karpenter/upgrades.ts';
+import { ALPHA_CRDS, CONVERTED_CRDS, releaseOf } from '../../karpenter/webhooks.ts';
 import { nameOf } from '../../snapshot/objects.ts';
 import { itemsIfRead } from '../../snapshot/read.ts';
 import { listed } from '../../text.ts';
@@ -60,10 +61,21 @@ export function installController(scene: Scene, version: string, purpose: string
 
 /** Whoever applies the CRDs. Those that a GitOps tool takes from the main chart may carry no mark of their own. */
 export function crdOwner(scene: Scene): Owner | undefined {
-  const crd = itemsIfRead(scene.state.crds).find((one) => CONVERTED_CRDS.includes(nameOf(one)));
+  const crds = itemsIfRead(scene.state.crds);
+  const crd = crds.find((one) => CONVERTED_CRDS.includes(nameOf(one))) ?? crds[0];
   const owner = crd && ownerOf(crd.metadata);
   const installer = installOf(scene)?.owner;
   return owner?.tool === 'none' && isGitOps(installer) ? installer : owner;
+}
+
+/** Those that the running release came with. */
+function existingCrds({ karpenter: { release } }: Scene): string[] {
+  const runs = (range: string): boolean => within(release?.version ?? '1.0.0', range);
+  return [
+    ...(runs('<0.33.0') ? ALPHA_CRDS : []),
+    ...(runs('0.28 - 0.32') ? ['machines.karpenter.sh'] : []),
+    ...(runs('>=0.32.0') ? CONVERTED_CRDS : []),
+  ];
 }
 
 /** Installs the CRD chart with conversion aimed at the controller. The main chart's CRDs always aim at kube-system. */
@@ -98,13 +110,14 @@ export function installCrds(scene: Scene, install: Install, version: string, pur
 
   const { release, namespace } =
     owner.tool === 'helm' ? owner : { release: 'karpenter-crd', namespace: install.namespace };
+  const existing = existingCrds(scene);
   const adopt = safe(
     'Let Helm take over the existing CRDs.',
     [
-      kubectl(scene)`label crd ${CONVERTED_CRDS} app.kubernetes.io/managed-by=Helm --overwrite`,
+      kubectl(scene)`label crd ${existing} app.kubernetes.io/managed-by=Helm --overwrite`,
       kubectl(
         scene,
-      )`annotate crd ${CONVERTED_CRDS} meta.helm.sh/release-name=${release} meta.helm.sh/release-namespace=${namespace} --overwrite`,
+      )`annotate crd ${existing} meta.helm.sh/release-name=${release} meta.helm.sh/release-namespace=${namespace} --overwrite`,
     ].join(' && '),
   );
   const upgrade = disruptive(
@@ -128,3 +141,15 @@ export const installBoth = (scene: Scene, version: string, purpose: string): Ste
   ...installController(scene, version, purpose, releaseOf(version).converts ? { 'webhook.enabled': true } : {}),
   ...matchCrds(scene, `Bring the CRDs to ${version} too.`, version),
 ];
+
+/** Sends a person to a stop on the upgrade path: with commands if it is the very next one. */
+export function stopAt(scene: Scene, stop: string, purpose: string): Step[] {
+  const version = scene.karpenter.release?.version;
+  return version && lineOf(version) === lineOf(stop)
+    ? installBoth(scene, stop, `First run ${stop}, ${purpose}.`)
+    : [disruptive(`First follow the path as far as ${stop}, ${purpose}.`)];
+}
+
+/** Goes before steps that work only where objects are kept at v1. */
+export const onceOnV1 = (version: string): Step[] =>
+  within(version, '<1.0.0') ? [disruptive(`First follow the path as far as ${V1_STOP}. Do the rest only then.`)] : [];

@@ -48,6 +48,10 @@ export const destructive = (text: string, command: string, onlyIf: string): Step
   onlyIf,
 });
 
+/** Puts the choice of cluster before steps that act on one. */
+export const inCluster = (scene: Scene, steps: Step[]): Step[] =>
+  steps.some(({ command }) => /\b(?:kubectl|helm) /.test(command ?? '')) ? [selectCluster(scene), ...steps] : steps;
+
 export function selectCluster(scene: Scene): Step {
   const { origin, cluster } = scene;
   if (origin.type === 'eks') {

@@ -1,11 +1,12 @@
 import { within } from '../../karpenter/releases.ts';
+import { lastBetaStop } from '../../karpenter/upgrades.ts';
 import { nameOf, servedVersions } from '../../snapshot/objects.ts';
 import { KINDS, resourceOf } from '../../snapshot/state.ts';
 import { listed } from '../../text.ts';
 import { minutes } from '../../time.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { controllerDown, controllerRecovered } from '../proofs.ts';
-import { matchCrds } from '../remedy/charts.ts';
+import { matchCrds, stopAt } from '../remedy/charts.ts';
 import { checkReady } from '../remedy/controller.ts';
 import { installOf, productName, type Scene } from '../rule.ts';
 
@@ -76,5 +77,12 @@ export const crdMissing = defineErrorRule({
       'Do not take CRDs from 1.1 or later while objects are stored at v1beta1: go through 1.0.',
     ],
     verify: checkReady(scene),
+  }),
+
+  foresee: (_, { today, from, to }) => ({
+    cause: 'Nothing upgrades these CRDs along with the controller: Helm installs those of the main chart only once.',
+    remedy: within(to, '>=1.0.0')
+      ? stopAt(today, lastBetaStop(from), 'whose CRDs serve v1')
+      : matchCrds(today, `Install the CRDs of ${to} before its controller.`, to),
   }),
 });

@@ -1,9 +1,21 @@
-import { newestPatch } from '../../karpenter/releases.ts';
+import type { Step } from '../../findings/finding.ts';
+import { V1_STOP } from '../../karpenter/upgrades.ts';
 import { CONVERTED_CRDS } from '../../karpenter/webhooks.ts';
+import { nameOf } from '../../snapshot/objects.ts';
+import { itemsIfRead } from '../../snapshot/read.ts';
 import { defineErrorRule } from '../error-rule.ts';
-import { installBoth } from '../remedy/charts.ts';
+import { installBoth, stopAt } from '../remedy/charts.ts';
 import { kubectl, safe } from '../remedy/commands.ts';
-import { upstreamIssue } from '../rule.ts';
+import { refTo, type Scene, upstreamIssue } from '../rule.ts';
+
+const MIGRATED =
+  'custom-columns=KIND:.kind,NAME:.metadata.name,MIGRATED:.metadata.annotations.karpenter\\.sh/stored-version-migrated';
+
+const checkStored = (scene: Scene): Step =>
+  safe(
+    'Check that each CRD stores only v1, before you upgrade again.',
+    kubectl(scene)`get crd ${CONVERTED_CRDS} -o custom-columns=NAME:.metadata.name,STORED:.status.storedVersions`,
+  );
 
 export const crdStoredVersion = defineErrorRule({
   id: 'crd-stored-version',
@@ -29,6 +41,17 @@ export const crdStoredVersion = defineErrorRule({
   fieldsOf: () => ({}),
   references: [upstreamIssue(7734)],
   shownBy: ['nodePools', 'nodeClaims', 'nodeClasses'],
+  // The API server refuses a CRD in this state, so only an upgrade that is still to come can show it.
+  inspect: ({ state }) =>
+    itemsIfRead(state.crds).flatMap((crd) =>
+      crd.status.storedVersions
+        .filter((stored) => !crd.spec.versions.some(({ name }) => name === stored))
+        .map((version) => ({
+          fields: { version, refused: 'true' },
+          object: refTo('CustomResourceDefinition', crd.metadata),
+          text: `status.storedVersions of ${nameOf(crd)} lists ${version}.`,
+        })),
+    ),
   refutedBy: ({ clues }, { state }) =>
     !clues.refused && state.nodePools.ok && state.nodeClaims.ok && state.nodeClasses.ok
       ? 'all three kinds can be listed'
@@ -40,18 +63,24 @@ export const crdStoredVersion = defineErrorRule({
     impact: refused
       ? 'The new CRDs cannot be applied.'
       : 'Those objects cannot be listed, by Karpenter or by anyone, so nodes neither launch nor terminate.',
-    remedy: installBoth(
-      scene,
-      newestPatch('1.0.0'),
-      `Return to ${newestPatch('1.0.0')}, and let it migrate every object.`,
-    ),
+    remedy: installBoth(scene, V1_STOP, `Return to ${V1_STOP}, and let it migrate every object.`),
     avoid: [
       'Do not edit storedVersions by hand: the unmigrated objects become unreadable.',
       'Do not delete the CRDs: that deletes every NodePool and NodeClaim.',
     ],
-    verify: safe(
-      'Check that each CRD stores only v1, before you upgrade again.',
-      kubectl(scene)`get crd ${CONVERTED_CRDS} -o custom-columns=NAME:.metadata.name,STORED:.status.storedVersions`,
-    ),
+    verify: checkStored(scene),
+  }),
+
+  foresee: (_, { today }) => ({
+    cause:
+      'From 1.1 the CRDs have only v1. Before that, 1.0.6 or a later 1.0 patch must rewrite every object, with webhooks on.',
+    remedy: [
+      ...stopAt(today, V1_STOP, 'and let it migrate every object'),
+      safe(
+        'If v1beta1 stays, find the objects that are not marked as migrated. One that cannot be patched holds up its CRD.',
+        kubectl(today)`get ${CONVERTED_CRDS.join(',')} -o ${MIGRATED}`,
+      ),
+      checkStored(today),
+    ],
   }),
 });

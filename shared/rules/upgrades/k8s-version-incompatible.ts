@@ -1,4 +1,4 @@
-import { accepts, firstAccepting, kubernetesRange, lineOf, within } from '../../karpenter/releases.ts';
+import { accepts, firstAccepting, lineOf, minorOf, supportedRange, within } from '../../karpenter/releases.ts';
 import { minutes } from '../../time.ts';
 import { installBoth } from '../remedy/charts.ts';
 import { disruptive } from '../remedy/commands.ts';
@@ -8,6 +8,13 @@ import { fieldValues } from '../sightings.ts';
 
 const SUBJECT = 'Kubernetes version';
 const MINOR = String.raw`(?<version>\d{1,2}\.\d{1,3})`;
+
+interface Facts {
+  kubernetes?: string;
+  panics: boolean;
+  /** The control plane is on its way there. */
+  upgrading?: boolean;
+}
 
 export const k8sVersionIncompatible = defineRule({
   id: 'k8s-version-incompatible',
@@ -29,26 +36,29 @@ export const k8sVersionIncompatible = defineRule({
   references: ['https://karpenter.sh/docs/upgrading/compatibility/'],
   needs: ['release'],
 
-  check({ release, sightings }, { state: { kubernetesVersion } }) {
-    const range = kubernetesRange(release.version);
-    if (!kubernetesVersion) return cannotTell("the cluster's Kubernetes version was not read");
+  check({ release, sightings }, { state: { kubernetesVersion }, kubernetesTarget }) {
+    const range = supportedRange(release.version);
+    const running = kubernetesVersion ? lineOf(kubernetesVersion) : undefined;
+    const versions = [kubernetesTarget, running].filter((version) => version !== undefined);
+    if (versions.length === 0) return cannotTell("the cluster's Kubernetes version was not read");
     if (!range)
       return sightings.length > 0
         ? cannotTell(`the range of ${release.version} is not known`)
         : notApplicable(`no range is known for ${release.version}`);
-    if (accepts(release.version, kubernetesVersion))
-      return pass(`${release.version} supports Kubernetes ${range.oldest} to ${range.newest}`);
+    const kubernetes = versions.find((version) => !accepts(release.version, version));
+    if (!kubernetes) return pass(`${release.version} supports Kubernetes ${range.oldest} to ${range.newest}`);
     const panics = sightings.some(({ fields }) => fields.panic);
+    const upgrading = kubernetes !== running;
     return fail({
       subject: SUBJECT,
-      confidence: sightings.length > 0 ? 'confirmed' : 'latent',
+      confidence: upgrading || sightings.length > 0 ? 'confirmed' : 'latent',
       severity: panics ? 'critical' : 'warning',
       evidence: [
-        `The cluster runs Kubernetes ${kubernetesVersion}; ${release.version} accepts ${range.oldest} to ${range.newest}.`,
+        `The cluster ${upgrading ? `is going to Kubernetes ${kubernetes}` : `runs Kubernetes ${kubernetesVersion}`}; ${release.version} accepts ${range.oldest} to ${range.newest}.`,
       ],
       sightings,
       links: { explains: panics },
-      facts: { kubernetes: lineOf(kubernetesVersion), panics },
+      facts: { kubernetes, panics, upgrading },
     });
   },
 
@@ -64,14 +74,16 @@ export const k8sVersionIncompatible = defineRule({
     ];
   },
 
-  describe({ kubernetes, panics }: { kubernetes?: string; panics: boolean }, scene) {
+  describe({ kubernetes, panics, upgrading }: Facts, scene) {
     const version = scene.karpenter.release?.version;
-    const target = version && kubernetes && firstAccepting(version, `${kubernetes}.0`);
+    const target = version && kubernetes && firstAccepting(version, kubernetes);
     // 1.0 cannot be skipped, and leaving it has checks of its own.
     const direct = target && (lineOf(target) === lineOf(version) || within(version, '>=1.1.0'));
     return {
-      title: `${productName(scene)} does not support Kubernetes ${kubernetes ?? 'of this version'}`,
-      cause: 'The control plane was upgraded past what this release was built for, or is older than it needs.',
+      title: `${productName(scene)} does not support Kubernetes ${kubernetes ?? 'of this version'}${upgrading ? ', which the cluster is being upgraded to' : ''}`,
+      cause: upgrading
+        ? 'An upgrade of the control plane has begun, to a version that this release was not built for. EKS cannot stop it.'
+        : 'The control plane was upgraded past what this release was built for, or is older than it needs.',
       impact: panics
         ? 'The controller exits as it starts, so nodes neither launch nor terminate.'
         : 'Karpenter carries on, untested: it may misjudge newer scheduling features, or find no AMI.',
@@ -86,11 +98,29 @@ export const k8sVersionIncompatible = defineRule({
           ]
         : [
             disruptive(
-              `Move to ${target || 'a release that supports it'}, by the upgrade guide. From before 1.0, the way leads through the newest 1.0 patch and its storage migration.`,
+              `Move to ${target || 'a release that supports it'}, by the upgrade guide. From before 1.0, the way leads through the newest 1.0 patch and its storage migration. karpwatch preflight prints the path.`,
             ),
             checkReady(scene),
           ],
       avoid: ['Do not skip 1.0 while objects are stored at v1beta1.'],
+    };
+  },
+
+  foresee({ kubernetes = '' }, { to }) {
+    const { oldest = '', newest = '' } = supportedRange(to) ?? {};
+    const nearest = firstAccepting(to, kubernetes);
+    const advice = nearest
+      ? `Take Karpenter to ${nearest} or later first: that is the nearest release that supports Kubernetes ${kubernetes}.`
+      : `Wait for a release that supports Kubernetes ${kubernetes}. karpwatch knows of none; a newer karpwatch may.`;
+    return {
+      title: `Karpenter ${to} does not support Kubernetes ${kubernetes}`,
+      cause: `It supports ${oldest} to ${newest}.`,
+      remedy: [
+        disruptive(
+          minorOf(kubernetes) < minorOf(oldest) ? `Take Kubernetes to ${oldest} first, as the path shows.` : advice,
+        ),
+      ],
+      avoid: [],
     };
   },
 });

@@ -1,14 +1,14 @@
 import { within } from '../../karpenter/releases.ts';
+import { KUBELET_ANNOTATION as ANNOTATION } from '../../karpenter/upgrades.ts';
 import { nameOf } from '../../snapshot/objects.ts';
 import { minutes } from '../../time.ts';
 import { readyReplicas } from '../proofs.ts';
+import { onceOnV1 } from '../remedy/charts.ts';
 import { destructive, disruptive, kubectl, safe } from '../remedy/commands.ts';
 import { checkReady } from '../remedy/controller.ts';
 import { called } from '../remedy/objects.ts';
 import { defineRule, fail, pass, productName, refTo } from '../rule.ts';
 import { fieldValues } from '../sightings.ts';
-
-const ANNOTATION = 'compatibility.karpenter.sh/v1beta1-kubelet-conversion';
 
 export const kubeletCompatAnnotation = defineRule({
   id: 'kubelet-compat-annotation',
@@ -85,4 +85,6 @@ export const kubeletCompatAnnotation = defineRule({
     ],
     avoid: ['Do not remove the annotation first: the settings are lost, and the nodes drift.'],
   }),
+
+  foresee: (_, { from, remedy }) => ({ remedy: [...onceOnV1(from), ...remedy] }),
 });

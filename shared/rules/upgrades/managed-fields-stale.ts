@@ -2,6 +2,7 @@ import { type Metadata, nameOf } from '../../snapshot/objects.ts';
 import { itemsIfRead } from '../../snapshot/read.ts';
 import { KINDS, resourceOf } from '../../snapshot/state.ts';
 import { minutes } from '../../time.ts';
+import { onceOnV1 } from '../remedy/charts.ts';
 import { disruptive, kubectl, safe } from '../remedy/commands.ts';
 import { cannotTell, defineRule, fail, pass, refTo } from '../rule.ts';
 import { fieldValues } from '../sightings.ts';
@@ -91,4 +92,10 @@ export const managedFieldsStale = defineRule({
       avoid: ['Do not delete and recreate a NodePool: its nodes go with it.'],
     };
   },
+
+  foresee: ({ version }, { from, to, remedy }) => ({
+    title: `Server-side apply will fail on objects whose managedFields still name ${version}`,
+    cause: `To merge an apply, the API server converts the object to each manager's version, and the CRDs of ${to} have no ${version}.`,
+    remedy: [...onceOnV1(from), safe(`Move the manifests from ${version} to v1, wherever they are kept.`), ...remedy],
+  }),
 });

@@ -69,4 +69,17 @@ export const versionSkew = defineRule({
     ],
     avoid: ['Do not just remove the digest across minor versions: that is an upgrade, without its CRDs or checks.'],
   }),
+
+  foresee: ({ running, claimed, by }, { today }) => ({
+    title: `${by === 'chart' ? 'An image override' : 'A pinned digest'} would keep ${running} running in place of ${claimed}`,
+    cause:
+      by === 'chart'
+        ? "The values set controller.image, which outlasts a change of the chart's version."
+        : "The image's digest is not the one that its chart and tag bring, so it is set somewhere else. A digest overrides any tag.",
+    remedy: [
+      ...installController(today, running, `Install the published chart of ${running}, which pins its own image.`),
+      checkReady(today),
+    ],
+    avoid: ['Do not change only controller.image.tag. If you must set the image, change its digest too.'],
+  }),
 });

@@ -99,7 +99,23 @@ export const conversionPanic = defineRule({
       'Do not jump to 1.1 to escape it: that upgrade has checks of its own.',
     ],
   }),
+
+  foresee: ({ pools }, { today, to }) => ({
+    remedy: [
+      safe(`Make ${newestPatch(to)} the target instead.`),
+      disruptive(
+        'Or reset the field ownership, and apply client-side until you are past that release. A field later dropped from the manifest may stay on the object.',
+        resetOwners(pools, today),
+        `it has to be ${to}`,
+      ),
+    ],
+  }),
 });
+
+const resetOwners = (pools: string[], scene: Scene): string =>
+  kubectl(
+    scene,
+  )`patch nodepools.karpenter.sh ${pools.slice(0, MOST_NAMED)} --type=merge -p ${'{"metadata":{"managedFields":[{}]}}'}`;
 
 const appliersAtV1beta1 = ({ metadata }: NodePool): string[] =>
   metadata.managedFields
@@ -117,7 +133,7 @@ function remedy({ pools, appliedBy, panicking }: Facts, scene: Scene): Step[] {
     : 'Then apply again at v1.';
   const reset = disruptive(
     `As a stopgap, reset the field ownership. ${reapply} A field later dropped from the manifest may stay on the object.`,
-    kubectl(scene)`patch nodepools.karpenter.sh ${named} --type=merge -p ${'{"metadata":{"managedFields":[{}]}}'}`,
+    resetOwners(pools, scene),
     panicking ? 'an apply cannot wait for the upgrade below' : 'you must apply at v1 before the upgrade below',
   );
   const upgrade = release

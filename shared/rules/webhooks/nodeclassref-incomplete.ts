@@ -1,11 +1,12 @@
 import type { Step, Words } from '../../findings/finding.ts';
 import { isGitOps, type Owner, ownerOf } from '../../karpenter/owner.ts';
 import { within } from '../../karpenter/releases.ts';
+import { lastBetaStop, V1_STOP } from '../../karpenter/upgrades.ts';
 import { type NodeClaim, type NodeClassRef, type NodePool, nameOf } from '../../snapshot/objects.ts';
 import { itemsIfRead } from '../../snapshot/read.ts';
 import { listed, plural } from '../../text.ts';
 import { earliest, minutes, readableTime } from '../../time.ts';
-import { sourceOf, stopgap } from '../remedy/charts.ts';
+import { sourceOf, stopAt, stopgap } from '../remedy/charts.ts';
 import { disruptive, kubectl, safe } from '../remedy/commands.ts';
 import { type Claim, claimOf, deletingSince, replaceClaims } from '../remedy/nodeclaims.ts';
 import { cannotTell, defineRule, type Fault, fail, pass, refTo, type Scene, upstreamIssue } from '../rule.ts';
@@ -74,6 +75,19 @@ export const nodeclassrefIncomplete = defineRule({
       'Do not upgrade to 1.1 first: it ignores these objects without an error.',
     ],
   }),
+
+  foresee(_, { today, from }) {
+    const onV1 = within(from, '>=1.0.0');
+    if (onV1 && itemsIfRead(today.state.nodeClaims).every(atV1)) return {};
+    return {
+      title: 'NodePools and NodeClaims will lose nodeClassRef.group, because nothing converts them to v1',
+      cause:
+        'Conversion is off, in the controller or in the CRDs. Objects stored at v1beta1 would be relabelled as v1 without the group that v1 requires.',
+      impact: 'Such a NodeClaim can be neither updated nor deleted, and no release repairs it.',
+      remedy: stopAt(today, onV1 ? V1_STOP : lastBetaStop(from), 'with webhook.enabled=true in both charts'),
+      avoid: ['Do not turn the webhook off again before 1.1.'],
+    };
+  },
 });
 
 const atV1 = ({ apiVersion }: { apiVersion: string }): boolean => apiVersion === 'karpenter.sh/v1';

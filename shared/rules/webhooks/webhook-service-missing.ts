@@ -10,10 +10,11 @@ import {
   type Service,
   servedVersions,
 } from '../../snapshot/objects.ts';
+import { itemsIfRead } from '../../snapshot/read.ts';
 import { resourceOf, unreadKinds } from '../../snapshot/state.ts';
 import { listed, unique } from '../../text.ts';
 import { latest, minutes } from '../../time.ts';
-import { crdOwner, installBoth, installCrds, stopgap } from '../remedy/charts.ts';
+import { crdOwner, installBoth, installCrds, matchCrds, stopgap } from '../remedy/charts.ts';
 import { destructive, disruptive, kubectl, locateKarpenter, safe } from '../remedy/commands.ts';
 import {
   cannotTell,
@@ -122,6 +123,23 @@ export const webhookServiceMissing = defineRule({
       'Do not delete the CRDs or uninstall karpenter-crd: that deletes every NodePool and NodeClaim.',
     ],
   }),
+
+  foresee({ targets }, { today, to }) {
+    const install = installOf(today);
+    const impact =
+      'Objects that need converting cannot be listed, by Karpenter or by anyone, so nodes neither launch nor terminate.';
+    if (!install || itemsIfRead(today.state.crds).some(conversionClient)) return { impact };
+    return {
+      title: `The CRDs of ${to} will send conversion to ${listed(targets, 2)}, where no controller answers`,
+      impact,
+      remedy: [
+        ...(crdOwner(today)?.tool === 'helm' ? [] : matchCrds(today, 'Give the CRDs a chart of their own.')),
+        safe(
+          `When karpenter-crd goes to ${to}, set webhook.enabled=true, webhook.serviceName=${install.service} and webhook.serviceNamespace=${install.namespace}.`,
+        ),
+      ],
+    };
+  },
 });
 
 const addressOf = ({ name, namespace, port }: { name: string; namespace: string; port: number }): string =>

@@ -1,13 +1,25 @@
-import type { Step } from '../../findings/finding.ts';
+import type { Step, Words } from '../../findings/finding.ts';
 import { isGitOps } from '../../karpenter/owner.ts';
-import type { Release } from '../../karpenter/webhooks.ts';
+import { within } from '../../karpenter/releases.ts';
+import { lastBetaStop } from '../../karpenter/upgrades.ts';
+import { type Release, releaseOf } from '../../karpenter/webhooks.ts';
 import { nameOf, servedVersions, type WebhookConfig } from '../../snapshot/objects.ts';
 import type { ClusterState } from '../../snapshot/state.ts';
 import { listed, plural, unique } from '../../text.ts';
 import { minutes } from '../../time.ts';
-import { sourceOf, toolName } from '../remedy/charts.ts';
+import { sourceOf, stopAt, toolName } from '../remedy/charts.ts';
 import { destructive, kubectl, locateKarpenter, safe } from '../remedy/commands.ts';
-import { cannotTell, defineRule, fail, installOf, pass, productName, type Scene, upstreamIssue } from '../rule.ts';
+import {
+  cannotTell,
+  defineRule,
+  type Foresight,
+  fail,
+  installOf,
+  pass,
+  productName,
+  type Scene,
+  upstreamIssue,
+} from '../rule.ts';
 import { fieldValues } from '../sightings.ts';
 import { ADMISSION_NAME, configRef, configResource, karpenterConfigs } from './admission.ts';
 
@@ -117,7 +129,47 @@ export const webhookStaleAdmission = defineRule({
       'Do not delete the namespace that owns them.',
     ],
   }),
+
+  foresee,
 });
+
+/** Deleting a configuration that the running release still serves only trades this fault for another. */
+function foresee({ names }: Facts, { today, from, to }: Foresight): Partial<Words> {
+  const served = installOf(today)?.webhooks === 'off' ? [] : releaseOf(from).admissionWebhooks;
+  const inUse = names.filter((name) => served.includes(name));
+  if (inUse.length === 0) return {};
+
+  const stop = lastBetaStop(from);
+  const freed =
+    stop !== from && within(to, `>${stop}`)
+      ? inUse.filter((name) => releaseOf(stop).admissionWebhooks.includes(name))
+      : [];
+  const others = names.filter((name) => !freed.includes(name));
+  const owners = 'custom-columns=NAME:.metadata.name,OWNER:.metadata.ownerReferences[*].kind';
+  return {
+    title: `Argo CD will leave behind admission webhooks that Karpenter ${to} does not serve`,
+    cause:
+      `The controller has made its namespace the owner of ${listed(inUse, 7)}, and Argo CD does not prune an object that has an owner. ` +
+      'The API server would go on calling them, and refuse the writes.',
+    remedy: [
+      ...(freed.length > 0
+        ? [
+            ...stopAt(today, stop, 'which removes the owner'),
+            safe('Check that none has an owner.', kubectl(today)`get ${freed.map(configResource)} -o ${owners}`),
+          ]
+        : []),
+      ...(others.length > 0
+        ? [
+            destructive(
+              `Delete ${listed(others, 7)}.`,
+              kubectl(today)`delete ${others.map(configResource)} --ignore-not-found`,
+              'automatic sync is paused, and the upgrade is the next thing that Argo CD will apply',
+            ),
+          ]
+        : []),
+    ],
+  };
+}
 
 /** A rule that names only v1beta1 catches v1 writes too, for as long as the CRD serves v1beta1. */
 function blocksWrites({ webhooks }: WebhookConfig, { crds }: ClusterState, release: Release): boolean {
