@@ -1,0 +1,134 @@
+/** What can go wrong with the charts, whichever release they go to. */
+import { minorOf, newestPatch, within } from '../../karpenter/releases.ts';
+import { BAD_RELEASES, BETA_STOP, V1_STOP } from '../../karpenter/upgrades.ts';
+import { matchCrds, stopAt } from '../../rules/remedy/charts.ts';
+import { destructive, kubectl, safe } from '../../rules/remedy/commands.ts';
+import { configRef, configResource, karpenterConfigs } from '../../rules/webhooks/admission.ts';
+import { type Crd, type FieldTree, nameOf } from '../../snapshot/objects.ts';
+import { resourceOf } from '../../snapshot/state.ts';
+import { listed } from '../../text.ts';
+import { crosses, type Hop } from '../path.ts';
+import { crdsFollow, droppedWebhooks } from '../projection.ts';
+import { type Change, defineChange, refsTo } from './change.ts';
+
+const movesKarpenter = ({ moves }: Hop): boolean => moves === 'karpenter';
+
+const badRelease = defineChange({
+  id: 'release-known-bad',
+  at: movesKarpenter,
+  blocks: true,
+  needs: [],
+  effect(_, __, { to: { karpenter, kubernetes } }) {
+    const bad = BAD_RELEASES[karpenter];
+    if (!bad) return undefined;
+    return {
+      title: `Karpenter ${karpenter} ${bad.fault}`,
+      cause: "Karpenter's upgrade guide warns against this release.",
+      mild: Boolean(bad.fromKubernetes && kubernetes && minorOf(kubernetes) < minorOf(bad.fromKubernetes)),
+      remedy: [safe(`Make ${newestPatch(karpenter)} the target instead.`)],
+    };
+  },
+});
+
+/** The last resort, for a cluster in which the objects that prove it are unread, or absent. */
+const stopNotMade = defineChange({
+  id: 'mandatory-stop',
+  at: (hop) => crosses(hop, '0.33.0') || crosses(hop, '1.1.0'),
+  blocks: true,
+  explainedBy: ['alpha-objects-left', 'crd-stored-version'],
+  needs: [],
+  effect(_, today, hop) {
+    const [line, stop] = crosses(hop, '0.33.0') ? ['0.32', BETA_STOP] : ['1.0', V1_STOP];
+    const { version } = today.karpenter.release;
+    if (within(version, `>=${line}.0`)) return undefined;
+    return {
+      title: `Karpenter ${version} cannot go to ${hop.to.karpenter} without running ${line} first`,
+      cause: `${line} is the only release that serves both the old API and the new one.`,
+      remedy: stopAt(today, stop, 'and run preflight again there'),
+    };
+  },
+});
+
+/** Fields by which a CRD shows its age. Without the first, Karpenter launches nothing. */
+const CRD_FIELDS = [
+  { since: '0.37.0', kind: 'nodeClasses', path: 'status.conditions', vital: true },
+  { since: '0.34.0', kind: 'nodePools', path: 'spec.disruption.budgets' },
+  { since: '1.3.0', kind: 'nodeClasses', path: 'spec.capacityReservationSelectorTerms' },
+  { since: '1.8.0', kind: 'nodePools', path: 'spec.replicas' },
+] as const;
+
+function lacks(tree: FieldTree | undefined, [field, ...rest]: string[]): boolean {
+  if (!tree?.properties || !field || tree['x-kubernetes-preserve-unknown-fields']) return false;
+  return field in tree.properties ? lacks(tree.properties[field], rest) : true;
+}
+
+const missingFields = (crds: Crd[], version: string): (typeof CRD_FIELDS)[number][] =>
+  CRD_FIELDS.filter(({ since, kind, path }) => {
+    const stored = crds.find((crd) => nameOf(crd) === resourceOf(kind))?.spec.versions.find(({ storage }) => storage);
+    return within(version, `>=${since}`) && lacks(stored?.schema?.openAPIV3Schema, path.split('.'));
+  });
+
+const crdsBehind = defineChange({
+  id: 'crds-behind',
+  at: movesKarpenter,
+  blocks: true,
+  explainedBy: ['crd-missing'],
+  needs: ['crds'],
+  effect({ crds }, today, { to }) {
+    const { version } = today.karpenter.release;
+    const behind = missingFields(crds, version).length > 0;
+    if (crdsFollow(today) && !behind) return undefined;
+    const missing = missingFields(crds, to.karpenter);
+    const vital = missing.some((field) => 'vital' in field);
+    const lack = `They lack ${listed(missing.map(({ kind, path }) => `${path} in ${resourceOf(kind)}`))}.`;
+    return {
+      title: behind
+        ? `The CRDs are older than Karpenter ${version}`
+        : 'Nothing upgrades the CRDs along with the controller',
+      cause: [
+        crdsFollow(today) ? '' : 'Helm installs those of the main chart once, and never again.',
+        missing.length > 0 ? lack : '',
+        vital ? 'Without status.conditions no EC2NodeClass becomes ready, and no node is launched.' : '',
+      ]
+        .filter(Boolean)
+        .join(' '),
+      objects: refsTo('CustomResourceDefinition', crds),
+      mild: !vital,
+      remedy: behind
+        ? matchCrds(today, `Install the CRDs of ${version}.`)
+        : vital
+          ? matchCrds(today, 'Give the CRDs a chart of their own, and upgrade it at each step.')
+          : [safe('At each step, upgrade the CRDs too, from the karpenter-crd chart.')],
+    };
+  },
+});
+
+const webhooksDropped = defineChange({
+  id: 'admission-webhooks-dropped',
+  at: movesKarpenter,
+  explainedBy: ['webhook-stale-admission'],
+  needs: ['install'],
+  effect(_, today, { to }) {
+    const dropped = droppedWebhooks(today, to.karpenter);
+    // Helm marks what it has installed, and removes what a later chart leaves out.
+    const names = karpenterConfigs(today.state)
+      .filter(
+        ({ metadata }) => dropped.includes(metadata.name) && !('meta.helm.sh/release-name' in metadata.annotations),
+      )
+      .map(nameOf);
+    return {
+      title: 'Admission webhooks must be pruned, or they will refuse writes',
+      cause: `${to.karpenter} does not serve them. helm upgrade removes them; kubectl apply, and a GitOps sync without pruning, do not.`,
+      objects: names.map(configRef),
+      remedy: [
+        destructive(
+          'Delete any that remain.',
+          kubectl(today)`delete ${names.map(configResource)} --ignore-not-found`,
+          `${to.karpenter} is now what runs`,
+        ),
+      ],
+    };
+  },
+});
+
+export const ANY_RELEASE: Change[] = [badRelease, stopNotMade, crdsBehind, webhooksDropped];
