@@ -1,4 +1,12 @@
-import { accepts, firstAccepting, lineOf, minorOf, supportedRange, within } from '../../karpenter/releases.ts';
+import {
+  accepts,
+  firstAccepting,
+  kubernetesRange,
+  lineOf,
+  minorOf,
+  supportedRange,
+  within,
+} from '../../karpenter/releases.ts';
 import { minutes } from '../../time.ts';
 import { installBoth } from '../remedy/charts.ts';
 import { disruptive } from '../remedy/commands.ts';
@@ -6,6 +14,7 @@ import { checkReady } from '../remedy/controller.ts';
 import { cannotTell, defineRule, fail, notApplicable, pass, productName } from '../rule.ts';
 import { fieldValues } from '../sightings.ts';
 
+const ID = 'k8s-version-incompatible';
 const SUBJECT = 'Kubernetes version';
 const MINOR = String.raw`(?<version>\d{1,2}\.\d{1,3})`;
 
@@ -17,7 +26,7 @@ interface Facts {
 }
 
 export const k8sVersionIncompatible = defineRule({
-  id: 'k8s-version-incompatible',
+  id: ID,
   summary: "The cluster's Kubernetes version is outside the range that the running Karpenter supports.",
   confirm: "Compare kubectl version with Karpenter's compatibility matrix.",
   example: {
@@ -36,8 +45,10 @@ export const k8sVersionIncompatible = defineRule({
   references: ['https://karpenter.sh/docs/upgrading/compatibility/'],
   needs: ['release'],
 
-  check({ release, sightings }, { state: { kubernetesVersion }, kubernetesTarget }) {
-    const range = supportedRange(release.version);
+  check({ release, sightings }, { state: { kubernetesVersion }, kubernetesTarget, today, past }) {
+    // A release from before 0.31 makes no complaint of its own, so only an upgrade is held to its documented range.
+    const upgrades = kubernetesTarget || today || past.firing.includes(ID);
+    const range = (upgrades ? supportedRange : kubernetesRange)(release.version);
     const running = kubernetesVersion ? lineOf(kubernetesVersion) : undefined;
     const versions = [kubernetesTarget, running].filter((version) => version !== undefined);
     if (versions.length === 0) return cannotTell("the cluster's Kubernetes version was not read");
