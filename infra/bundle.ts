@@ -6,7 +6,7 @@ import { strToU8, type ZipOptions, zipSync } from 'fflate';
 import { parse } from 'yaml';
 import * as z from 'zod';
 import type { Config } from '../shared/config/schema.ts';
-import { grantsFor } from './grants.ts';
+import { settingsFor } from './settings.ts';
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 
@@ -43,6 +43,8 @@ export async function bundleCommandLine(): Promise<void> {
     splitting: true,
     chunkNames: 'chunks/[name]-[hash]',
   });
+  // `karpwatch onboard` hands it out.
+  await zipFunction('relay', outdir);
 }
 
 /** Each function of serverless.yml has its handler in functions/, under the same name. */
@@ -52,22 +54,23 @@ async function functionNames(): Promise<string[]> {
   return Object.keys(z.object({ functions: z.record(z.string(), z.unknown()) }).parse(service).functions);
 }
 
-/** Writes what serverless.yml reads: a zip for each function, and the settings. */
+async function zipFunction(name: string, folder: string, extras: Record<string, Uint8Array> = {}): Promise<void> {
+  const { outputFiles = [] } = await build({
+    ...SHARED_OPTIONS,
+    entryPoints: [`functions/${name}.ts`],
+    target: 'node24',
+    write: false,
+  });
+  const files = { 'index.mjs': strToU8(outputFiles[0]?.text ?? ''), ...extras };
+  await writeFile(join(folder, `${name}.zip`), zipSync(files, ZIP_ENTRY));
+}
+
+/** Writes what serverless.yml reads: a zip for each function, and the settings. The relay has a stack of its own. */
 export async function bundleStack(config: Config, region: string): Promise<void> {
   const folder = join(ROOT, '.build');
   await mkdir(folder, { recursive: true });
-  for (const name of await functionNames()) {
-    const { outputFiles = [] } = await build({
-      ...SHARED_OPTIONS,
-      entryPoints: [`functions/${name}.ts`],
-      target: 'node24',
-      write: false,
-    });
-    const files = { 'index.mjs': strToU8(outputFiles[0]?.text ?? ''), 'config.json': strToU8(JSON.stringify(config)) };
-    await writeFile(join(folder, `${name}.zip`), zipSync(files, ZIP_ENTRY));
-  }
-  const { sweepMinutes, logRetentionDays, concurrency } = config;
-  const schedule = `rate(${sweepMinutes} minute${sweepMinutes === 1 ? '' : 's'})`;
-  const settings = { region, schedule, logRetentionDays, concurrency, grants: grantsFor(config, region) };
-  await writeFile(join(folder, 'settings.json'), JSON.stringify(settings, null, 2));
+  const extras = { 'config.json': strToU8(JSON.stringify(config)) };
+  for (const name of await functionNames()) await zipFunction(name, folder, extras);
+  await zipFunction('relay', folder);
+  await writeFile(join(folder, 'settings.json'), JSON.stringify(settingsFor(config, region), null, 2));
 }
