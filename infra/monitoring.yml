@@ -58,6 +58,23 @@ Resources:
       AlarmActions: *operations
       OKActions: *operations
 
+  FailedDiscoveryAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: karpwatch-failed-discovery
+      AlarmDescription: An account or region cannot be searched, so its clusters may be going unseen. karpwatch doctor names it, and the fix.
+      Namespace: karpwatch
+      Dimensions: *service
+      MetricName: FailedDiscoveries
+      Statistic: Minimum
+      Period: ${self:custom.settings.sweepSeconds}
+      EvaluationPeriods: 3
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: ignore
+      AlarmActions: *operations
+      OKActions: *operations
+
   UndeliveredAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -142,13 +159,19 @@ Resources:
       DashboardBody: !Sub |
         {"start": "-P1D", "widgets": [
           {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "karpwatch itself", "alarms": [
-            "${MissedSweepAlarm.Arn}", "${OverdueClustersAlarm.Arn}", "${UndeliveredAlarm.Arn}", "${ParkedAlarm.Arn}", "${DeadLettersAlarm.Arn}"]}},
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:karpwatch-missed-sweep",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:karpwatch-overdue-clusters",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:karpwatch-failed-discovery",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:karpwatch-undelivered-notices",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:karpwatch-parked-notices",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:karpwatch-dead-letters"]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {"title": "Open findings", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
             ["karpwatch", "CriticalFindings", "service", "karpwatch", {"label": "Critical", "color": "#d62728"}],
             ["karpwatch", "WarningFindings", "service", "karpwatch", {"label": "Warning", "color": "#ff7f0e"}]]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {"title": "Clusters", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
             ["karpwatch", "Clusters", "service", "karpwatch", {"label": "Watched"}],
             ["karpwatch", "BlindClusters", "service", "karpwatch", {"label": "Not fully read"}],
+            ["karpwatch", "FailedDiscoveries", "service", "karpwatch", {"label": "Accounts and regions not searched"}],
             ["karpwatch", "OverdueClusters", "service", "karpwatch", {"label": "Overdue"}]]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {"title": "Audits", "region": "${AWS::Region}", "metrics": [
             ["AWS/Lambda", "Invocations", "FunctionName", "karpwatch-audit", {"label": "Audits", "stat": "Sum"}],

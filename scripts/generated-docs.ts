@@ -10,6 +10,7 @@ import { noticeSchema } from '../shared/findings/notice.ts';
 import { reportSchema } from '../shared/findings/report.ts';
 import { statusSchema } from '../shared/fleet/status.ts';
 import { recordSchema } from '../shared/history/record.ts';
+import { preflightSchema } from '../shared/preflight/report.ts';
 import { explainRule, explanationSchema } from '../shared/rules/explanation.ts';
 import type { Rule } from '../shared/rules/rule.ts';
 import { BUILT_IN_RULES } from '../shared/rules/rulebook.ts';
@@ -84,5 +85,6 @@ export const generatedDocs = (): Record<string, string> => ({
   'docs/schemas/notice.json': jsonSchema('A karpwatch notice, as SNS carries it', noticeSchema),
   'docs/schemas/status.json': jsonSchema('The output of karpwatch status --format json', statusSchema),
   'docs/schemas/silences.json': jsonSchema('The output of karpwatch silence --format json', silencesSchema),
+  'docs/schemas/preflight.json': jsonSchema('The output of karpwatch preflight --format json', preflightSchema),
   'docs/schemas/report.json': jsonSchema('The output of karpwatch audit --format json', reportSchema),
 });

@@ -7,6 +7,7 @@ import { changeSince, type Notice, type NoticeType, noticeDue, type Told, worstT
 import type { Report } from '../findings/report.ts';
 import { selectsFinding } from '../findings/silence.ts';
 import { enterAudit } from '../history/audit-entry.ts';
+import type { Scene } from '../rules/rule.ts';
 import type { Memory } from '../store/memory.ts';
 import { type Letter, positionOf } from '../store/outbox.ts';
 import { MOST_CHANGES } from '../store/table.ts';
@@ -24,6 +25,8 @@ export interface Outcome {
   report: Report;
   memory: Memory;
   letters: Letter[];
+  /** What was read. Absent for a cluster that has departed. */
+  scene?: Scene;
 }
 
 type Mail = Pick<Letter, 'destination' | 'address' | 'content'>;
@@ -81,6 +84,7 @@ export function announce(decision: Decision, circumstances: Circumstances, audie
 
   return {
     report,
+    scene: decision.scene,
     memory: { ...memory, findings, ledger, topicCheckedAt: checksTopic ? auditedAt : before?.topicCheckedAt },
     letters: mail.map((letter, index) => ({
       ...letter,

@@ -4,6 +4,7 @@ import { advance, closeAll, type Tracked } from '../findings/lifecycle.ts';
 import type { Silence } from '../findings/silence.ts';
 import type { Trigger } from '../history/entry.ts';
 import { findKarpenter } from '../karpenter/install.ts';
+import { readiness, type Target } from '../preflight/readiness.ts';
 import { assess } from '../rules/engine.ts';
 import type { Scene } from '../rules/rule.ts';
 import type { Rulebook } from '../rules/rulebook.ts';
@@ -11,7 +12,11 @@ import { type Sighting, stillHolds, type Tally } from '../rules/sightings.ts';
 import type { Cluster } from '../snapshot/cluster.ts';
 import { lockout } from '../snapshot/state.ts';
 import type { Memory } from '../store/memory.ts';
+import { hours } from '../time.ts';
 import type { Departure, Reading, Source } from './source.ts';
+
+/** EKS sends no event when an upgrade ends or fails. One that has not arrived by now has failed. */
+const LONGEST_UPGRADE = hours(3);
 
 export interface Decision {
   /** Without what announcing adds to it: who has been told, and the newest history record. */
@@ -28,7 +33,12 @@ export interface Circumstances extends Pick<Source, 'cluster' | 'origin'> {
   trigger: Trigger;
   before: Memory | undefined;
   remembers: boolean;
+  /** How often the cluster is audited, if on a schedule. */
   sweepInterval?: number;
+  /** The version that the triggering event is taking Kubernetes to. */
+  upgradingTo?: string;
+  /** The fleet's target. */
+  target?: Target;
   /** Those in force for this cluster. */
   silences: Silence[];
 }
@@ -69,6 +79,7 @@ export function decide(reading: Reading, tally: Tally, circumstances: Circumstan
   const sweeps = trigger.type === 'schedule' || trigger.type === 'command-line' ? 1 : 0;
   const missedSweeps = reached || origin.type === 'files' ? 0 : known.missedSweeps + sweeps;
   const firing = known.findings.filter(({ finding }) => finding.status === 'firing').map(({ finding }) => finding.rule);
+  const upgrade = upgradeUnderWay(reading, circumstances);
   const scene: Scene = {
     cluster,
     origin,
@@ -76,6 +87,7 @@ export function decide(reading: Reading, tally: Tally, circumstances: Circumstan
     state,
     logs,
     karpenter: findKarpenter(state, loggedCommit),
+    kubernetesTarget: upgrade?.to,
     past: {
       reachedCluster: known.reachedCluster,
       heardController: known.cursor?.heardAt !== undefined,
@@ -96,6 +108,8 @@ export function decide(reading: Reading, tally: Tally, circumstances: Circumstan
   const memory: Memory = {
     ...blank(cluster, at, before, findings),
     sweepInterval: circumstances.sweepInterval,
+    upgrade,
+    readiness: circumstances.target && readiness(scene, rulebook, circumstances.target),
     tags: reading.tags ?? known.tags,
     karpenterVersion: scene.karpenter.release?.version,
     kubernetesVersion: state.kubernetesVersion ?? undefined,
@@ -112,4 +126,10 @@ export function decide(reading: Reading, tally: Tally, circumstances: Circumstan
     loggedCommit,
   };
   return { memory, checks, scene };
+}
+
+function upgradeUnderWay({ state }: Reading, { upgradingTo, before, at }: Circumstances): Memory['upgrade'] {
+  const upgrade = upgradingTo ? { to: upgradingTo, since: at } : before?.upgrade;
+  if (!upgrade || at - upgrade.since > LONGEST_UPGRADE) return undefined;
+  return `${state.kubernetesVersion}.`.startsWith(`${upgrade.to}.`) ? undefined : upgrade;
 }

@@ -1,24 +1,19 @@
 import type { Audience } from '../delivery/audiences.ts';
 import { inForce, selectsCluster } from '../findings/silence.ts';
-import type { Trigger } from '../history/entry.ts';
-import type { Rulebook } from '../rules/rulebook.ts';
 import { Tally } from '../rules/sightings.ts';
 import { commit, type Recollection } from '../store/memory.ts';
 import type { Table } from '../store/table.ts';
 import { announce, type Outcome } from './announce.ts';
-import { decide, decideDeparture } from './decide.ts';
+import { type Circumstances, decide, decideDeparture } from './decide.ts';
 import type { Source } from './source.ts';
 
-export interface Audit {
+export interface Audit
+  extends Pick<Circumstances, 'rulebook' | 'trigger' | 'sweepInterval' | 'upgradingTo' | 'target'> {
   source: Source;
-  rulebook: Rulebook;
-  trigger: Trigger;
   /** A table, and what it holds for the cluster. Without one, nothing is remembered and nothing is owed. */
   store?: Recollection & { table: Table };
   /** Who hears, besides the history. */
   audiences?: readonly Audience[];
-  /** How often the cluster is audited, if on a schedule. */
-  sweepInterval?: number;
 }
 
 /** Read, decide, commit. The Lambdas and the command line both come through here; sending is the caller's next step. */

@@ -3,6 +3,7 @@ import { trackedSchema } from '../findings/lifecycle.ts';
 import type { Silence } from '../findings/silence.ts';
 import { ledgerSchema } from '../history/audit-entry.ts';
 import { cursorSchema } from '../logs/cursor.ts';
+import { readinessSchema } from '../preflight/readiness.ts';
 import { sightingSchema } from '../rules/sightings.ts';
 import { clusterSchema } from '../snapshot/cluster.ts';
 import { documents } from './documents.ts';
@@ -25,6 +26,10 @@ const memorySchema = z.object({
   sweepInterval: z.number().optional(),
   karpenterVersion: z.string().optional(),
   kubernetesVersion: z.string().optional(),
+  /** The minor version that an UpdateClusterVersion call is taking the cluster to, until it gets there. */
+  upgrade: z.object({ to: z.string(), since: z.number() }).optional(),
+  /** For the target in the settings. */
+  readiness: readinessSchema.optional(),
   /** The way by which the cluster last answered. */
   route: z.enum(['direct', 'relay']).optional(),
   reachedCluster: z.boolean(),
