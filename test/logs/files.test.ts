@@ -102,6 +102,24 @@ const FORMS = {
     ['@timestamp,@message', ...newestFirst(lines, (time, line) => `${time},${quoted(line)}`)].join('\r\n'),
   "from Logs Insights' CSV of the log column, saved with semicolons": (lines) =>
     ['@timestamp;log', ...newestFirst(lines, (time, line) => `${time};${quoted(line)}`)].join('\r\n'),
+  "from Logs Insights' CSV, under a title and with its header retyped": (lines) =>
+    [
+      'sep=,',
+      'Our "log",,',
+      ',,',
+      '@TIMESTAMP , "@Message",',
+      '  ',
+      ...newestFirst(lines, (time, line) => `${time}, ${quoted(line)},`),
+    ].join('\r\n'),
+  "from Logs Insights' CSV, with tabs and in a code fence": (lines) =>
+    [
+      '```csv',
+      '@log\t@timestamp\t@message',
+      ...newestFirst(lines, (time, line) => `\t${time}\t${quoted(line)}`),
+      '```',
+    ].join('\n'),
+  'from filter-log-events, with its prompt and in a code fence': (lines) =>
+    ['```', '$ aws logs filter-log-events', pretty({ events: eventsOf(lines) }), '```'].join('\n'),
   "from Logs Insights' JSON": (lines) =>
     pretty(newestFirst(lines, (time, line) => ({ '@timestamp': time, '@message': JSON.parse(shipped(line).message) }))),
   'from get-query-results': (lines) =>
@@ -215,6 +233,18 @@ test.for([
   ['CSV', '@timestamp,@message\n1,"a'],
 ])('a %s export that was cut short is refused', async ([format, content]) => {
   await expect(recordsOf(content)).rejects.toThrow(`is not a valid ${format} export`);
+});
+
+test.for(Object.entries(ENCODINGS))(
+  'a CSV export of a %s log that has lost its header is refused',
+  async ([, encode]) => {
+    const rows = newestFirst(RECORDS.map(encode), (time, line) => `${time},${quoted(line)}`);
+    await expect(recordsOf(rows.join('\n'))).rejects.toThrow('no header row names a column @message');
+  },
+);
+
+test('a line of a log that reads like a header is no header', async () => {
+  expect(await textsOf(`${errorLine('x', ago(0))}\nmessage\n`)).toEqual(['Reconciler error: x', 'message']);
 });
 
 test.for(['', '\n \n', '{"events": []}'])('%j is a quiet log', async (content) => {

@@ -2,22 +2,24 @@
 import { InputError, messageOf } from '../../errors.ts';
 import { type Chunks, textOf } from '../../files/decode.ts';
 import { jsonValues } from '../../files/json.ts';
+import { withoutSurroundings, withPlainSpaces } from '../../files/pasted.ts';
 import { clip, isRecord, oneLine } from '../../text.ts';
 import { type Unwrapped, unwrap, unwrapEvent, unwrapObject } from '../envelope.ts';
+import { csvRows, isCsv } from './csv.ts';
 
 /** An export is read whole, because it may have to be put in order. */
 const MOST_MEGABYTES = 128;
 
 const JSON_EXPORT =
   /^\s*(?:\[\s*[{["\]]|\{\s*"(?:events|searchedLogStreams|next\w*Token|results|statistics|queryLanguage)"\s*:)/;
-/** A header of column names, one of which is the line's. */
-const CSV_HEADER = /^\s*(?:"?[\w@.$/-]+"?[,;\t])*"?(?:@message|message|log)"?(?:[,;\t]"?[\w@.$/-]+"?)*[\r\n]/;
 
-export const isExport = (head: string): boolean => JSON_EXPORT.test(head) || CSV_HEADER.test(head);
+export const isExport = (head: string): boolean => JSON_EXPORT.test(bare(head)) || isCsv(head);
+
+const bare = (pasted: string): string => withoutSurroundings(withPlainSpaces(pasted));
 
 /** The export's events, oldest first. */
 export async function readExport(chunks: Chunks, name: string): Promise<Unwrapped[]> {
-  const text = await textOf(chunks, name, MOST_MEGABYTES);
+  const text = bare(await textOf(chunks, name, MOST_MEGABYTES));
   const format = JSON_EXPORT.test(text) ? 'JSON' : 'CSV';
   let rows: unknown[];
   try {
@@ -36,16 +38,6 @@ export async function readExport(chunks: Chunks, name: string): Promise<Unwrappe
 function rowsIn(document: unknown): unknown[] {
   const rows = isRecord(document) ? (document.events ?? document.results) : document;
   return Array.isArray(rows) ? rows : [document];
-}
-
-async function csvRows(text: string): Promise<unknown[]> {
-  const { parse } = await import('csv-parse/sync');
-  return parse(text, {
-    columns: true,
-    delimiter: /[,;\t]/.exec(CSV_HEADER.exec(text)?.[0].trim() ?? '')?.[0] ?? ',',
-    record_delimiter: ['\r\n', '\n', '\r'],
-    skip_empty_lines: true,
-  });
 }
 
 function eventOf(row: unknown): Unwrapped {
