@@ -1,33 +1,22 @@
 /**
  * Leaves out routine lines without decoding them, which is nearly all of a large log.
  *
- * A run is a series of bare JSON or console records whose times do not fall or cross `until`. Its routine lines matter
- * only as the run's first, its last, or its last with a commit. Those give the log's span and its newest commit, and
- * keep any other kind of line beside the record that it follows.
+ * A run is a series of whole JSON or console records, bare or stamped by kubectl or the runtime, whose times do not fall
+ * or cross `until`. Its routine lines matter only as the run's first, its last, or its last with a commit. Those give
+ * the log's span and its newest commit, and keep any other kind of line beside the record that it follows.
  */
 import { searchFor, viewOf } from '../../files/search.ts';
 import type { RoutinePhrase } from '../../snapshot/log.ts';
 import { iso } from '../../time.ts';
+import { isAfter, timeOfLine } from './glance.ts';
 
 const LF = 0x0a;
-const TIME_LENGTH = 24;
-const SHORTEST_RECORD = 56;
 /** A longer line may be many records that a paste ran together. */
 const LONGEST_ROUTINE = 4096;
-const ANOTHER_RECORD = /INFO|DEBUG|WARN/;
+/** A level, of a line's own record or of one joined to its end; and a colour code or no-break space, which hide phrases. */
+const NEVER_ROUTINE = ['ERROR', 'WARN', 'FATAL', '\x1b', '\u00a0'];
+const ANOTHER_RECORD = /INFO|DEBUG/;
 const LAST_INSTANT = Date.parse('9999-12-31T23:59:59.999Z');
-
-/** Four characters, as the number that reads them from a log in one step. */
-const word = (text: string): number => Buffer.from(text).readInt32BE();
-
-const WORDS = {
-  open: word('{"le'),
-  level: word('vel"'),
-  time: word('time'),
-  info: word('INFO'),
-  debug: word('DEBU'),
-  error: word('ERRO'),
-};
 
 interface Span {
   start: number;
@@ -41,8 +30,7 @@ export function skimming(routinePhrases: readonly RoutinePhrase[], until: number
     counts: usually && ((block: Buffer, start: number) => !isUsual(block, start, usually)),
   }));
   if (sought.some(({ phrase }) => phrase === '')) return (block) => [block.toString()];
-  // This finds both an error's own line and one that is joined to the end of a routine line.
-  const search = searchFor([...sought, { phrase: 'ERROR' }]);
+  const search = searchFor([...sought, ...NEVER_ROUTINE.map((phrase) => ({ phrase }))]);
   const limit = until < LAST_INSTANT ? viewOf(Buffer.from(iso(Math.max(0, until)))) : undefined;
 
   return (block) => {
@@ -80,8 +68,7 @@ function skim(block: Buffer, hits: number[], limit: DataView | undefined): Span[
 
   for (let start = 0; start < length; ) {
     const end = block.indexOf(LF, start) + 1 || length;
-    const level = end - start < SHORTEST_RECORD ? -1 : levelAt(view, start);
-    const time = level < 0 ? -1 : timeAt(view, start, level);
+    const time = timeOfLine(view, start, end);
     const isLate = time >= 0 && limit !== undefined && isAfter(view, time, limit, 0);
     const continues =
       time >= 0 && previousTime >= 0 && isLate === previousIsLate && !isAfter(view, previousTime, view, time);
@@ -106,32 +93,4 @@ function endOfRun(block: Buffer, runStart: number, last: Span): Span[] {
   const commit = runStart + block.subarray(runStart, last.end).lastIndexOf('"commit"');
   if (commit < runStart || commit >= last.start) return [last];
   return [{ start: block.lastIndexOf(LF, commit) + 1, end: block.indexOf(LF, commit) + 1 }, last];
-}
-
-/** Where the level is in `{"level":"INFO","time":"…` or `…Z\tINFO\t`, or -1 if the line starts otherwise. */
-function levelAt(view: DataView, start: number): number {
-  const isJson = view.getInt32(start) === WORDS.open && view.getInt32(start + 4) === WORDS.level;
-  const at = isJson ? start + '{"level":"'.length : start + TIME_LENGTH + 1;
-  const level = view.getInt32(at);
-  return level === WORDS.info || level === WORDS.debug || level === WORDS.error ? at : -1;
-}
-
-/** Where the record's time is, or -1 if it is not in UTC and milliseconds, the form that sorts as text. */
-function timeAt(view: DataView, start: number, level: number): number {
-  let at = start;
-  if (level < start + TIME_LENGTH) {
-    const key = level + (view.getInt32(level) === WORDS.info ? 'INFO","'.length : 'DEBUG","'.length);
-    if (view.getInt32(key) !== WORDS.time) return -1;
-    at = key + 'time":"'.length;
-  }
-  return view.getUint8(at + 10) === 0x54 /* T */ && view.getUint8(at + 23) === 0x5a /* Z */ ? at : -1;
-}
-
-function isAfter(a: DataView, aAt: number, b: DataView, bAt: number): boolean {
-  for (let offset = 0; offset < TIME_LENGTH; offset += 4) {
-    const left = a.getInt32(aAt + offset);
-    const right = b.getInt32(bAt + offset);
-    if (left !== right) return left > right;
-  }
-  return false;
 }

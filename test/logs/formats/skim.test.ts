@@ -29,12 +29,23 @@ const records = fc.record({
   ),
   commit: fc.constantFrom('aaaaaaa', 'bbbbbbb', undefined),
   error: fc.constantFrom(undefined, 'for good'),
+  stamp: fc.oneof(
+    { arbitrary: fc.constant(''), weight: 2 },
+    fc.constantFrom(
+      ...['Z ', '.123456789Z ', '.1+01:00 stdout F ', 'Z stderr F ', 'Z stdout P '].map(
+        (rest) => `2026-01-02T03:04:05${rest}`,
+      ),
+    ),
+  ),
+  damage: fc.oneof({ arbitrary: fc.constant(' '), weight: 12 }, fc.constantFrom('\u00a0', '\x1b[1m ')),
   after: fc.oneof(
     { arbitrary: fc.constant('\n'), weight: 12 },
     fc.constantFrom(
       '\r\n',
       '\n\n',
       '\npanic: boom\n',
+      'panic: joined\n',
+      '{"level":"FATAL","message":"joined"}\n',
       '\ncaused by: a lease\n',
       '\nplain\n',
       '\nE0102 03:04:05.000000 1 a.go:1] klog\n',
@@ -52,9 +63,12 @@ test.for(Object.entries(ENCODINGS))(
         fc.option(fc.integer({ min: NOW, max: NOW + 5000 }), { nil: undefined }),
         async (log, until) => {
           let time = NOW;
-          const lines = log.map(({ step, level, after, ...fields }) => {
+          const lines = log.map(({ step, level, stamp, damage, after, ...fields }) => {
             time += step;
-            return encode({ level, time: new Date(time).toISOString(), logger: 'controller', ...fields }) + after;
+            const line = encode({ level, time: new Date(time).toISOString(), logger: 'controller', ...fields });
+            const text = line.replaceAll(' ', damage);
+            const pieces = stamp.endsWith('P ') ? [text.slice(0, 50), text.slice(50)] : [text];
+            return stamp + pieces.join(`\n${stamp.replace('P', 'F')}`) + after;
           });
           const read = async (routinePhrases) => gist(await readLog(lines.join(''), { until, routinePhrases }));
           expect(await read(PHRASES.map((phrase) => ({ phrase })))).toEqual(await read(EVERY_LINE));
@@ -110,7 +124,7 @@ test.for(Object.entries(ENCODINGS))(
   },
 );
 
-test.for(Object.entries(ENCODINGS))(
+test.for(Object.entries({ ...ENCODINGS, stamped: (record) => `${record.time} stdout F ${ENCODINGS.json(record)}` }))(
   'a large %s log gives the same sightings from a fraction of its records',
   async ([, encode]) => {
     const generated = controllerRecords();
