@@ -5,6 +5,7 @@ import { adviceLines, wrap } from '../shared/delivery/plain-text.ts';
 import { InputError } from '../shared/errors.ts';
 import { readText, STANDARD_INPUT } from '../shared/files/decode.ts';
 import { recordsIn } from '../shared/logs/assemble.ts';
+import { unescaped } from '../shared/logs/line.ts';
 import { type Explanation, explainRule, explainText } from '../shared/rules/explanation.ts';
 import { rulebookFor } from '../shared/rules/rulebook.ts';
 import type { LogRecord } from '../shared/snapshot/log.ts';
@@ -52,7 +53,7 @@ export function addExplain(program: Command, terminal: Terminal): void {
 /** As log records, and then as one message: Terraform, YAML and terminals wrap an error over several lines. */
 function readingsOf(pasted: string): LogRecord[][] {
   const lines = stripVTControlCharacters(pasted).split(/\r\n?|\n/);
-  const unwrapped = oneLine(lines.map((line) => line.replace(/^[\s│╷╵|>]+/, '')).join(' ')).replace(/\\{1,7}"/g, '"');
+  const unwrapped = unescaped(oneLine(lines.map((line) => line.replace(/^[\s│╷╵|>]+/, '')).join(' ')));
   const records = recordsIn(lines);
   const whole = [{ text: unwrapped }];
   return records.some(({ level }) => level) ? [records, whole] : [whole, records];

@@ -3,6 +3,7 @@ import { idOf } from '../digest.ts';
 import { type Read, read } from '../snapshot/read.ts';
 import { type Progress, scanStart } from './cursor.ts';
 import { Ledger } from './ledger.ts';
+import { unescaped } from './line.ts';
 import { consoleLink } from './log-group.ts';
 import type { Sampling } from './shipped-line.ts';
 import { CONTROL_PLANE_GROUP, fill } from './usual-groups.ts';
@@ -39,8 +40,7 @@ export async function sampleControlPlane(
         const { stream, timestamp, message } = event;
         const harmful = KARPENTERS_WEBHOOK.test(message) && !HARMLESS.some((phrase) => message.includes(phrase));
         if (harmful && ledger.add({ fingerprint: idOf(stream, message).slice(0, 12), timestamp })) {
-          const text = message.replace(/\\{1,7}"/g, '"');
-          listener.add({ text, time: timestamp, link: consoleLink(cluster, group, event) });
+          listener.add({ text: unescaped(message), time: timestamp, link: consoleLink(cluster, group, event) });
         }
         return false;
       },

@@ -19,7 +19,7 @@ export interface ParsedLine extends LogRecord {
 const CONSOLE_COLUMNS =
   /^\s*(?:(?:(\d{4}-\d\d-\d\d[T ]\d\d:\S{5,24})\s+)?(DEBUG|INFO|WARN|ERROR|D?PANIC|FATAL)\s+)?(?:((?:controller|webhook)(?:\.[\w.-]+)?)\s+)?(?:(\S{1,200}\.go:\d+)\s+)?/;
 const GO_LOG = /^\s*(\d{4})\/(\d\d)\/(\d\d) (\d\d:\d\d:\d\d)(?:\.\d+)? /;
-const GO_PANIC = /^(?:panic|fatal error): /;
+export const GO_PANIC = /^(?:panic|fatal error): /;
 const KNOWN_FIELD = /"(level|time|logger|message|msg|commit|error)":\s?"([^"\\]*(?:\\.[^"\\]*){0,10000})/g;
 const LATEST_SECOND = 1e11;
 
@@ -88,4 +88,4 @@ function parseCutJson(line: string): ParsedLine | undefined {
 }
 
 /** A fragment of a record reads once the quoting is undone. */
-const unescaped = (fragment: string): string => fragment.replace(/\\{1,7}"/g, '"');
+export const unescaped = (fragment: string): string => fragment.replace(/\\{1,7}"/g, '"');

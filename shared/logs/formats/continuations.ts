@@ -1,3 +1,4 @@
+import { GO_PANIC } from '../line.ts';
 import type { Entry } from './spread-records.ts';
 import type { Stage } from './stage.ts';
 
@@ -5,7 +6,6 @@ import type { Stage } from './stage.ts';
 const LONGEST_TEXT = 64 * 2 ** 10;
 const MOST_MESSAGE_LINES = 20;
 
-const PANIC = /^(?:panic|fatal error): /;
 const GOROUTINE = /^\s*goroutine \d+ .{0,80}\[/;
 const CONTINUATIONS = [
   // The AWS SDK's errors, before version 2.
@@ -45,7 +45,7 @@ export function joiningContinuations(next: Stage<Entry>): Stage<Entry> {
       }
       release();
       open = entry;
-      messageLines = !fields && PANIC.test(text) ? MOST_MESSAGE_LINES : 0;
+      messageLines = !fields && GO_PANIC.test(text) ? MOST_MESSAGE_LINES : 0;
     },
     end() {
       release();
