@@ -7,6 +7,7 @@ import { idOf } from '../../shared/digest.ts';
 
 const ENVIRONMENTS = {
   tools: ['etcd=3.4.16', 'moto=5.1.22', 'flask=3.1', 'flask-cors=6', 'cfn-lint=1.47.1', 'nodejs=24', 'openssl=3'],
+  terraform: ['opentofu=1.11.5'],
   '1.29.4': ['kubernetes-server=1.29.4', 'kubernetes-client=1.29.4'],
   '1.34.3': ['kubernetes-server=1.34.3', 'kubernetes-client=1.34.3'],
 };
@@ -42,14 +43,16 @@ function install(name, packages) {
   return join(prefix, 'bin');
 }
 
+/** The folder of each environment's programs, by its name. */
+export function installPrograms() {
+  if (process.platform !== 'linux')
+    throw new Error('they need the whole of 127.0.0.0/8, which only Linux routes to loopback');
+  return Object.fromEntries(Object.entries(ENVIRONMENTS).map(([name, packages]) => [name, install(name, packages)]));
+}
+
 export default function setup({ provide }) {
   try {
-    if (process.platform !== 'linux')
-      throw new Error('they need the whole of 127.0.0.0/8, which only Linux routes to loopback');
-    provide(
-      'programs',
-      Object.fromEntries(Object.entries(ENVIRONMENTS).map(([name, packages]) => [name, install(name, packages)])),
-    );
+    provide('programs', installPrograms());
   } catch (error) {
     if (process.env.CI === 'true') throw error;
     console.warn(`Skipping the tests on real servers: ${error.message}`);
