@@ -35,7 +35,13 @@ export const list = <T extends z.ZodType>(item: T) =>
 
 // YAML written by hand leaves labels such as `true` and `1.0` unquoted.
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
-export const text = scalar.nullish().transform((value) => value ?? undefined);
+/** `scalar.nullish()` in one step, since a large cluster has half a million of these. */
+export const text = z.transform((value: unknown, context): string | undefined => {
+  if (typeof value === 'string') return value;
+  if (value === null || value === undefined) return undefined;
+  if (typeof value === 'object') context.issues.push({ code: 'invalid_type', expected: 'string', input: value });
+  return String(value);
+}).optional();
 const textMap = z
   .record(z.string(), text)
   .nullish()
@@ -245,7 +251,8 @@ export const provisionerSchema = z.object({
 
 export const nodeClaimSchema = z.object({
   apiVersion: z.string(),
-  metadata,
+  // Each has some twenty labels that describe its instance type.
+  metadata: metadata.extend({ labels: textMapOf(/^karpenter\.sh\//) }),
   spec: z.object({ nodeClassRef }).prefault({}),
   status: z.object({ conditions, nodeName: text, providerID: text }).prefault({}),
 });
