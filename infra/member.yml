@@ -61,8 +61,7 @@ Resources:
               ArnEquals:
                 aws:PrincipalArn:
                   - !Sub arn:${AWS::Partition}:iam::${AuditorAccount}:role/karpwatch-audit-${AuditorRegion}
-                  - !Sub arn:${AWS::Partition}:iam::${AuditorAccount}:role/karpwatch-sweep-${AuditorRegion}
-                  - !Sub arn:${AWS::Partition}:iam::${AuditorAccount}:role/karpwatch-doctor-${AuditorRegion}
+                  - !Sub arn:${AWS::Partition}:iam::${AuditorAccount}:role/karpwatch-discover-${AuditorRegion}
 
   # Apart from the role, so that it goes with the stack, and comes back with one that adopts the role.
   ReaderPolicy:

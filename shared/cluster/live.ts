@@ -6,6 +6,7 @@ import { KARPENTER_CRDS } from '../karpenter/webhooks.ts';
 import { type Crd, conversionClient, isUnschedulable, nameOf } from '../snapshot/objects.ts';
 import { itemsIfRead, type Read, read } from '../snapshot/read.ts';
 import {
+  ALL_KINDS,
   type ClusterState,
   KINDS,
   type Kind,
@@ -149,8 +150,14 @@ async function readCustomResources(
 
 /** By name: a cluster's CRDs together run to many megabytes. */
 async function readCrds(reader: Reader): Promise<Read<Crd[]>> {
+  const listed = KARPENTER_CRDS.filter((name) => ALL_KINDS.some((kind) => resourceOf(kind) === name));
+  const replies = await Promise.all(listed.map(reader.crd));
+  // The others come only with Provisioners, so no newer install pays a request for them.
+  if (replies.some((reply) => reply.ok && reply.value && nameOf(reply.value) === resourceOf('provisioners')))
+    replies.push(...(await Promise.all(KARPENTER_CRDS.filter((name) => !listed.includes(name)).map(reader.crd))));
+
   const crds: Crd[] = [];
-  for (const reply of await Promise.all(KARPENTER_CRDS.map(reader.crd))) {
+  for (const reply of replies) {
     if (!reply.ok) return reply;
     if (reply.value) crds.push(reply.value);
   }

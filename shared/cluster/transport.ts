@@ -49,10 +49,13 @@ export async function openTransport(kubeConfig: KubeConfig, deadlines: Deadlines
   const skipped = unread('failed', `skipped when the time limit of ${inSeconds(Math.max(0, deadlines.total))} ran out`);
   let answered = false;
   /** One throttled request holds back all the others. */
-  let quietUntil = 0;
+  let pause: { until: number; refusal: Read<Reply> } | undefined;
 
   async function getOnce(path: string, patience: number): Promise<Read<Reply>> {
-    while (performance.now() < Math.min(quietUntil, end)) await sleep(Math.min(quietUntil, end) - performance.now());
+    while (pause && performance.now() < pause.until) {
+      if (pause.until >= end) return pause.refusal;
+      await sleep(pause.until - performance.now());
+    }
     const limit = Math.min(patience, Math.floor(end - performance.now()));
     if (limit <= 0) return skipped;
     const signal = AbortSignal.timeout(limit);
@@ -73,9 +76,9 @@ export async function openTransport(kubeConfig: KubeConfig, deadlines: Deadlines
       if (!reply.ok || !isThrottled(reply.value)) return reply;
       // The jitter keeps requests that were refused together from coming back together.
       const backOff = seconds(2 ** (tries - 1)) * (0.5 + Math.random() / 2);
-      const resumeAt = performance.now() + Math.max(backOff, seconds(Number(reply.value.retryAfter) || 0));
-      if (tries === MOST_TRIES || resumeAt >= end) return reply;
-      quietUntil = Math.max(quietUntil, resumeAt);
+      const until = performance.now() + Math.max(backOff, seconds(Number(reply.value.retryAfter) || 0));
+      if (until > (pause?.until ?? 0)) pause = { until, refusal: reply };
+      if (tries === MOST_TRIES) return reply;
     }
   }
 

@@ -60,7 +60,7 @@ test('5,000 varied NodeClaims, over 10 MB as the server sends them, fit in under
 test('a kind that overflows the reply is unread, and costs no other kind', async () => {
   const noisy = (make, count) =>
     Array.from({ length: count }, (_, index) =>
-      make(`n${index}`, { labels: { noise: randomBytes(30_000).toString('base64') } }),
+      make(`n${index}`, { labels: { 'karpenter.sh/noise': randomBytes(30_000).toString('base64') } }),
     );
   const { wire, state } = await relayed([...install, ...noisy(nodeClaim, 100), ...noisy(nodePool, 80)]);
   expect(wire.length).toBeLessThan(LAMBDA_LIMIT);

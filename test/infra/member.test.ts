@@ -1,0 +1,104 @@
+import { expect, test } from 'vitest';
+import { readerRoleArn } from '../../shared/config/names.ts';
+import { configSchema } from '../../shared/config/schema.ts';
+import { CONTROL_PLANE_GROUP, USUAL_GROUPS } from '../../shared/logs/usual-groups.ts';
+import { grants, readTemplate, stackOf } from './plain-templates.ts';
+
+const [AUDITOR, MEMBER] = ['111122223333', '444455556666'];
+const BUS = `arn:aws:events:eu-west-1:${AUDITOR}:event-bus/karpwatch`;
+const FORWARDING = ['ForwardingRole', 'ForwardEksCalls', 'ForwardAlarms', 'ForwardRequests'];
+const EVERYTHING = ['ReaderRole', 'ReaderPolicy', ...FORWARDING];
+
+const member = (options) =>
+  stackOf('infra/member.yml', { account: MEMBER, AuditorAccount: AUDITOR, AuditorRegion: 'eu-west-1', ...options });
+const may = (action, resource, options) =>
+  grants(member(options).ReaderPolicy.Properties.PolicyDocument, action, resource);
+const groupArn = (group) => `arn:aws:logs:us-east-2:${MEMBER}:log-group:${group}:log-stream:`;
+
+test.for([
+  [{}, EVERYTHING],
+  [{ region: 'us-east-2' }, FORWARDING],
+  [{ region: 'us-east-2', RoleRegion: 'us-east-2' }, EVERYTHING],
+  [{ RoleRegion: 'us-east-2' }, FORWARDING],
+  [{ CreateRole: 'false' }, ['ReaderPolicy', ...FORWARDING]],
+  [{ account: AUDITOR, region: 'us-east-2', RoleRegion: 'us-east-2' }, FORWARDING],
+  [{ account: AUDITOR }, []],
+])('a stack with %j holds %j', ([options, resources]) => {
+  expect(Object.keys(member(options))).toEqual(resources);
+});
+
+test('the reader role outlives the stack, has the name that the auditor expects, and can be adopted', () => {
+  const { DeletionPolicy, Properties } = member().ReaderRole;
+  expect(DeletionPolicy).toMatch(/^Retain/);
+  expect(`arn:aws:iam::${MEMBER}:role/${Properties.RoleName}`).toBe(
+    readerRoleArn({ partition: 'aws', region: 'eu-west-1' }, MEMBER),
+  );
+  expect(member({ CreateRole: 'false' }).ReaderPolicy.Properties.RoleName).toBe(Properties.RoleName);
+});
+
+test("only the auditor's audit and discover roles may become the reader", () => {
+  const roles = ['audit', 'discover'].map((name) => `arn:aws:iam::${AUDITOR}:role/karpwatch-${name}-eu-west-1`);
+  expect(member().ReaderRole.Properties.AssumeRolePolicyDocument.Statement).toEqual([
+    {
+      Effect: 'Allow',
+      Principal: { AWS: `arn:aws:iam::${AUDITOR}:root` },
+      Action: 'sts:AssumeRole',
+      Condition: { ArnEquals: { 'aws:PrincipalArn': roles } },
+    },
+  ]);
+});
+
+test('the reader may take six actions, and invoke nothing but a relay', () => {
+  const { Statement } = member().ReaderPolicy.Properties.PolicyDocument;
+  expect(Statement.flatMap(({ Action }) => Action).sort()).toEqual([
+    'eks:DescribeCluster',
+    'eks:ListClusters',
+    'lambda:InvokeFunction',
+    'logs:DescribeLogGroups',
+    'logs:DescribeLogStreams',
+    'logs:FilterLogEvents',
+  ]);
+  const invokes = (name) => may('lambda:InvokeFunction', `arn:aws:lambda:us-east-2:${MEMBER}:function:${name}`);
+  expect([invokes('karpwatch-relay-vpc-0a1'), invokes('payments')]).toEqual([true, false]);
+  expect(may('eks:DescribeCluster', `arn:aws:eks:us-east-2:${MEMBER}:cluster/prod`)).toBe(true);
+});
+
+test.for([...Object.values(USUAL_GROUPS), CONTROL_PLANE_GROUP, ...configSchema.parse({}).logs.allowedGroups])(
+  'it may read the log group %s, as a default deploy may',
+  (template) => {
+    const group = groupArn(template.replace(/\{\w+\}|\*/g, 'prod'));
+    expect([may('logs:FilterLogEvents', group), may('logs:DescribeLogStreams', group)]).toEqual([true, true]);
+  },
+);
+
+test('it may read another group only once that is named', () => {
+  const readable = (options) =>
+    ['my-logs', '/teams/a', '/aws/lambda/payments', 'my-logs-too'].filter((group) =>
+      may('logs:FilterLogEvents', groupArn(group), options),
+    );
+  expect(readable({})).toEqual([]);
+  expect(readable({ ExtraLogGroups: 'my-logs,/teams/*' })).toEqual(['my-logs', '/teams/a']);
+});
+
+test("the rules forward what the auditor listens for, with a role that may reach only the auditor's bus", () => {
+  const { ForwardingRole, ...rules } = member({ region: 'us-east-2' });
+  const heard = readTemplate('serverless.yml').functions.trigger.events.map(({ eventBridge }) => eventBridge.pattern);
+  const forwarded = Object.values(rules).map(({ Properties }) => Properties.EventPattern);
+  expect(heard).toEqual(expect.arrayContaining(forwarded));
+  expect(forwarded.flatMap((pattern) => pattern['detail-type'])).toEqual(
+    expect.arrayContaining(heard.flatMap((pattern) => pattern['detail-type'] ?? [])),
+  );
+  for (const { Properties } of Object.values(rules))
+    expect(Properties.Targets).toEqual([{ Id: 'karpwatch', Arn: BUS, RoleArn: '<ForwardingRole.Arn>' }]);
+  expect(ForwardingRole.Properties).toMatchObject({
+    AssumeRolePolicyDocument: {
+      Statement: [
+        {
+          Principal: { Service: 'events.amazonaws.com' },
+          Condition: { StringEquals: { 'aws:SourceAccount': MEMBER } },
+        },
+      ],
+    },
+    Policies: [{ PolicyDocument: { Statement: [{ Action: 'events:PutEvents', Resource: BUS }] } }],
+  });
+});
