@@ -36,12 +36,15 @@ export const list = <T extends z.ZodType>(item: T) =>
 // YAML written by hand leaves labels such as `true` and `1.0` unquoted.
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 /** `scalar.nullish()` in one step, since a large cluster has half a million of these. */
-export const text = z.transform((value: unknown, context): string | undefined => {
-  if (typeof value === 'string') return value;
-  if (value === null || value === undefined) return undefined;
-  if (typeof value === 'object') context.issues.push({ code: 'invalid_type', expected: 'string', input: value });
-  return String(value);
-}).optional();
+export const text = z
+  .transform((value: unknown, context): string | undefined => {
+    if (typeof value === 'string') return value;
+    if (value === null || value === undefined) return undefined;
+    if (typeof value !== 'object') return String(value);
+    context.issues.push({ code: 'invalid_type', expected: 'string', input: value });
+    return z.NEVER;
+  })
+  .optional();
 const textMap = z
   .record(z.string(), text)
   .nullish()
