@@ -50,7 +50,7 @@ export function kubernetesRange(version: string): { oldest: string; newest: stri
   return oldest && newest ? { oldest, newest } : undefined;
 }
 
-/** Before 0.31 the binary had no check, and only the compatibility matrix says. */
+/** Before 0.31 the binary had no check, and only the compatibility matrix says. It starts at 0.21. */
 const DOCUMENTED_RANGES = [
   { releases: '0.21 - 0.24', oldest: '1.21', newest: '1.24' },
   { releases: '0.25 - 0.27', oldest: '1.21', newest: '1.25' },

@@ -15,7 +15,7 @@ import {
   withImageKept,
   withRelease,
 } from './projection.ts';
-import { type Answer, joined } from './report.ts';
+import { type Answer, joined, unanswered } from './report.ts';
 
 interface Question {
   rule: string;
@@ -78,18 +78,12 @@ export const forecast = (today: Today, rulebook: Rulebook, version: string): Ans
 /** Judges the two versions that were asked for. One that was not asked to move is taken to stay. */
 export function forecastRange(today: Today, rulebook: Rulebook, { karpenter, kubernetes }: Versions): Answer {
   const rule = 'k8s-version-incompatible';
-  if (!supportedRange(karpenter)) {
-    const reason = `karpwatch does not know which Kubernetes versions ${karpenter} supports`;
-    return { concerns: [], unchecked: [{ rule, reason, mayBlock: true }] };
-  }
+  if (!supportedRange(karpenter))
+    return unanswered(rule, `karpwatch does not know which Kubernetes versions ${karpenter} supports`, true);
   const running = today.state.kubernetesVersion;
   const moves = kubernetes !== undefined && (!running || minorOf(kubernetes) !== minorOf(running));
-  const scene = { ...withRelease(today, karpenter), kubernetesTarget: moves ? kubernetes : undefined };
-  if (moves)
-    return ask(
-      { rule, scene: { ...scene, state: { ...scene.state, kubernetesVersion: null } }, blocks: true },
-      rulebook,
-    );
+  const scene = withRelease(today, karpenter, {}, { kubernetesVersion: kubernetes ? `${kubernetes}.0` : null });
+  if (moves) return ask({ rule, scene, blocks: true }, rulebook);
 
   // A cluster that has outrun its Karpenter can get back in range only through the stops.
   const from = today.karpenter.release.version;
@@ -100,22 +94,22 @@ export function forecastRange(today: Today, rulebook: Rulebook, { karpenter, kub
 }
 
 function ask({ rule, scene, blocks, restsOn }: Question, rulebook: Rulebook): Answer {
+  if (rulebook.overrides[rule] === 'off') return unanswered(rule, 'it is turned off in the settings', false);
+  if (restsOn && !scene.state[restsOn].ok) return unanswered(rule, `${resourceOf(restsOn)} could not be read`, blocks);
   const only = { ...rulebook, rules: rulebook.rules.filter(({ id }) => id === rule), listeners: [] };
   return joined(
     assess(only, scene, []).map(({ check, observations }): Answer => {
-      const unread = restsOn && !scene.state[restsOn].ok && check.outcome !== 'not-applicable';
-      const reason = unread
-        ? `${resourceOf(restsOn)} could not be read`
-        : !restsOn && check.outcome === 'unknown' && check.reason;
+      if (check.outcome === 'unknown' && !restsOn) return unanswered(rule, check.reason, blocks);
       return {
         concerns: observations.map(
           ({ title, cause, impact, objects, objectCount, evidence, remedy, avoid, references, severity, links }) => ({
-            ...{ rule, title, cause, impact, objects, objectCount, evidence, remedy, avoid, references },
+            ...{ rule, title, cause, impact, objects, objectCount, remedy, avoid, references },
+            foreseen: evidence.map(({ text }) => text),
             blocks: blocks && severity !== 'info',
             explainedBy: links.explainedBy,
           }),
         ),
-        unchecked: reason ? [{ rule, reason, mayBlock: blocks }] : [],
+        unchecked: [],
       };
     }),
   );

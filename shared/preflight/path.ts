@@ -41,7 +41,8 @@ export function planPath(start: Versions, target: Partial<Versions>): Hop[] {
   };
 
   function raiseKubernetes(goal: string, reason: string): void {
-    for (let minor = minorOf(here().kubernetes ?? goal) + 1; minor <= minorOf(goal); minor++) {
+    const { kubernetes } = here();
+    for (let minor = kubernetes ? minorOf(kubernetes) + 1 : minorOf(goal); minor <= minorOf(goal); minor++) {
       const newest = supportedRange(here().karpenter)?.newest;
       if (newest && minor > minorOf(newest)) return;
       move('kubernetes', `1.${minor}`, minor === minorOf(goal) ? reason : 'EKS goes one minor version at a time.');
@@ -51,19 +52,26 @@ export function planPath(start: Versions, target: Partial<Versions>): Hop[] {
   const last = lastRelease(start, target);
   for (const { version, reason } of last ? [...stopsBetween(start.karpenter, last.version), last] : []) {
     const oldest = supportedRange(version)?.oldest;
-    if (oldest) raiseKubernetes(oldest, `Karpenter ${version} needs it.`);
+    if (oldest && start.kubernetes) raiseKubernetes(oldest, `Karpenter ${version} needs it.`);
+    // A new line can start out with a narrower range than the last patch of the line before.
+    const { karpenter, kubernetes } = here();
+    if (kubernetes && accepts(karpenter, kubernetes) && accepts(version, kubernetes) === false) return hops;
     move('karpenter', version, reason);
   }
   if (target.kubernetes) raiseKubernetes(target.kubernetes, TARGET);
   return hops;
 }
 
+/** A release from before the compatibility matrix is as good as too old. One that is newer than the table is not. */
+const outrun = (karpenter: string, kubernetes: string): boolean =>
+  accepts(karpenter, kubernetes) === false || within(karpenter, '<0.21.0');
+
 function lastRelease(
   start: Versions,
   { karpenter, kubernetes }: Partial<Versions>,
 ): { version: string; reason: string } | undefined {
   if (karpenter) return semver.gt(karpenter, start.karpenter) ? { version: karpenter, reason: TARGET } : undefined;
-  if (!kubernetes || kubernetes === start.kubernetes || accepts(start.karpenter, kubernetes)) return undefined;
+  if (!kubernetes || kubernetes === start.kubernetes || !outrun(start.karpenter, kubernetes)) return undefined;
   const version = firstAccepting(start.karpenter, kubernetes);
   return version ? { version, reason: `It is the nearest release that supports Kubernetes ${kubernetes}.` } : undefined;
 }

@@ -2,7 +2,7 @@
 import semver from 'semver';
 import { InputError } from '../errors.ts';
 import { withoutAutoMode } from '../karpenter/auto-mode.ts';
-import { accepts, lineOf, minorOf, supportedRange } from '../karpenter/releases.ts';
+import { accepts, lineOf, minorOf, RELEASES, supportedRange } from '../karpenter/releases.ts';
 import { IAM_ACTIONS, UNSEEN_CHANGES } from '../karpenter/upgrades.ts';
 import { absenceOfKarpenter } from '../rules/engine.ts';
 import { installOf, type Scene } from '../rules/rule.ts';
@@ -67,7 +67,8 @@ export function preflight(
   ]);
   const blocks = ({ blocks, rule }: Raised): boolean => blocks && !allow.includes(rule);
   const unchecked = joined([range, ...answers])
-    .unchecked.filter(({ rule }, index, all) => all.findIndex((other) => other.rule === rule) === index)
+    .unchecked.toSorted((a, b) => Number(b.mayBlock) - Number(a.mayBlock))
+    .filter(({ rule }, index, all) => all.findIndex((other) => other.rule === rule) === index)
     .map((gap) => ({ ...gap, mayBlock: gap.mayBlock && !allow.includes(gap.rule) }));
   const result = {
     ...blank,
@@ -81,6 +82,10 @@ export function preflight(
 }
 
 function refuseDowngrade(start: Versions, { karpenter, kubernetes }: Partial<Versions>): void {
+  if (karpenter && RELEASES.every((known) => semver.lt(known, start.karpenter)))
+    throw new InputError(
+      `the cluster runs Karpenter ${start.karpenter}, which is newer than any that this karpwatch knows; upgrade karpwatch`,
+    );
   if (karpenter && semver.lt(karpenter, start.karpenter))
     throw new InputError(
       `the cluster runs Karpenter ${start.karpenter}, so ${karpenter} is a downgrade; preflight checks only upgrades`,

@@ -48,9 +48,9 @@ export function withRelease(
     kubernetesTarget: undefined,
     state: { ...today.state, ...state },
     karpenter: {
+      ...today.karpenter,
       install: current ? read({ ...current, templateDiffers: false, ...install }) : today.karpenter.install,
       release: releaseOf(version),
-      versionSource: 'image-digest',
     },
   };
 }

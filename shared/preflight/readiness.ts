@@ -59,7 +59,7 @@ function stillAhead(
   { karpenter, kubernetes }: Partial<Versions>,
 ): Partial<Versions> {
   return {
-    karpenter: karpenter && release && semver.gt(release.version, karpenter) ? release.version : karpenter,
+    karpenter: karpenter && release && semver.gt(release.version, karpenter) ? undefined : karpenter,
     kubernetes:
       kubernetes && state.kubernetesVersion && minorOf(state.kubernetesVersion) > minorOf(kubernetes)
         ? undefined

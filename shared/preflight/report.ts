@@ -8,7 +8,6 @@ const concernSchema = findingSchema
     cause: true,
     objects: true,
     objectCount: true,
-    evidence: true,
     remedy: true,
     avoid: true,
     references: true,
@@ -17,6 +16,7 @@ const concernSchema = findingSchema
     rule: z.string().describe("An audit's rule, or one of preflight's own checks"),
     step: z.int().nullable().describe('The step that it concerns, from 1. Null where the path ends before it'),
     impact: z.string().optional(),
+    foreseen: z.array(z.string()).describe('What the rule sees in the cluster as the step would leave it'),
   });
 
 const stepSchema = z.object({
@@ -67,4 +67,9 @@ export interface Answer {
 export const joined = (answers: Answer[]): Answer => ({
   concerns: answers.flatMap(({ concerns }) => concerns),
   unchecked: answers.flatMap(({ unchecked }) => unchecked),
+});
+
+export const unanswered = (rule: string, reason: string, mayBlock: boolean): Answer => ({
+  concerns: [],
+  unchecked: [{ rule, reason, mayBlock }],
 });

@@ -3,7 +3,7 @@ import { findKarpenter } from '../../shared/karpenter/install.ts';
 import { assess } from '../../shared/rules/engine.ts';
 import { defineRule, pass } from '../../shared/rules/rule.ts';
 import { BUILT_IN_RULES, rulebookFor } from '../../shared/rules/rulebook.ts';
-import { classify, Tally } from '../../shared/rules/sightings.ts';
+import { sighter, Tally } from '../../shared/rules/sightings.ts';
 import { NO_LOG } from '../../shared/snapshot/log.ts';
 import { liveState } from '../support/audits.ts';
 import { controller } from '../support/objects.ts';
@@ -31,7 +31,7 @@ test("the rules' phrases fit one CloudWatch filter, and survive a shipper's esca
 test.for(BUILT_IN_RULES.filter(({ example }) => example?.line))(
   "$id's example is not taken by an earlier rule",
   ({ id, example }) => {
-    expect(classify(rulebookFor().listeners, { text: example.line, level: 'ERROR' }).rule).toBe(id);
+    expect(sighter(rulebookFor().listeners)({ text: example.line, level: 'ERROR' }).rule).toBe(id);
   },
 );
 

@@ -1,9 +1,13 @@
+import { describe, expect, test } from 'vitest';
 import releases from '../../shared/karpenter/releases.json' with { type: 'json' };
+import { assess } from '../../shared/rules/engine.ts';
+import { rulebookFor } from '../../shared/rules/rulebook.ts';
+import { liveState } from '../support/audits.ts';
 import { claim, clusterWith, condition, crashing, pool } from '../support/cluster.ts';
 import { dumpedCrds } from '../support/crds.ts';
 import { classErrors, crashLog, repeated } from '../support/log-lines.ts';
 import { ago, appliedAt, controller, nodeClaim } from '../support/objects.ts';
-import { testRule } from '../support/rule-tester.ts';
+import { sceneOf, testRule } from '../support/rule-tester.ts';
 
 const immutable = repeated(
   'removing termination finalizer, NodeClaim.karpenter.sh "old" is invalid: spec: Invalid value: "object": spec is immutable',
@@ -204,4 +208,32 @@ testRule('rbac-forbidden', {
       ),
     },
   },
+});
+
+describe('an upgrade of the control plane that has begun', () => {
+  async function observed(karpenter, kubernetesVersion, overrides) {
+    const scene = sceneOf(await liveState(controller(karpenter), { kubernetesVersion }), overrides);
+    return assess(rulebookFor(), scene, []).find(({ check }) => check.rule === 'k8s-version-incompatible').observations;
+  }
+
+  test.for([
+    ['1.5.0', '1.33.4', '1.34'],
+    ['0.27.0', '1.25.1', '1.26'],
+  ])(
+    'fires at once for %s on %s going to %s, and is the same finding afterwards',
+    async ([karpenter, running, kubernetesTarget]) => {
+      const during = await observed(karpenter, running, { kubernetesTarget });
+      expect(during).toMatchObject([
+        { confidence: 'confirmed', grace: 0, title: expect.stringContaining(`${kubernetesTarget}, which`) },
+      ]);
+      const past = { firing: ['k8s-version-incompatible'] };
+      expect(await observed(karpenter, `${kubernetesTarget}.0`, { past })).toMatchObject([
+        { subject: during[0].subject },
+      ]);
+    },
+  );
+
+  test('is spared where Karpenter supports the new version', async () => {
+    expect(await observed('1.5.0', '1.32.4', { kubernetesTarget: '1.33' })).toEqual([]);
+  });
 });

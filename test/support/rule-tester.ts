@@ -1,5 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { findKarpenter } from '../../shared/karpenter/install.ts';
+import { namedCluster } from '../../shared/snapshot/cluster.ts';
+import { NO_LOG } from '../../shared/snapshot/log.ts';
 import { auditOf, commandsOf } from './command-line.ts';
+import { NOW } from './objects.ts';
 
 /**
  * Runs a rule's cases through the command line. Each is `{ objects, log }`, with what it expects.
@@ -49,3 +53,15 @@ function expectSoundRemedy({ remedy }) {
   expect(remedy.at(-1)).toMatchObject({ risk: 'safe', text: expect.stringMatching(/check that/i) });
   expect(remedy.filter(({ risk, onlyIf }) => risk === 'destructive' && !onlyIf)).toEqual([]);
 }
+
+/** What an audit of this state would put before the rules, with no log and no past. */
+export const sceneOf = (state, overrides = {}) => ({
+  cluster: namedCluster('prod'),
+  origin: { type: 'files' },
+  at: NOW,
+  state,
+  karpenter: findKarpenter(state),
+  logs: NO_LOG,
+  past: { reachedCluster: true, heardController: false, missedSweeps: 0, firing: [] },
+  ...overrides,
+});

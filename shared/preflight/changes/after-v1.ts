@@ -125,14 +125,13 @@ const resourceClaims = defineChange({
   needs: ['workloads'],
   effect: ({ workloads }) => ({
     title: 'Karpenter launches no node for a pod that has ResourceClaims',
-    cause: 'Before 1.7 it overlooked the claims and launched one. Support for them begins in 1.14.',
+    cause:
+      'Before 1.7 it overlooked the claims and launched one. From 1.14 it supports them, if settings.ignoreDRARequests is false.',
     objects: refsTo(
       'Pod',
       workloads.filter(({ spec }) => spec.resourceClaims.length > 0),
     ),
-    remedy: [
-      safe('Keep capacity for these pods outside Karpenter, or set up its support for dynamic resource allocation.'),
-    ],
+    remedy: [safe('Keep capacity for these pods outside Karpenter, or go to 1.14 and turn that support on.')],
   }),
 });
 

@@ -13,7 +13,7 @@ import type { ClusterNode, Workload } from '../../snapshot/survey.ts';
 import { clip, oneLine } from '../../text.ts';
 import { crosses, type Hop } from '../path.ts';
 import type { Today } from '../projection.ts';
-import type { Answer } from '../report.ts';
+import { type Answer, unanswered } from '../report.ts';
 
 const MOST_OBJECTS = 20;
 
@@ -37,7 +37,8 @@ export interface Change<Needs extends Need = Need> {
   id: string;
   /** The release that brings it, or which steps do. */
   at: string | ((hop: Hop) => boolean);
-  blocks?: true;
+  /** Whether it can block: always, or at some steps. */
+  blocks?: true | ((today: Today, hop: Hop) => boolean);
   replacesNodes?: true;
   /** Rules and checks that say the same, more exactly. */
   explainedBy?: readonly string[];
@@ -52,14 +53,15 @@ export const refsTo = (kind: string, objects: { metadata: { name: string; namesp
   objects.map(({ metadata }) => refTo(kind, metadata));
 
 export function examine(change: Change, today: Today, hop: Hop): Answer {
-  const { id: rule, at, blocks = false, replacesNodes, explainedBy, reference = UPGRADE_GUIDE } = change;
+  const { id: rule, at, replacesNodes, explainedBy, reference = UPGRADE_GUIDE } = change;
   const answer: Answer = { concerns: [], unchecked: [] };
   if (!(typeof at === 'string' ? crosses(hop, at) : at(hop))) return answer;
 
+  const blocks = change.blocks === true || (change.blocks?.(today, hop) ?? false);
   const inputs: Partial<Record<Need, unknown>> = {};
   for (const need of change.needs) {
     const input = inputFor(need, today);
-    if (!input.ok) return { ...answer, unchecked: [{ rule, reason: input.detail, mayBlock: blocks }] };
+    if (!input.ok) return unanswered(rule, input.detail, blocks);
     inputs[need] = input.value;
   }
   const effect = change.effect(inputs as Inputs, today, hop);
@@ -70,7 +72,7 @@ export function examine(change: Change, today: Today, hop: Hop): Answer {
     ...{ rule, title, cause, avoid, replacesNodes, explainedBy },
     objects: objects.slice(0, MOST_OBJECTS),
     objectCount: objects.length,
-    evidence: [],
+    foreseen: [],
     remedy: inCluster(today, effect.remedy),
     references: [reference],
     blocks: blocks && !mild,

@@ -4,7 +4,6 @@ import { within } from '../../karpenter/releases.ts';
 import { BETA_MIGRATION, BETA_STOP } from '../../karpenter/upgrades.ts';
 import { stopAt } from '../../rules/remedy/charts.ts';
 import { destructive, disruptive, kubectl, safe } from '../../rules/remedy/commands.ts';
-import { setValues } from '../../rules/remedy/controller.ts';
 import { change } from '../../rules/remedy/objects.ts';
 import { nameOf } from '../../snapshot/objects.ts';
 import { itemsIfRead } from '../../snapshot/read.ts';
@@ -20,7 +19,8 @@ const runsAlpha = ({ karpenter }: Today): boolean => within(karpenter.release.ve
 const alphaObjectsLeft = defineChange({
   id: 'alpha-objects-left',
   at: (hop) => crosses(hop, '0.33.0') || (within(hop.from.karpenter, '>=0.33.0') && crosses(hop, '1.0.0')),
-  blocks: true,
+  // Past 0.32 the harm is done, and no later step adds to it.
+  blocks: runsAlpha,
   reference: BETA_MIGRATION,
   needs: ['provisioners'],
   effect({ provisioners }, today) {
@@ -43,7 +43,6 @@ const alphaObjectsLeft = defineChange({
       title: 'Provisioners or their nodes remain, which Karpenter ignores from 0.33',
       cause: 'No node is launched for a Provisioner, and its nodes are never consolidated, replaced or terminated.',
       objects: [...refsTo('Provisioner', provisioners), ...refsTo('Node', nodes)],
-      mild: !runsAlpha(today),
       remedy: [
         ...(arrived ? [] : stopAt(today, BETA_STOP, 'which serves both sets of kinds')),
         disruptive(
@@ -130,7 +129,7 @@ const clusterDns = defineChange({
   id: 'dns-on-karpenter-nodes',
   at: '0.34.0',
   needs: ['workloads', 'nodes'],
-  effect({ workloads, nodes }, today) {
+  effect({ workloads, nodes }) {
     const own = nodes.filter(
       ({ metadata: { labels } }) => PROVISIONER_LABEL in labels || 'karpenter.sh/nodepool' in labels,
     );
@@ -141,7 +140,7 @@ const clusterDns = defineChange({
       cause:
         "The chart's dnsPolicy becomes ClusterFirst. If those nodes go, Karpenter cannot reach AWS to replace them.",
       objects: allOwn ? refsTo('Pod', dns) : [],
-      remedy: setValues(today, "Run CoreDNS elsewhere too, or keep the node's resolver.", { dnsPolicy: 'Default' }),
+      remedy: [safe('Run CoreDNS on other nodes too, or set dnsPolicy=Default in the values as you upgrade.')],
     };
   },
 });

@@ -1,13 +1,14 @@
 /** What 1.0 changes. */
 import { variable } from '../../karpenter/controller.ts';
-import { within } from '../../karpenter/releases.ts';
-import { V1_MIGRATION, V1_STOP } from '../../karpenter/upgrades.ts';
+import { newestPatch, within } from '../../karpenter/releases.ts';
+import { V1_MIGRATION } from '../../karpenter/upgrades.ts';
 import { poolOf } from '../../rules/proofs.ts';
 import { disruptive, kubectl, safe } from '../../rules/remedy/commands.ts';
 import { change } from '../../rules/remedy/objects.ts';
 import { type NodeClass, nameOf, UNREGISTERED_TAINT } from '../../snapshot/objects.ts';
 import { unique } from '../../text.ts';
 import { hours, minutes, parseTime, seconds } from '../../time.ts';
+import { crosses, type Hop } from '../path.ts';
 import { type Change, controllerOf, defineChange, deploymentRef, refsTo } from './change.ts';
 
 const AT_V1 = { at: '1.0.0', reference: V1_MIGRATION };
@@ -140,21 +141,26 @@ const ubuntu = defineChange({
   },
 });
 
+const REFUSE_UNTAINTED = '1.0.0 - 1.0.8 || 1.1.0 - 1.1.3 || 1.2.0 - 1.2.1';
+
+const startsToRefuse = ({ from, to }: Hop): boolean =>
+  within(to.karpenter, REFUSE_UNTAINTED) && !within(from.karpenter, REFUSE_UNTAINTED);
+
 const registrationTaint = defineChange({
   ...AT_V1,
   id: 'custom-ami-untainted',
-  blocks: true,
+  at: (hop) => crosses(hop, '1.0.0') || startsToRefuse(hop),
+  blocks: (_, hop) => startsToRefuse(hop),
   needs: ['nodeClasses'],
   effect({ nodeClasses }, today, { to }) {
     const classes = nodeClasses.filter(({ spec }) => spec.amiFamily === 'Custom' && !spec.userData);
-    const refused = within(to.karpenter, '<1.0.9');
+    const refused = within(to.karpenter, REFUSE_UNTAINTED);
     return {
       title: `The user data of Custom EC2NodeClasses does not mention the taint ${UNREGISTERED_TAINT}`,
       cause: refused
-        ? `${to.karpenter} does not register a node that starts without it; ${V1_STOP} does. The AMI itself may set it.`
+        ? `${to.karpenter} does not register a node that starts without it; ${newestPatch(to.karpenter)} does. The AMI itself may set it.`
         : 'Without it, pods can land on a node before it has its labels and taints. The AMI itself may set it.',
       objects: refsTo('EC2NodeClass', classes),
-      mild: !refused,
       remedy: [
         change(
           today,

@@ -124,7 +124,7 @@ export function installCrds(scene: Scene, install: Install, version: string, pur
     purpose,
     helm(
       scene,
-    )`upgrade --install ${release} ${chart.source} --version ${chart.version} -n ${namespace} ${setFlags(values)}`,
+    )`upgrade --install ${release} ${chart.source} --version ${chart.version} ${['-n', namespace, ...setFlags(values)]}`,
   );
   return ownRelease ? [upgrade] : [adopt, upgrade];
 }

@@ -65,7 +65,7 @@ export const k8sVersionIncompatible = defineRule({
       confidence: upgrading || sightings.length > 0 ? 'confirmed' : 'latent',
       severity: panics ? 'critical' : 'warning',
       evidence: [
-        `The cluster ${upgrading ? `is going to Kubernetes ${kubernetes}` : `runs Kubernetes ${kubernetesVersion}`}; ${release.version} accepts ${range.oldest} to ${range.newest}.`,
+        `The cluster ${upgrading ? `is going to Kubernetes ${kubernetes}` : `runs Kubernetes ${running}`}; ${release.version} accepts ${range.oldest} to ${range.newest}.`,
       ],
       sightings,
       links: { explains: panics },
@@ -121,7 +121,7 @@ export const k8sVersionIncompatible = defineRule({
     const { oldest = '', newest = '' } = supportedRange(to) ?? {};
     const nearest = firstAccepting(to, kubernetes);
     const advice = nearest
-      ? `Take Karpenter to ${nearest} or later first: that is the nearest release that supports Kubernetes ${kubernetes}.`
+      ? `First follow the path to Karpenter ${nearest} or later: that is the nearest release that supports Kubernetes ${kubernetes}.`
       : `Wait for a release that supports Kubernetes ${kubernetes}. karpwatch knows of none; a newer karpwatch may.`;
     return {
       title: `Karpenter ${to} does not support Kubernetes ${kubernetes}`,

@@ -1,3 +1,4 @@
+import type { Step } from '../../findings/finding.ts';
 import { within } from '../../karpenter/releases.ts';
 import { KUBELET_ANNOTATION as ANNOTATION } from '../../karpenter/upgrades.ts';
 import { nameOf } from '../../snapshot/objects.ts';
@@ -7,7 +8,7 @@ import { onceOnV1 } from '../remedy/charts.ts';
 import { destructive, disruptive, kubectl, safe } from '../remedy/commands.ts';
 import { checkReady } from '../remedy/controller.ts';
 import { called } from '../remedy/objects.ts';
-import { defineRule, fail, pass, productName, refTo } from '../rule.ts';
+import { defineRule, fail, pass, productName, refTo, type Scene } from '../rule.ts';
 import { fieldValues } from '../sightings.ts';
 
 export const kubeletCompatAnnotation = defineRule({
@@ -62,29 +63,30 @@ export const kubeletCompatAnnotation = defineRule({
     impact: exits
       ? 'Releases 1.1 to 1.5 exit as they start, so nodes neither launch nor terminate.'
       : 'New nodes start without those settings.',
-    remedy: [
-      safe(
-        'See the settings.',
-        kubectl(
-          scene,
-        )`get ${['nodepools.v1.karpenter.sh', ...pools]} -o ${`jsonpath={..annotations.${ANNOTATION.replaceAll('.', '\\.')}}`}`,
-      ),
-      disruptive(
-        'Copy them to spec.kubelet of the EC2NodeClass, with one class for each different set, and move the manifests to v1. Nodes may drift.',
-      ),
-      ...(pools.length > 0
-        ? [
-            destructive(
-              'Remove the annotation.',
-              kubectl(scene)`annotate nodepools.v1.karpenter.sh ${pools} ${ANNOTATION}-`,
-              'the EC2NodeClass now has the same settings',
-            ),
-          ]
-        : [safe('Then remove the annotation.')]),
-      checkReady(scene),
-    ],
+    remedy: [...moveSettings(pools, scene), checkReady(scene)],
     avoid: ['Do not remove the annotation first: the settings are lost, and the nodes drift.'],
   }),
 
-  foresee: (_, { from, remedy }) => ({ remedy: [...onceOnV1(from), ...remedy] }),
+  foresee: ({ pools }, { today, from }) => ({ remedy: [...onceOnV1(from), ...moveSettings(pools, today)] }),
 });
+
+const moveSettings = (pools: string[], scene: Scene): Step[] => [
+  safe(
+    'See the settings.',
+    kubectl(
+      scene,
+    )`get ${['nodepools.v1.karpenter.sh', ...pools]} -o ${`jsonpath={..annotations.${ANNOTATION.replaceAll('.', '\\.')}}`}`,
+  ),
+  disruptive(
+    'Copy them to spec.kubelet of the EC2NodeClass, with one class for each different set, and move the manifests to v1. Nodes may drift.',
+  ),
+  ...(pools.length > 0
+    ? [
+        destructive(
+          'Remove the annotation.',
+          kubectl(scene)`annotate nodepools.v1.karpenter.sh ${pools} ${ANNOTATION}-`,
+          'the EC2NodeClass now has the same settings',
+        ),
+      ]
+    : [safe('Then remove the annotation.')]),
+];
