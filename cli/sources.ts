@@ -1,15 +1,16 @@
 /** The flags that say which cluster to read, and from where. */
 import { resolve } from 'node:path';
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { type Command, Option } from 'commander';
 import { dumpSource, withLogFiles } from '../shared/audit/local-sources.ts';
 import type { Source } from '../shared/audit/source.ts';
 import { type Config, configSchema, logGroupSchema, logSettingsFor } from '../shared/config/schema.ts';
 import { InputError } from '../shared/errors.ts';
 import { STANDARD_INPUT } from '../shared/files/decode.ts';
-import { type Cluster, namedCluster, REGION } from '../shared/snapshot/cluster.ts';
+import { type Cluster, namedCluster } from '../shared/snapshot/cluster.ts';
 import { NO_LOG } from '../shared/snapshot/log.ts';
 import { type ClusterState, lockout } from '../shared/snapshot/state.ts';
-import { parseTime } from '../shared/time.ts';
+import { checked, regionName, repeated, zonedTime } from './flags.ts';
 
 export interface SourceOptions {
   cluster?: string;
@@ -22,19 +23,12 @@ export interface SourceOptions {
   name?: string;
   at?: number;
   config?: string;
-}
-
-function checked<T>(parse: (value: string) => T | undefined, expected: string): (value: string) => T {
-  return (value) => {
-    const parsed = parse(value);
-    if (parsed === undefined) throw new InvalidArgumentError(`Expected ${expected}.`);
-    return parsed;
-  };
+  /** Not a flag: whether to list a live cluster's pods and nodes too. */
+  survey?: boolean;
 }
 
 /** An unset shell variable must not quietly select the default cluster. */
 export const nonEmpty = checked((value) => value || undefined, 'a value');
-const repeated = (value: string, values: string[] = []): string[] => [...values, nonEmpty(value)];
 
 export const addClusterOptions = (command: Command): Command =>
   command
@@ -43,11 +37,7 @@ export const addClusterOptions = (command: Command): Command =>
         .argParser(nonEmpty)
         .conflicts(['context', 'kubeconfig', 'snapshot', 'name']),
     )
-    .option(
-      '--region <region>',
-      "the region of --cluster (default: the AWS profile's)",
-      checked((value) => REGION.exec(value)?.[0], 'a region such as eu-west-1'),
-    )
+    .option('--region <region>', "the region of --cluster (default: the AWS profile's)", regionName)
     .addOption(
       new Option('--context <name>', 'a kubeconfig context (default: the current one, if no source is named)')
         .argParser(nonEmpty)
@@ -77,11 +67,7 @@ export const addSourceOptions = (command: Command): Command =>
         .argParser(checked((value) => logGroupSchema.safeParse(value).data, 'a log group name'))
         .conflicts('logs'),
     )
-    .option(
-      '--at <time>',
-      'judge at this time (default: now; for files, their newest time)',
-      checked(parseTime, 'a time with its zone, such as 2026-12-01T10:15:00Z'),
-    )
+    .option('--at <time>', 'judge at this time (default: now; for files, their newest time)', zonedTime)
     .option('--config <file>', 'the settings (default: KARPWATCH_CONFIG, else karpwatch.yml if present)', nonEmpty);
 
 /** The cluster's state alone. An empty list of log files is what keeps a source from fetching its own log. */
@@ -89,7 +75,7 @@ export async function readState(
   options: SourceOptions,
   warn: (message: string) => void,
 ): Promise<{ cluster: Cluster; state: ClusterState }> {
-  const source = await openCluster({ ...options, logs: [] }, configSchema.parse({}), warn);
+  const source = await openCluster({ ...options, logs: [], survey: true }, configSchema.parse({}), warn);
   const reading = await source.read(undefined, { add: () => false, phrases: [], routinePhrases: [] });
   if ('departed' in reading) throw new InputError(`cluster ${source.cluster.name} is gone`);
   return { cluster: source.cluster, state: reading.state };
@@ -135,17 +121,18 @@ async function openEks(reference: string, options: SourceOptions, config: Config
   const logSettings = options.logs
     ? undefined
     : logSettingsFor(config, cluster, { flag: options.logGroup, tags: session.tags });
-  return eksSource({ cluster, session, principal: null, logSettings, at: options.at ?? Date.now() });
+  const source = eksSource({ cluster, session, principal: null, logSettings, at: options.at ?? Date.now() });
+  return options.survey && session.kubeConfig.ok ? surveying(source, session.kubeConfig.value) : source;
 }
 
-async function openKubeconfig({ context: wanted, kubeconfig, name, at, logs }: SourceOptions): Promise<Source> {
+async function openKubeconfig({ context: wanted, kubeconfig, name, at, logs, survey }: SourceOptions): Promise<Source> {
   const [{ openContext }, { readLiveCluster }, { readPodLogs }] = await Promise.all([
     import('../shared/cluster/kubeconfig.ts'),
     import('../shared/cluster/live.ts'),
     import('../shared/logs/pod-logs.ts'),
   ]);
   const context = openContext(wanted, kubeconfig);
-  return {
+  const source: Source = {
     cluster: name ? namedCluster(name) : context.cluster,
     origin: { type: 'kubeconfig', context: context.name, file: kubeconfig && resolve(kubeconfig) },
     async read(memory, listener) {
@@ -161,7 +148,19 @@ async function openKubeconfig({ context: wanted, kubeconfig, name, at, logs }: S
       return { at, state, logs: coverage, cursor };
     },
   };
+  return survey ? surveying(source, context.kubeConfig) : source;
 }
+
+const surveying = (source: Source, kubeConfig: KubeConfig): Source => ({
+  ...source,
+  async read(memory, listener) {
+    const reading = await source.read(memory, listener);
+    // A relay reads only what an audit does.
+    if ('departed' in reading || lockout(reading.state) || reading.route === 'relay') return reading;
+    const { readSurvey } = await import('../shared/cluster/survey.ts');
+    return { ...reading, state: { ...reading.state, survey: await readSurvey(kubeConfig) } };
+  },
+});
 
 /** An audit that read nothing is an error, never a clean bill of health. */
 function refusingBlindness(source: Source): Source {
