@@ -65,24 +65,28 @@ export function searchFor(sought: readonly Sought[]): (bytes: Buffer) => number[
 function likelySamples(view: DataView, stride: number, occupied: Uint8Array): number[] {
   const samples: number[] = [];
   const last = view.byteLength - SAMPLE;
-  let at = 0;
-  // Nearly every sample misses, and ruling out four in one step takes half as long.
-  for (; at + 3 * stride <= last; at += 4 * stride) {
-    if (
-      (mark(view, occupied, at) |
-        mark(view, occupied, at + stride) |
-        mark(view, occupied, at + 2 * stride) |
-        mark(view, occupied, at + 3 * stride)) ===
-      0
-    )
-      continue;
-    for (let one = at; one < at + 4 * stride; one += stride) if (mark(view, occupied, one)) samples.push(one);
+  for (let at = 0; at <= last; at += stride) {
+    at = pastMisses(view, at, stride, occupied);
+    if (occupied[slotAt(view, at)] !== 0) samples.push(at);
   }
-  for (; at <= last; at += stride) if (mark(view, occupied, at)) samples.push(at);
   return samples;
 }
 
-const mark = (view: DataView, occupied: Uint8Array, at: number): number => occupied[slotAt(view, at)] ?? 0;
+/** Nearly every sample misses, and ruling out four in one step is a quarter faster. */
+function pastMisses(view: DataView, from: number, stride: number, occupied: Uint8Array): number {
+  const last = view.byteLength - SAMPLE - 4 * stride;
+  let at = from;
+  while (
+    at <= last &&
+    occupied[slotAt(view, at)] === 0 &&
+    occupied[slotAt(view, at + stride)] === 0 &&
+    occupied[slotAt(view, at + 2 * stride)] === 0 &&
+    occupied[slotAt(view, at + 3 * stride)] === 0
+  ) {
+    at += 4 * stride;
+  }
+  return at;
+}
 
 function holds(bytes: Buffer, start: number, phrase: Buffer): boolean {
   if (start < 0 || start + phrase.length > bytes.length) return false;

@@ -44,7 +44,7 @@ const TEXT_EVENT = /^EVENTS\t\d+\t\d+\t(?<logStreamName>[^\t]+)\t(?<message>.*)\
 
 export function unwrap(event: string, depth = 0): Unwrapped {
   const plain = withPlainSpaces(event.includes('\x1b') ? event.replace(COLOUR, '') : event);
-  const outer: Unwrapped & { line: string } = plain.startsWith('{') ? { line: plain } : withoutPrefixes(plain);
+  const outer: Unwrapped & Rest = plain.startsWith('{') ? { line: plain } : withoutPrefixes(plain);
   const json = (depth === 0 && TEXT_EVENT.exec(plain)?.groups) || objectIn(outer.line);
   if (!json) return outer;
 
@@ -85,7 +85,7 @@ export function unwrapObject(json: Record<string, unknown>, depth = 0): Unwrappe
     line: unwrapped.line,
     emitter,
     time: unwrapped.time ?? parseTime(json.time) ?? parseTime(json.timestamp),
-    channel: unwrapped.channel ?? (typeof json.stream === 'string' ? json.stream : undefined),
+    channel: unwrapped.channel ?? ifText(json.stream),
     partial: unwrapped.partial || isCut(json),
   };
 }
@@ -96,21 +96,26 @@ function eventTime(stamp: unknown): number | undefined {
   return /^\d{13}$/.test(String(stamp)) ? Number(stamp) : (parseTime(stamp) ?? parseTime(`${stamp}Z`));
 }
 
-function withoutPrefixes(event: string): Unwrapped & { line: string } {
-  let line = event;
-  function take(prefix: RegExp): (string | undefined)[] {
-    const match = prefix.exec(line);
-    if (match) line = line.slice(match[0].length);
-    return match ?? [];
-  }
+/** What is left of a line. */
+interface Rest {
+  line: string;
+}
 
-  const [, pod, container] = take(KUBECTL_PREFIX);
-  const [, stamp] = take(STAMP);
-  const [stream] = stamp && TAIL_STAMP.test(stamp) && !STAMP.test(line) ? take(TAIL_STREAM) : [];
-  const [, runtimeStamp] = stamp ? take(STAMP) : [];
-  const [, channel, tag] = stamp ? take(RUNTIME_TAG) : [];
+function take(rest: Rest, prefix: RegExp): (string | undefined)[] {
+  const match = prefix.exec(rest.line);
+  if (match) rest.line = rest.line.slice(match[0].length);
+  return match ?? [];
+}
+
+function withoutPrefixes(line: string): Unwrapped & Rest {
+  const rest = { line };
+  const [, pod, container] = take(rest, KUBECTL_PREFIX);
+  const [, stamp] = take(rest, STAMP);
+  const [stream] = stamp && TAIL_STAMP.test(stamp) && !STAMP.test(rest.line) ? take(rest, TAIL_STREAM) : [];
+  const [, runtimeStamp] = stamp ? take(rest, STAMP) : [];
+  const [, channel, tag] = stamp ? take(rest, RUNTIME_TAG) : [];
   return {
-    line,
+    line: rest.line,
     emitter: pod ? { pod, container } : stream ? emitterOfSavedStream(stream.trimEnd()) : undefined,
     time: parseTime(runtimeStamp ?? stamp),
     channel,
@@ -150,17 +155,17 @@ function isCut({ _p, logtag, attributes, log }: Record<string, unknown>): boolea
 function emitterIn({ kubernetes, resource }: Record<string, unknown>): Emitter | undefined {
   const fields = isRecord(resource) && isRecord(resource.attributes) ? resource.attributes : (kubernetes ?? resource);
   if (!isRecord(fields)) return undefined;
-  const first = (...keys: string[]): string | undefined =>
-    keys.map((key) => fields[key]).find((value) => typeof value === 'string');
-  const pod = first('pod_name', 'k8s.pod.name');
+  const pod = ifText(fields.pod_name ?? fields['k8s.pod.name']);
   if (!pod) return undefined;
   return {
     pod,
-    namespace: first('namespace_name', 'pod_namespace', 'k8s.namespace.name'),
-    container: first('container_name', 'k8s.container.name'),
-    cluster: first('k8s.cluster.name'),
+    namespace: ifText(fields.namespace_name ?? fields.pod_namespace ?? fields['k8s.namespace.name']),
+    container: ifText(fields.container_name ?? fields['k8s.container.name']),
+    cluster: ifText(fields['k8s.cluster.name']),
   };
 }
+
+const ifText = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
 
 /** Most shippers name a stream after the kubelet's file: `<pod>_<namespace>_<container>-<id>`. */
 export function emitterOfStream(stream: string): Emitter | undefined {

@@ -18,6 +18,12 @@ export interface ParsedLine extends LogRecord {
 /** Time, level, logger and caller. People leave out the first columns when they paste, and Karpenter the last. */
 const CONSOLE_COLUMNS =
   /^\s*(?:(?:(\d{4}-\d\d-\d\d[T ]\d\d:\S{5,24})\s+)?(DEBUG|INFO|WARN|ERROR|D?PANIC|FATAL)\s+)?(?:((?:controller|webhook)(?:\.[\w.-]+)?)\s+)?(?:(\S{1,200}\.go:\d+)\s+)?/;
+/** The fields are one JSON object at the end. The message before it may hold braces of its own. */
+const FIELDS_STARTS: ((rest: string) => number)[] = [
+  (rest) => rest.lastIndexOf('\t{"'),
+  (rest) => rest.search(/\s\{\s*"commit"/),
+  (rest) => rest.search(/\s\{\s*"/),
+];
 const GO_LOG = /^\s*(\d{4})\/(\d\d)\/(\d\d) (\d\d:\d\d:\d\d)(?:\.\d+)? /;
 export const GO_PANIC = /^(?:panic|fatal error): /;
 const KNOWN_FIELD = /"(level|time|logger|message|msg|commit|error)":\s?"([^"\\]*(?:\\.[^"\\]*){0,10000})/g;
@@ -56,11 +62,8 @@ function parseConsole(line: string): ParsedLine | undefined {
   if (!level && !logger) return undefined;
   const rest = line.slice(columns.length);
 
-  // The fields are one JSON object at the end. The message before it may hold braces of its own.
-  const starts = rest.trimEnd().endsWith('}')
-    ? [rest.lastIndexOf('\t{"'), rest.search(/\s\{\s*"commit"/), rest.search(/\s\{\s*"/)]
-    : [];
-  for (const start of new Set(starts)) {
+  for (const find of rest.trimEnd().endsWith('}') ? FIELDS_STARTS : []) {
+    const start = find(rest);
     const fields = start >= 0 ? parseObject(rest.slice(start)) : undefined;
     if (!fields) continue;
     const message = rest.slice(0, start).trimEnd();

@@ -6,16 +6,23 @@ import { InputError } from '../../shared/errors.ts';
 import { parseDocuments } from '../../shared/files/documents.ts';
 import { readLogFiles } from '../../shared/logs/files.ts';
 import { HOSTILE_DOCUMENTS, HOSTILE_LOGS } from '../files/adversaries.ts';
+import { shipped } from '../support/log-lines.ts';
 import { controllerRecords, ENCODINGS } from './generated-log.ts';
 import { bestTimeOf, bestTimes, karpwatch, peakMemory, run, scratchFolder, show } from './measure.ts';
 
 const folder = scratchFolder();
 
-function writeLog(megabytes, encoding) {
-  const file = join(folder, `${megabytes}-${encoding}.log`);
-  const records = controllerRecords();
+const FORMS = {
+  ...ENCODINGS,
+  stamped: (record) => `${record.time.replace('Z', '000000Z')} ${ENCODINGS.json(record)}`,
+  enveloped: (record) => shipped(ENCODINGS.json(record)).message,
+};
+
+function writeLog(megabytes, form, errorShare = 0.02) {
+  const file = join(folder, `${megabytes}-${form}.log`);
+  const records = controllerRecords({ errorShare });
   for (let size = 0; size < megabytes * 1e6; ) {
-    const batch = Array.from({ length: 500 }, () => `${ENCODINGS[encoding](records.next().value)}\n`).join('');
+    const batch = Array.from({ length: 500 }, () => `${FORMS[form](records.next().value)}\n`).join('');
     appendFileSync(file, batch);
     size += Buffer.byteLength(batch);
   }
@@ -25,16 +32,20 @@ function writeLog(megabytes, encoding) {
 const audit = (file) => karpwatch('audit', '--logs', file, '--fail-on', 'never');
 
 function measureAudit() {
-  const [large, small, text] = [writeLog(300, 'json'), writeLog(30, 'json'), writeLog(300, 'console')];
+  const [large, small] = [writeLog(300, 'json'), writeLog(30, 'json')];
   if (!run(audit(large)).stdout.includes('webhook')) throw new Error('the audit did not find the faults in the log');
 
   const times = bestTimes({
     rg: ['rg', '-c', 'ERROR|WARN|panic', large],
     jq: ['jq', '-c', 'select(.level=="ERROR")', large],
     audit: audit(large),
-    'audit, console encoding': audit(text),
+    'audit, console encoding': audit(writeLog(300, 'console')),
+    'audit, stamped by kubectl': audit(writeLog(300, 'stamped')),
     'audit, 30 MB': audit(small),
+    "audit, 30 MB in Fluent Bit's envelopes": audit(writeLog(30, 'enveloped')),
+    'audit, 7 MB of errors alone': audit(writeLog(7, 'json', 1)),
     'audit, empty file': audit('/dev/null'),
+    'Node, doing nothing': [process.execPath, '--eval', '0'],
   });
   for (const [name, time] of Object.entries(times)) show(name, time, 'ms');
   show('audit / rg', times.audit / times.rg, 'x', 8);

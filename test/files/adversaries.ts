@@ -35,6 +35,7 @@ export const HOSTILE_LOGS = {
       .join(''),
   ),
   'a pod a line': counting((index) => `[pod/p${index}/c] x\n`),
+  'blank rows under a CSV title': repeating(' \r\n', 'title\r\n@timestamp,@message\r\n'),
   'a CSV cell of quotes': repeating('""', '@timestamp,@message\n1,"', '"'),
 };
 
