@@ -24,6 +24,8 @@ export interface Unwrapped {
   partial?: boolean;
 }
 
+export const isBlank = ({ line }: Unwrapped): boolean => typeof line === 'string' && line.trim() === '';
+
 const DEEPEST_ENVELOPE = 3;
 const LONGEST_STREAM_NAME = 512;
 /** Where Docker cuts a line. It marks the last piece only by its newline. */

@@ -6,7 +6,7 @@ import { lineBlocks, linesOf } from '../files/lines.ts';
 import { filesAt } from '../files/paths.ts';
 import type { LogListener } from '../snapshot/log.ts';
 import { parseJson } from '../text.ts';
-import { emitterOfStream, type Unwrapped, unwrap } from './envelope.ts';
+import { emitterOfStream, isBlank, type Unwrapped, unwrap } from './envelope.ts';
 import { assemblingByContainer } from './formats/containers.ts';
 import { dating } from './formats/dating.ts';
 import { isExport, readExport } from './formats/exports.ts';
@@ -51,7 +51,7 @@ export async function readLogFiles(
     // A node's own files are named after the container.
     const owner = emitterOfStream(basename(file));
     await eachLine(file, skim, (unwrapped) => {
-      blank &&= typeof unwrapped.line === 'string' && unwrapped.line.trim() === '';
+      blank &&= isBlank(unwrapped);
       unwrapped.emitter = owner ?? unwrapped.emitter;
       stages.add(unwrapped);
     });

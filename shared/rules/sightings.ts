@@ -38,8 +38,6 @@ export function sighter(rules: readonly Listener[]): (record: LogRecord) => Sigh
   };
 }
 
-export const classify = (rules: readonly Listener[], record: LogRecord): Sighting | undefined => sighter(rules)(record);
-
 const sightingOf = ({ rule, fields, text }: Match, { time, link }: LogRecord): Sighting => ({
   rule: rule.id,
   fields,

@@ -243,6 +243,10 @@ test.for(Object.entries(ENCODINGS))(
   },
 );
 
+test('an export that has lost its messages is refused', async () => {
+  await expect(recordsOf('@timestamp,@message\n2026-01-02 03:04:05.000,\n')).rejects.toThrow('messages are all empty');
+});
+
 test('a line of a log that reads like a header is no header', async () => {
   expect(await textsOf(`${errorLine('x', ago(0))}\nmessage\n`)).toEqual(['Reconciler error: x', 'message']);
 });

@@ -4,7 +4,7 @@ import { type Chunks, textOf } from '../../files/decode.ts';
 import { jsonValues } from '../../files/json.ts';
 import { withoutSurroundings, withPlainSpaces } from '../../files/pasted.ts';
 import { clip, isRecord, oneLine } from '../../text.ts';
-import { type Unwrapped, unwrap, unwrapEvent, unwrapObject } from '../envelope.ts';
+import { isBlank, type Unwrapped, unwrap, unwrapEvent, unwrapObject } from '../envelope.ts';
 import { csvRows, isCsv } from './csv.ts';
 
 /** An export is read whole, because it may have to be put in order. */
@@ -30,6 +30,8 @@ export async function readExport(chunks: Chunks, name: string): Promise<Unwrappe
   }
 
   const events = rows.map(eventOf);
+  if (events.length > 0 && events.every(isBlank))
+    throw new InputError(`${name} is an export whose messages are all empty`);
   // Logs Insights puts the newest first, unless the query says otherwise.
   const newestFirst = (events[0]?.time ?? 0) > (events.at(-1)?.time ?? Number.POSITIVE_INFINITY);
   return newestFirst ? events.reverse() : events;
