@@ -20,7 +20,7 @@ provider:
     KARPWATCH_TABLE: !Ref StateTable
     KARPWATCH_BUCKET: !Ref HistoryBucket
     KARPWATCH_KEY_ALIAS: !Ref KeyAlias
-    KARPWATCH_READER_ROLE: !GetAtt ReaderRole.Arn
+    KARPWATCH_DISCOVERY_QUEUE: !Ref DiscoveryQueue
     KARPWATCH_AUDIT_QUEUE: !Ref AuditQueue
     KARPWATCH_TOPIC_QUEUE: !Ref TopicQueue
     KARPWATCH_SLACK_QUEUE: !Ref SlackQueue
@@ -33,11 +33,12 @@ package:
 functions:
   sweep:
     name: karpwatch-sweep
-    description: Finds the EKS clusters, and queues an audit of each
+    description: Finds the accounts, and queues a search of each of their regions
     handler: index.handler
     package:
       artifact: .build/sweep.zip
     role: !Sub ${SweepRole.Arn}
+    memorySize: 512
     timeout: 120
     maximumRetryAttempts: 2
     destinations: &deadLetters
@@ -48,6 +49,21 @@ functions:
       - eventBridge:
           schedule: ${self:custom.settings.schedule}
           deadLetterQueueArn: !GetAtt EventDeadLetters.Arn
+
+  discover:
+    name: karpwatch-discover
+    description: Finds the EKS clusters of one account and region, and queues their audits a few at a time
+    handler: index.handler
+    package:
+      artifact: .build/discover.zip
+    role: !Sub ${DiscoverRole.Arn}
+    timeout: 60
+    events:
+      - sqs:
+          arn: !GetAtt DiscoveryQueue.Arn
+          batchSize: 1
+          maximumConcurrency: ${self:custom.settings.concurrency}
+          functionResponseType: ReportBatchItemFailures
 
   trigger:
     name: karpwatch-trigger
@@ -94,6 +110,12 @@ functions:
             detail:
               clusterArn: [{ prefix: "arn:" }]
           deadLetterQueueArn: !GetAtt EventDeadLetters.Arn
+      # The rules of infra/member.yml have already chosen these.
+      - eventBridge:
+          eventBus: !Ref Bus
+          pattern:
+            detail-type: [AWS API Call via CloudTrail, CloudWatch Alarm State Change, Audit Requested]
+          deadLetterQueueArn: !GetAtt EventDeadLetters.Arn
 
   audit:
     name: karpwatch-audit
@@ -103,7 +125,8 @@ functions:
       artifact: .build/audit.zip
     role: !Sub ${AuditRole.Arn}
     memorySize: 512
-    # Signing in, reading the cluster and sampling the log have 20, 60 and 40 seconds.
+    vpc: ${self:custom.settings.vpc, null}
+    # shared/audit/queued.ts shares this out.
     timeout: 150
     events:
       - sqs:

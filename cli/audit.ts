@@ -59,7 +59,13 @@ async function runAudit(options: AuditOptions, warn: (message: string) => void):
   const { openFolder } = await import('./local-store.ts');
   const { table, writeHistory } = openFolder(options.store);
   const { before, silences } = await recall(table, source.cluster.id);
-  const { report } = await audit({ source, rulebook, trigger, store: { table, before, silences } });
+  const { report } = await audit({
+    source,
+    rulebook,
+    trigger,
+    target: config.target,
+    store: { table, before, silences },
+  });
   await writeHistory();
   if (before && before.auditedAt > Date.parse(report.at)) {
     warn(

@@ -3,6 +3,7 @@ import { InputError, messageOf } from '../shared/errors.ts';
 import { oneLine } from '../shared/text.ts';
 import { VERSION } from '../shared/version.ts';
 import { addAudit } from './audit.ts';
+import { addDoctor } from './doctor.ts';
 import { addExplain } from './explain.ts';
 import { addReplay } from './replay.ts';
 import { addSilenceCommand } from './silence.ts';
@@ -30,6 +31,7 @@ export function buildProgram(terminal: Terminal, exit: (code: number) => void): 
   addSilenceCommand(program, terminal);
   addSubscribe(program, terminal);
   addReplay(program, terminal);
+  addDoctor(program, terminal, exit);
   return program;
 }
 

@@ -20,30 +20,31 @@ interface Layout {
 const rootsOf = ({ findings }: ClusterStatus): Finding[] =>
   findings.filter(({ causedBy }) => !findings.some(({ id }) => id === causedBy));
 
-export function statusText({ at, clusters, silences, undelivered }: Status, layout: Layout): string {
+export function statusText(status: Status, layout: Layout): string {
+  const { at, clusters, silences, undelivered, unsearched } = status;
   const width = widthOf(layout);
   const ago = (time: string): string => `${readableSpan(Date.parse(at) - Date.parse(time))} ago`;
+  const list = (title: string, items: string[]): string[] =>
+    items.length > 0 ? [title, ...items.flatMap((item) => hang('  - ', wrap(item, width - 4)))] : [];
   const open = clusters
-    .flatMap((status) => rootsOf(status).map((finding) => ({ finding, status })))
+    .flatMap((owner) => rootsOf(owner).map((finding) => ({ finding, owner })))
     .sort((a, b) => gravestFirst(a.finding, b.finding));
-  const overdue = clusters.filter((status) => status.overdue).length;
-  // A letter is in the outbox for a moment on its way out.
-  const stuck = undelivered.filter(({ error, parked }) => error || parked > 0);
 
   const paragraphs = [
     clusters.length > 0 ? clusterTable(clusters, ago) : [],
-    ...open.map(({ finding, status }) => findingParagraph(finding, status, layout.details, width)),
+    ...open.map(({ finding, owner }) => findingParagraph(finding, owner, layout.details, width)),
+    list('Not ready for the target', clusters.flatMap(obstacles)),
     silences.length > 0 ? silenceTable(silences) : [],
-    stuck.length > 0
-      ? ['Undelivered', ...stuck.flatMap((backlog) => hang('  - ', wrap(backlogText(backlog, ago), width - 4)))]
-      : [],
-    [
-      clusters.length === 0
-        ? layout.filtered
-          ? 'Nothing fits the filters.'
-          : 'No cluster has been audited yet.'
-        : `${plural(clusters.length, 'cluster')}${overdue > 0 ? ` (${overdue} overdue)` : ''}, ${plural(open.length, 'open finding')}.${open.length > 0 && !layout.details ? ' --details prints the fixes.' : ''}`,
-    ],
+    list(
+      'Not searched',
+      unsearched.map(({ account, region, error }) => (account ? `${account} ${region}: ${error}` : error)),
+    ),
+    // A letter with no error is only on its way out.
+    list(
+      'Undelivered',
+      undelivered.filter(({ error }) => error).map((backlog) => backlogText(backlog, ago)),
+    ),
+    [summary(clusters, open.length, layout)],
   ];
   return `${paragraphs
     .filter((lines) => lines.length > 0)
@@ -51,9 +52,18 @@ export function statusText({ at, clusters, silences, undelivered }: Status, layo
     .join('\n\n')}\n`;
 }
 
-const clusterTable = (clusters: ClusterStatus[], ago: (time: string) => string): string[] =>
-  columns([
-    ['CLUSTER', 'ACCOUNT', 'REGION', 'KARPENTER', 'LAST AUDIT', 'OPEN'],
+function summary(clusters: ClusterStatus[], open: number, { filtered, details }: Layout): string {
+  if (clusters.length === 0) return filtered ? 'Nothing fits the filters.' : 'No cluster has been audited yet.';
+  const overdue = clusters.filter((status) => status.overdue).length;
+  const hint = open > 0 && !details ? ' --details prints the fixes.' : '';
+  return `${plural(clusters.length, 'cluster')}${overdue > 0 ? ` (${overdue} overdue)` : ''}, ${plural(open, 'open finding')}.${hint}`;
+}
+
+function clusterTable(clusters: ClusterStatus[], ago: (time: string) => string): string[] {
+  const { karpenter, kubernetes } = clusters.find(({ readiness }) => readiness)?.readiness?.target ?? {};
+  const target = [karpenter, kubernetes && `KUBERNETES ${kubernetes}`].filter(Boolean).join(', ');
+  return columns([
+    ['CLUSTER', 'ACCOUNT', 'REGION', 'KARPENTER', 'LAST AUDIT', 'OPEN', `FOR ${target}`],
     ...clusters.map((status) => [
       status.cluster.name,
       status.cluster.account ?? '',
@@ -61,8 +71,15 @@ const clusterTable = (clusters: ClusterStatus[], ago: (time: string) => string):
       status.karpenter.version ?? '-',
       `${ago(status.auditedAt)}${status.overdue ? ', OVERDUE' : ''}`,
       tallyOf(rootsOf(status)),
+      status.readiness?.verdict.replace('-', ' ') ?? '',
     ]),
   ]);
+}
+
+function obstacles({ cluster, readiness }: ClusterStatus): string[] {
+  if (readiness?.verdict === 'unknown') return [`${labelOf(cluster)}: unknown, as ${readiness.detail}`];
+  return readiness?.blockers.map(({ title }) => `${labelOf(cluster)}: ${title}`) ?? [];
+}
 
 const tallyOf = (findings: Finding[]): string =>
   SEVERITIES.toReversed()

@@ -1,25 +1,18 @@
+import { checkCluster } from '../shared/audit/check-up.ts';
 import { auditRequested } from '../shared/audit/queued.ts';
-import { sqsQueues } from '../shared/fleet/queues.ts';
-import { assumeRole } from '../shared/fleet/reader-role.ts';
+import { openFleet } from '../shared/fleet/fleet.ts';
 import { auditRequestSchema } from '../shared/fleet/requests.ts';
 import { rulebookFor } from '../shared/rules/rulebook.ts';
-import { dynamoTable } from '../shared/store/dynamodb.ts';
-import { config, logger, scope, stack } from './deployment.ts';
+import { parseClusterArn } from '../shared/snapshot/cluster.ts';
+import { answeringDoctor } from './check-up.ts';
+import { config, logger, stack } from './deployment.ts';
 import { queueHandler } from './queue-handler.ts';
 
-const auditor = {
-  config,
-  rulebook: rulebookFor(config),
-  scope,
-  table: dynamoTable(stack.table),
-  queues: sqsQueues(stack),
-  readerRole: stack.readerRole,
-  credentials: assumeRole(stack.readerRole),
-};
+const auditor = { ...openFleet(stack, config), rulebook: rulebookFor(config) };
 
-export const handler = queueHandler(auditRequestSchema, async (request) => {
+const handleQueue = queueHandler(auditRequestSchema, async (request, endsAt) => {
   const cluster = request.clusterArn;
-  const result = await auditRequested(request, auditor);
+  const result = await auditRequested(request, { ...auditor, endsAt });
   if ('skipped' in result) return logger.info('audit skipped', { cluster, because: result.skipped });
 
   const { findings, changes, unread, log } = result;
@@ -31,3 +24,8 @@ export const handler = queueHandler(auditRequestSchema, async (request) => {
     if (change) logger.info('finding changed', { cluster, change, rule, severity, title });
   }
 });
+
+export const handler = answeringDoctor(async ({ clusterArn = '' }, endsAt) => {
+  const cluster = parseClusterArn(clusterArn);
+  return cluster ? checkCluster(cluster, { ...auditor, endsAt }) : [];
+}, handleQueue);

@@ -1,8 +1,10 @@
+import { checkDestinations } from '../shared/delivery/check-up.ts';
 import { deliver } from '../shared/delivery/deliver.ts';
 import { destinationsOf } from '../shared/delivery/destinations.ts';
 import { dynamoTable } from '../shared/store/dynamodb.ts';
 import { mailboxSchema } from '../shared/store/outbox.ts';
 import { seconds, systemClock } from '../shared/time.ts';
+import { answeringDoctor } from './check-up.ts';
 import { config, logger, stack } from './deployment.ts';
 import { queueHandler } from './queue-handler.ts';
 
@@ -12,10 +14,12 @@ const RESERVE = seconds(30);
 const table = dynamoTable(stack.table);
 const destinations = destinationsOf(stack, config);
 
-export const handler = queueHandler(mailboxSchema, async (mailbox, endsAt) => {
+const handleQueue = queueHandler(mailboxSchema, async (mailbox, endsAt) => {
   const result = await deliver(mailbox, destinations, { table, clock: systemClock, deadline: endsAt - RESERVE });
   if ('failed' in result) logger.warn('delivery put off', result.failed);
   else if ('waiting' in result) logger.debug('not due yet', result.waiting);
   else if (result.parked.length > 0) logger.warn('notices parked for karpwatch replay', { ...mailbox, ...result });
   else logger.info('delivered', { ...mailbox, letters: result.sent });
 });
+
+export const handler = answeringDoctor((checkUp) => checkDestinations(checkUp, stack, destinations), handleQueue);

@@ -3,10 +3,8 @@ import { readFileSync } from 'node:fs';
 import { Logger } from '@aws-lambda-powertools/logger';
 import { readStack } from '../shared/config/environment.ts';
 import { configSchema } from '../shared/config/schema.ts';
-import { scopeOf } from '../shared/fleet/scope.ts';
 
 export const logger = new Logger({ serviceName: 'karpwatch' });
 export const stack = readStack();
 // The settings travel beside the bundle, since a function's environment holds only 4 KB.
 export const config = configSchema.parse(JSON.parse(readFileSync(new URL('config.json', import.meta.url), 'utf8')));
-export const scope = scopeOf(stack.home, config);

@@ -1,17 +1,17 @@
-import { processPartialResponse, SqsFifoPartialProcessorAsync } from '@aws-lambda-powertools/batch';
+import { BatchProcessor, EventType, processPartialResponse } from '@aws-lambda-powertools/batch';
 import type { Context, SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import type * as z from 'zod';
 import { describeIssues } from '../shared/errors.ts';
 import { parseJson } from '../shared/text.ts';
 import { logger } from './deployment.ts';
 
-/** A message that fails goes back to the queue, and in the end to the dead-letter queue. Other groups carry on. */
+/** A message that fails goes back to the queue, and in the end to the dead-letter queue. A batch is one message. */
 export function queueHandler<Message>(
   schema: z.ZodType<Message>,
   /** `endsAt` is when Lambda will stop the function. */
   handle: (message: Message, endsAt: number) => Promise<void>,
 ): (event: SQSEvent, context: Context) => Promise<SQSBatchResponse> {
-  const processor = new SqsFifoPartialProcessorAsync();
+  const processor = new BatchProcessor(EventType.SQS);
 
   async function handleRecord({ body, messageId }: SQSRecord, context: Context): Promise<void> {
     const message = schema.safeParse(parseJson(body));
@@ -27,7 +27,6 @@ export function queueHandler<Message>(
   return (event, context) =>
     processPartialResponse(event, handleRecord, processor, {
       context,
-      skipGroupOnError: true,
       throwOnFullBatchFailure: false,
     });
 }

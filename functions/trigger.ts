@@ -1,14 +1,14 @@
 import { readEvent } from '../shared/fleet/events.ts';
-import { sqsQueues } from '../shared/fleet/queues.ts';
-import { logger, scope, stack } from './deployment.ts';
+import { openFleet } from '../shared/fleet/fleet.ts';
+import { config, logger, stack } from './deployment.ts';
 
-const queues = sqsQueues(stack);
+const { scope, queues } = openFleet(stack, config);
 
 export async function handler(event: unknown): Promise<void> {
-  const reading = readEvent(event, scope);
+  const reading = await readEvent(event, stack.home.partition, scope);
   if ('ignored' in reading) return logger.info('event ignored', { because: reading.ignored });
 
-  const { eventId, trigger, clusters } = reading;
-  await queues.requestAudits(clusters.map(({ id }) => ({ clusterArn: id, trigger, eventId, requestedAt: Date.now() })));
-  logger.info('audit requested', { eventId, trigger, clusters: clusters.map(({ id }) => id) });
+  const { clusters, ...cause } = reading;
+  await queues.requestAudits(clusters.map(({ id }) => ({ clusterArn: id, ...cause, requestedAt: Date.now() })));
+  logger.info('audit requested', { ...cause, clusters: clusters.map(({ id }) => id) });
 }

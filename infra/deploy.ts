@@ -1,20 +1,22 @@
-/** `npm run deploy` and `npm run package`: validate the settings, bundle, and hand over to Serverless. */
+/** `npm run deploy`, `package` and `remove`: validate the settings, bundle, and hand over to Serverless. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { writeFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { quietenSdk } from '../shared/config/environment.ts';
 import { loadConfig } from '../shared/config/file.ts';
 import { InputError, messageOf } from '../shared/errors.ts';
 import { stackRegion, whoAmI } from '../shared/fleet/caller.ts';
-import { oneLine } from '../shared/text.ts';
+import { listed, oneLine } from '../shared/text.ts';
+import { adoptRetained, stackExists, templateSchema } from './adoption.ts';
 import { bundleStack, ROOT } from './bundle.ts';
 import { checkoutDocsUrl } from './docs-url.ts';
 import { nextSteps } from './next-steps.ts';
-import { settingsFor } from './settings.ts';
 
-async function serverless(command: 'package' | 'deploy'): Promise<void> {
+const TEMPLATE = join(ROOT, '.serverless/cloudformation-template-update-stack.json');
+
+async function serverless(command: 'package' | 'deploy' | 'remove'): Promise<void> {
   const child = spawn(process.execPath, [join(ROOT, 'node_modules/osls/bin/serverless.js'), command], {
     cwd: ROOT,
     stdio: 'inherit',
@@ -23,15 +25,30 @@ async function serverless(command: 'package' | 'deploy'): Promise<void> {
   if (code !== 0) throw new InputError(`serverless ${command} failed; its own message is above`);
 }
 
-async function deploy(options: { config?: string; packageOnly?: boolean }): Promise<void> {
+async function deploy(options: { config?: string; packageOnly?: boolean; remove?: boolean }): Promise<void> {
   const config = await loadConfig(options.config);
   const region = await stackRegion(config);
   await bundleStack({ docsUrl: checkoutDocsUrl(), ...config }, region);
-  await writeFile(join(ROOT, '.build/settings.json'), JSON.stringify(settingsFor(config, region), null, 2));
   if (options.packageOnly) return serverless('package');
 
   const home = { ...(await whoAmI(region)), region };
-  console.error(`Deploying to account ${home.account}, region ${region}.`);
+  console.error(
+    `${options.remove ? 'Removing karpwatch from' : 'Deploying to'} account ${home.account}, region ${region}.`,
+  );
+  if (options.remove) {
+    await serverless('remove');
+    return console.log(
+      'The history, the findings, the topics and the reader role remain. The next deploy adopts them.',
+    );
+  }
+  if (!(await stackExists(home))) {
+    await serverless('package');
+    const adopted = await adoptRetained(
+      home,
+      templateSchema.parse(JSON.parse(await readFile(TEMPLATE, 'utf8'))).Resources,
+    );
+    if (adopted.length > 0) console.error(`Adopted what an earlier stack left: ${listed(adopted, 20)}.`);
+  }
   await serverless('deploy');
   console.log(nextSteps(home, config));
 }
@@ -41,6 +58,7 @@ try {
   await new Command('npm run deploy --')
     .option('--config <file>', 'the settings (default: KARPWATCH_CONFIG, else karpwatch.yml if present)')
     .option('--package-only', 'write the template and zips to .serverless/, and call nothing in AWS')
+    .option('--remove', 'delete the stack, but for what must outlive it')
     .exitOverride()
     .action(deploy)
     .parseAsync();

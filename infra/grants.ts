@@ -8,15 +8,24 @@ import { unique } from '../shared/text.ts';
 type Statement = { Effect: 'Allow'; Action: string | string[]; Resource: unknown[] };
 
 /** Joined, not substituted: Serverless would take a `${…}` in generated settings for a variable of its own. */
-const arn = (service: string, region: string, resource: string): unknown => ({
-  'Fn::Join': [':', ['arn', { Ref: 'AWS::Partition' }, service, region, { Ref: 'AWS::AccountId' }, resource]],
+export const arn = (
+  service: string,
+  region: string,
+  resource: string,
+  account: unknown = { Ref: 'AWS::AccountId' },
+): unknown => ({
+  'Fn::Join': [':', ['arn', { Ref: 'AWS::Partition' }, service, region, account, resource]],
 });
 
 const allow = (Action: string | string[], Resource: unknown[]): Statement => ({ Effect: 'Allow', Action, Resource });
 
-const policy = (role: string, PolicyName: string, Statement: Statement[]): unknown => ({
+const policy = (roles: string[], PolicyName: string, Statement: Statement[]): unknown => ({
   Type: 'AWS::IAM::Policy',
-  Properties: { PolicyName, Roles: [{ Ref: role }], PolicyDocument: { Version: '2012-10-17', Statement } },
+  Properties: {
+    PolicyName,
+    Roles: roles.map((Ref) => ({ Ref })),
+    PolicyDocument: { Version: '2012-10-17', Statement },
+  },
 });
 
 function readClusters({ logs, clusters }: Config, regions: string[]): Statement[] {
@@ -28,6 +37,9 @@ function readClusters({ logs, clusters }: Config, regions: string[]): Statement[
   ];
   const patterns = unique(groups.map((group) => group.replaceAll(/\{\w+\}/g, '*')));
   return [
+    // ListClusters takes no resource.
+    allow('eks:ListClusters', ['*']),
+    allow('lambda:InvokeFunction', [arn('lambda', '*', 'function:karpwatch-relay-*')]),
     allow(
       'eks:DescribeCluster',
       regions.map((region) => arn('eks', region, 'cluster/*')),
@@ -58,15 +70,59 @@ function readSlackSecrets(targets: SlackTarget[], region: string): Statement[] {
   ].filter(({ Resource }) => Resource.length > 0);
 }
 
-export const grantsFor = (config: Config, region: string): { Resources: Record<string, unknown> } => ({
-  Resources: {
-    ReaderPolicy: policy('ReaderRole', 'read-clusters', readClusters(config, unique(config.regions ?? [region]))),
-    ...(config.slack && {
-      SlackPolicy: policy(
-        'DeliverRole',
-        'read-slack-secret',
-        readSlackSecrets([...slackTargets(config.slack).values()], region),
-      ),
-    }),
-  },
-});
+/** Any account may be a member, since an organization's come and go. Each one's own trust policy decides. */
+function assumeReaders({ accounts, organization }: Config, region: string): Statement {
+  const role = `role/karpwatch-reader-${region}`;
+  return allow('sts:AssumeRole', [arn('iam', '', role, accounts || organization ? '*' : undefined)]);
+}
+
+const listAccounts = ({ role }: NonNullable<Config['organization']>): Statement =>
+  role
+    ? allow('sts:AssumeRole', [role])
+    : allow(
+        ['ListAccounts', 'ListAccountsForParent', 'ListOrganizationalUnitsForParent'].map(
+          (call) => `organizations:${call}`,
+        ),
+        ['*'],
+      );
+
+/** Each statement lets some accounts forward their events. The stack's own account needs none. */
+function admitMembers({ accounts, organization }: Config): Record<string, unknown> {
+  const admit = (Sid: string, StringEquals: object): unknown => ({
+    Type: 'AWS::Events::EventBusPolicy',
+    Properties: {
+      EventBusName: { Ref: 'Bus' },
+      StatementId: Sid,
+      Statement: {
+        Effect: 'Allow',
+        Principal: '*',
+        Action: 'events:PutEvents',
+        Resource: { 'Fn::GetAtt': ['Bus', 'Arn'] },
+        Condition: { StringEquals },
+      },
+    },
+  });
+  return {
+    ...(accounts && { BusAccountsPolicy: admit('accounts', { 'aws:PrincipalAccount': accounts }) }),
+    ...(organization && { BusOrganizationPolicy: admit('organization', { 'aws:PrincipalOrgID': organization.id }) }),
+  };
+}
+
+export function grantsFor(config: Config, region: string): { Resources: Record<string, unknown> } {
+  const { regions = [region], organization, slack } = config;
+  return {
+    Resources: {
+      ReaderPolicy: policy(['ReaderRole'], 'read-clusters', readClusters(config, unique(regions))),
+      AssumeReadersPolicy: policy(['AuditRole', 'DiscoverRole'], 'assume-readers', [assumeReaders(config, region)]),
+      ...(organization && { OrganizationPolicy: policy(['SweepRole'], 'list-accounts', [listAccounts(organization)]) }),
+      ...(slack && {
+        SlackPolicy: policy(
+          ['DeliverRole'],
+          'read-slack-secret',
+          readSlackSecrets([...slackTargets(slack).values()], region),
+        ),
+      }),
+      ...admitMembers(config),
+    },
+  };
+}

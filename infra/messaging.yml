@@ -1,5 +1,23 @@
 # A queue's visibility timeout is six times its function's timeout, as Lambda advises.
 Resources:
+  # Takes the events that other accounts and regions forward. grants.ts says who may.
+  Bus:
+    Type: AWS::Events::EventBus
+    Properties:
+      Name: karpwatch
+
+  # A standard queue, since a FIFO one cannot delay a message.
+  DiscoveryQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: karpwatch-discoveries
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 360
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt EventDeadLetters.Arn
+        # The next sweep repeats the work anyway.
+        maxReceiveCount: 2
+
   AuditQueue:
     Type: AWS::SQS::Queue
     Properties:
@@ -59,7 +77,7 @@ Resources:
       SqsManagedSseEnabled: true
       MessageRetentionPeriod: 1209600
 
-  # Takes the events that EventBridge could not hand over, and those on which a function failed.
+  # Takes the events that EventBridge could not hand over, and the events and searches on which a function failed.
   EventDeadLetters:
     Type: AWS::SQS::Queue
     Properties:
@@ -81,7 +99,7 @@ Resources:
             Resource: !GetAtt EventDeadLetters.Arn
             Condition:
               ArnLike:
-                aws:SourceArn: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/karpwatch-*
+                aws:SourceArn: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/karpwatch*
 
   # Subscriptions would go with the topic.
   FleetTopic:

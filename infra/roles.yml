@@ -18,7 +18,9 @@ Resources:
             Action: sts:AssumeRole
             Condition:
               ArnEquals:
-                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/karpwatch-audit-${AWS::Region}
+                aws:PrincipalArn:
+                  - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/karpwatch-audit-${AWS::Region}
+                  - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/karpwatch-discover-${AWS::Region}
 
   SweepRole:
     Type: AWS::IAM::Role
@@ -39,16 +41,59 @@ Resources:
               - Effect: Allow
                 Action: &writeLogs [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !GetAtt SweepLogGroup.Arn
-              # ListClusters takes no resource.
               - Effect: Allow
-                Action: eks:ListClusters
-                Resource: "*"
-              - Effect: Allow
-                Action: dynamodb:Query
+                Action: [dynamodb:Query, dynamodb:BatchGetItem, dynamodb:GetItem]
                 Resource: !GetAtt StateTable.Arn
+                Condition:
+                  ForAllValues:StringEquals:
+                    dynamodb:LeadingKeys: [cluster, fleet]
+              - Effect: Allow
+                Action: dynamodb:PutItem
+                Resource: !GetAtt StateTable.Arn
+                Condition:
+                  ForAllValues:StringEquals:
+                    dynamodb:LeadingKeys: [fleet, outbox]
+              - Effect: Allow
+                Action: dynamodb:DeleteItem
+                Resource: !GetAtt StateTable.Arn
+                Condition:
+                  ForAllValues:StringEquals:
+                    dynamodb:LeadingKeys: [fleet]
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: [!GetAtt AuditQueue.Arn, !GetAtt EventDeadLetters.Arn]
+                Resource: [!GetAtt DiscoveryQueue.Arn, !GetAtt AuditQueue.Arn, !GetAtt EventDeadLetters.Arn]
+
+  DiscoverRole:
+    Type: AWS::IAM::Role
+    Properties:
+      RoleName: !Sub karpwatch-discover-${AWS::Region}
+      AssumeRolePolicyDocument: *lambda
+      Policies:
+        - PolicyName: discover
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: *writeLogs
+                Resource: !GetAtt DiscoverLogGroup.Arn
+              - Effect: Allow
+                Action: &consume [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt DiscoveryQueue.Arn
+              - Effect: Allow
+                Action: &get [dynamodb:BatchGetItem, dynamodb:GetItem]
+                Resource: !GetAtt StateTable.Arn
+                Condition:
+                  ForAllValues:StringEquals:
+                    dynamodb:LeadingKeys: [fleet]
+              - Effect: Allow
+                Action: dynamodb:PutItem
+                Resource: !GetAtt StateTable.Arn
+                Condition:
+                  ForAllValues:StringEquals:
+                    dynamodb:LeadingKeys: [fleet, outbox]
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: [!GetAtt DiscoveryQueue.Arn, !GetAtt AuditQueue.Arn]
 
   TriggerRole:
     Type: AWS::IAM::Role
@@ -64,6 +109,12 @@ Resources:
                 Action: *writeLogs
                 Resource: !GetAtt TriggerLogGroup.Arn
               - Effect: Allow
+                Action: *get
+                Resource: !GetAtt StateTable.Arn
+                Condition:
+                  ForAllValues:StringEquals:
+                    dynamodb:LeadingKeys: [fleet]
+              - Effect: Allow
                 Action: sqs:SendMessage
                 Resource: [!GetAtt AuditQueue.Arn, !GetAtt EventDeadLetters.Arn]
 
@@ -71,6 +122,7 @@ Resources:
     Type: AWS::IAM::Role
     Properties:
       RoleName: !Sub karpwatch-audit-${AWS::Region}
+      ManagedPolicyArns: ${self:custom.settings.vpcPolicies}
       AssumeRolePolicyDocument: *lambda
       Policies:
         - PolicyName: audit
@@ -81,17 +133,14 @@ Resources:
                 Action: *writeLogs
                 Resource: !GetAtt AuditLogGroup.Arn
               - Effect: Allow
-                Action: &consume [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: *consume
                 Resource: !GetAtt AuditQueue.Arn
               - Effect: Allow
-                Action: sts:AssumeRole
-                Resource: !GetAtt ReaderRole.Arn
-              - Effect: Allow
-                Action: [dynamodb:BatchGetItem, dynamodb:GetItem]
+                Action: *get
                 Resource: !GetAtt StateTable.Arn
                 Condition:
                   ForAllValues:StringEquals:
-                    dynamodb:LeadingKeys: [cluster, silences]
+                    dynamodb:LeadingKeys: [cluster, silences, fleet]
               - Effect: Allow
                 Action: dynamodb:PutItem
                 Resource: !GetAtt StateTable.Arn
@@ -129,11 +178,14 @@ Resources:
                 # A cluster's topic has its account's twelve digits here, which the fleet and operations topics lack.
                 Resource: !Sub arn:${AWS::Partition}:sns:${AWS::Region}:${AWS::AccountId}:karpwatch-????????????-*
               - Effect: Allow
-                Action: sns:Publish
+                Action: [sns:GetTopicAttributes, sns:Publish]
                 Resource: !Ref FleetTopic
               - Effect: Allow
                 Action: s3:PutObject
                 Resource: !Sub ${HistoryBucket.Arn}/history/*
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource: !Sub ${HistoryBucket.Arn}/doctor/*
               # SNS and S3 use the key on the caller's behalf.
               - Effect: Allow
                 Action: [kms:GenerateDataKey*, kms:Decrypt]
@@ -165,7 +217,7 @@ Resources:
                 Action: sqs:SendMessage
                 Resource: !GetAtt EventDeadLetters.Arn
 
-  # For people: karpwatch status, silence and replay. Whoever has it can mute alerts, and queue entries for the history.
+  # For people: karpwatch status, silence, replay and doctor. Whoever has it can mute alerts, and queue entries for the history.
   OperatorPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -182,6 +234,9 @@ Resources:
             Condition:
               ForAllValues:StringEquals:
                 dynamodb:LeadingKeys: [silences, outbox]
+          - Effect: Allow
+            Action: lambda:InvokeFunction
+            Resource: [!GetAtt AuditLambdaFunction.Arn, !GetAtt DeliverLambdaFunction.Arn]
 
 Outputs:
   ReaderRole:

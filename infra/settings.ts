@@ -1,10 +1,10 @@
 import type { Config } from '../shared/config/schema.ts';
 import { plural } from '../shared/text.ts';
-import { grantsFor } from './grants.ts';
+import { arn, grantsFor } from './grants.ts';
 
 /** What serverless.yml knows as `custom.settings`. */
 export function settingsFor(config: Config, region: string): Record<string, unknown> {
-  const { sweepMinutes, logRetentionDays, concurrency } = config;
+  const { sweepMinutes, logRetentionDays, concurrency, vpc } = config;
   return {
     region,
     logRetentionDays,
@@ -13,6 +13,11 @@ export function settingsFor(config: Config, region: string): Record<string, unkn
     sweepSeconds: sweepMinutes * 60,
     // The summary of clusters that are not onboarded waits one sweep on purpose.
     undeliveredSeconds: (sweepMinutes + 10) * 60,
+    vpc: vpc ?? null,
+    // On the role itself, as Lambda refuses to attach a function whose role cannot yet make network interfaces.
+    vpcPolicies: vpc
+      ? [arn('iam', '', 'policy/service-role/AWSLambdaENIManagementAccess', 'aws')]
+      : { Ref: 'AWS::NoValue' },
     grants: grantsFor(config, region),
   };
 }

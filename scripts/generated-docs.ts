@@ -6,6 +6,7 @@ import { silencesSchema } from '../cli/silence.ts';
 import { savedSchema } from '../shared/cluster/saved.ts';
 import { configSchema } from '../shared/config/schema.ts';
 import { adviceLines } from '../shared/delivery/plain-text.ts';
+import { diagnosisSchema } from '../shared/findings/link.ts';
 import { noticeSchema } from '../shared/findings/notice.ts';
 import { reportSchema } from '../shared/findings/report.ts';
 import { statusSchema } from '../shared/fleet/status.ts';
@@ -86,5 +87,6 @@ export const generatedDocs = (): Record<string, string> => ({
   'docs/schemas/status.json': jsonSchema('The output of karpwatch status --format json', statusSchema),
   'docs/schemas/silences.json': jsonSchema('The output of karpwatch silence --format json', silencesSchema),
   'docs/schemas/preflight.json': jsonSchema('The output of karpwatch preflight --format json', preflightSchema),
+  'docs/schemas/doctor.json': jsonSchema('The output of karpwatch doctor --format json', diagnosisSchema),
   'docs/schemas/report.json': jsonSchema('The output of karpwatch audit --format json', reportSchema),
 });

@@ -1,72 +1,90 @@
 /** One message of the audit queue, from the request to the wake-up of its deliveries. */
-import { signIn } from '../cluster/eks.ts';
-import type { AwsAccess } from '../config/aws.ts';
-import { type Config, logSettingsFor } from '../config/schema.ts';
+import { type Session, signIn } from '../cluster/eks.ts';
+import { DEFAULT_TIME } from '../cluster/live.ts';
+import { readerRoleArn } from '../config/names.ts';
+import { logSettingsFor } from '../config/schema.ts';
 import { audiencesFor } from '../delivery/audiences.ts';
 import type { Report } from '../findings/report.ts';
-import type { Queues } from '../fleet/queues.ts';
+import type { Fleet } from '../fleet/fleet.ts';
 import type { AuditRequest } from '../fleet/requests.ts';
-import { covers, type Scope } from '../fleet/scope.ts';
+import { exclusionOf } from '../fleet/scope.ts';
 import type { Rulebook } from '../rules/rulebook.ts';
-import { parseClusterArn } from '../snapshot/cluster.ts';
-import { type Memory, recall } from '../store/memory.ts';
+import { type EksCluster, parseClusterArn } from '../snapshot/cluster.ts';
+import { isWatched, type Memory, recall } from '../store/memory.ts';
 import { mailboxesOf } from '../store/outbox.ts';
-import type { Table } from '../store/table.ts';
-import { minutes } from '../time.ts';
+import { minutes, seconds } from '../time.ts';
 import { eksSource } from './eks-source.ts';
 import { audit } from './pipeline.ts';
 import type { Departure, Source } from './source.ts';
 
-export interface Auditor {
-  config: Config;
+/** CloudWatch and then the pods' logs may each run to their own limit, and the commit must still fit. */
+const AFTER_THE_STATE = seconds(80);
+
+export interface Auditor extends Fleet {
   rulebook: Rulebook;
-  scope: Scope;
-  table: Table;
-  queues: Queues;
-  /** The one role that clusters know, and its credentials. */
-  readerRole: string;
-  credentials: AwsAccess['credentials'];
+  /** When Lambda will stop the function. */
+  endsAt: number;
+}
+
+/** A cluster as the deployed function reads it. */
+export function deployedSource(
+  cluster: EksCluster,
+  session: Session,
+  { home, config, readerIn, endsAt }: Auditor,
+): Source {
+  const at = Date.now();
+  return eksSource({
+    cluster,
+    session,
+    at,
+    credentials: readerIn(cluster.account),
+    principal: readerRoleArn(home, cluster.account),
+    viaVpc: config.vpc !== undefined,
+    deadline: Math.min(at + DEFAULT_TIME, endsAt - AFTER_THE_STATE),
+    logSettings: logSettingsFor(config, cluster, { tags: session.tags }),
+  });
 }
 
 export async function auditRequested(request: AuditRequest, auditor: Auditor): Promise<Report | { skipped: string }> {
-  const { config, rulebook, scope, table, queues, readerRole, credentials } = auditor;
-  const cluster = parseClusterArn(request.clusterArn);
-  if (!cluster) throw new Error(`${JSON.stringify(request.clusterArn)} is not the ARN of an EKS cluster`);
+  const { config, rulebook, scope, table, queues, readerIn } = auditor;
+  const { clusterArn, trigger, requestedAt, upgradingTo } = request;
+  const cluster = parseClusterArn(clusterArn);
+  if (!cluster) throw new Error(`${JSON.stringify(clusterArn)} is not the ARN of an EKS cluster`);
 
   let { before, silences } = await recall(table, cluster.id);
-  const auditedSince = before !== undefined && before.auditedAt > request.requestedAt && before.auditedAt <= Date.now();
-  if (request.trigger.type === 'schedule' && auditedSince) {
-    return { skipped: 'a later audit has superseded this sweep' };
-  }
+  const auditedSince = before !== undefined && before.auditedAt > requestedAt && before.auditedAt <= Date.now();
+  if (trigger.type === 'schedule' && auditedSince) return { skipped: 'a later audit has superseded this sweep' };
 
   async function run(source: Source): Promise<{ report: Report; memory: Memory }> {
     const { report, memory, letters } = await audit({
       source,
       rulebook,
-      trigger: request.trigger,
+      trigger,
+      upgradingTo,
+      target: config.target,
+      sweepInterval: minutes(config.sweepMinutes),
       store: { table, before, silences },
       audiences: audiencesFor(source.cluster, config.slack),
-      sweepInterval: minutes(config.sweepMinutes),
     });
-    await queues.wake(mailboxesOf(letters), `${source.cluster.id} revision ${memory.revision} at ${report.at}`);
+    await queues.wake(mailboxesOf(letters), `${clusterArn} revision ${memory.revision} at ${report.at}`);
     return { report, memory };
   }
 
   const close = (departed: Departure['departed']): ReturnType<typeof run> =>
-    run({ cluster, origin: { type: 'eks', cluster, principal: readerRole }, read: async () => ({ departed }) });
+    run({ cluster, origin: { type: 'eks', cluster, principal: null }, read: async () => ({ departed }) });
+  const leave = async (departed: Departure['departed'], skipped: string): ReturnType<typeof auditRequested> =>
+    before && isWatched(before) ? (await close(departed)).report : { skipped };
 
-  if (!covers(scope, cluster))
-    return before ? (await close('withdrawn')).report : { skipped: 'it is outside the configured regions' };
-  const session = await signIn(cluster, credentials);
-  if (session.phase === 'gone')
-    return before ? (await close('cluster-deleted')).report : { skipped: 'there is no such cluster' };
+  const outside = await scope(cluster);
+  if (outside) return leave('withdrawn', outside);
+  const session = await signIn(cluster, readerIn(cluster.account));
+  if (session.phase === 'gone') return leave('cluster-deleted', 'there is no such cluster');
   if (session.phase === 'not-ready') return { skipped: `the cluster is ${session.status}` };
+  const excluded = exclusionOf(config, cluster.name, session.kubeConfig.ok ? (session.tags ?? {}) : before?.tags);
+  if (excluded) return leave('withdrawn', excluded);
 
   const recreated =
     session.createdAt !== undefined && before?.createdAt !== undefined && session.createdAt !== before.createdAt;
   if (recreated) before = (await close('cluster-deleted')).memory;
-
-  const logSettings = logSettingsFor(config, cluster, { tags: session.tags });
-  return (await run(eksSource({ cluster, session, credentials, principal: readerRole, logSettings, at: Date.now() })))
-    .report;
+  return (await run(deployedSource(cluster, session, auditor))).report;
 }

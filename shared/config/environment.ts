@@ -27,7 +27,7 @@ const stackSchema = z
     KARPWATCH_TABLE: z.string(),
     KARPWATCH_BUCKET: z.string(),
     KARPWATCH_KEY_ALIAS: z.string(),
-    KARPWATCH_READER_ROLE: z.string(),
+    KARPWATCH_DISCOVERY_QUEUE: z.string(),
     KARPWATCH_AUDIT_QUEUE: z.string(),
     KARPWATCH_TOPIC_QUEUE: z.string(),
     KARPWATCH_SLACK_QUEUE: z.string(),
@@ -38,7 +38,7 @@ const stackSchema = z
     table: env.KARPWATCH_TABLE,
     bucket: env.KARPWATCH_BUCKET,
     keyAlias: env.KARPWATCH_KEY_ALIAS,
-    readerRole: env.KARPWATCH_READER_ROLE,
+    discoveryQueue: env.KARPWATCH_DISCOVERY_QUEUE,
     auditQueue: env.KARPWATCH_AUDIT_QUEUE,
     deliveryQueues: {
       'cluster-topic': env.KARPWATCH_TOPIC_QUEUE,

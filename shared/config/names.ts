@@ -6,7 +6,7 @@ export const TABLE = 'karpwatch';
 
 export const bucketName = ({ account, region }: Home): string => `karpwatch-history-${account}-${region}`;
 
-const topicArn = ({ partition, account, region }: Home, name: string): string =>
+export const topicArn = ({ partition, account, region }: Home, name: string): string =>
   `arn:${partition}:sns:${region}:${account}:${name}`;
 
 /** A cluster's name is unique only within its account and region. */

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { targetSchema } from '../preflight/target.ts';
 import { CLUSTER_NAME, type Cluster, parseClusterArn, REGION } from '../snapshot/cluster.ts';
+import { fleetSettings } from './fleet-settings.ts';
 import { ruleSettings } from './rule-settings.ts';
 import { slackSchema } from './slack-settings.ts';
 
@@ -31,8 +32,9 @@ export const configSchema = z.strictObject({
   schemaVersion: z.literal(1).default(1),
   region: region.optional().describe("Where the stack is deployed. Default: the AWS profile's region, else us-east-1"),
   regions: z.array(region).min(1).optional().describe("Where clusters are looked for. Default: the stack's region"),
+  ...fleetSettings,
   sweepMinutes: z.int().min(1).max(60).default(5).describe('How often every cluster is audited'),
-  concurrency: z.int().min(2).max(1000).default(5).describe('How many clusters are audited at once'),
+  concurrency: z.int().min(2).max(1000).default(20).describe('How many clusters are audited at once'),
   logRetentionDays: z.literal(RETENTION_DAYS).default(30).describe("How long karpwatch's own Lambda logs are kept"),
   logs: z
     .strictObject({

@@ -1,6 +1,7 @@
 /** Where Slack's secret is kept, and which findings go to which channel. */
 import * as z from 'zod';
 import { SEVERITIES } from '../findings/finding.ts';
+import { accountId, namePatterns, oneOrMore, tagPatterns } from './fields.ts';
 
 const NOT_THE_SECRET = 'expected the name of a parameter, never the secret itself';
 
@@ -25,27 +26,7 @@ const target = {
     .describe('Where a bot token posts. A webhook has its own channel'),
 };
 
-/** One value, or a list of which any may fit. */
-const anyOf = <T>(item: z.ZodType<T>) =>
-  z.union([item.transform((one) => [one]), z.array(item).min(1)], {
-    error: ({ input }) =>
-      item.safeParse([input].flat().find((one) => !item.safeParse(one).success)).error?.issues[0]?.message,
-  });
-
-/** YAML reads an unquoted account id as a number, and drops its leading zeros. */
-export const accountId = z
-  .union([z.string(), z.int().transform((id) => String(id).padStart(12, '0'))])
-  .pipe(z.string().regex(/^\d{12}$/, 'expected an account id of 12 digits'));
-
-export const namePatterns = anyOf(z.string().min(1));
-
-/** YAML reads an unquoted tag value such as true or 1 as other than text. */
-export const tagPatterns = z.record(
-  z.string(),
-  anyOf(z.union([z.string(), z.number(), z.boolean()]).transform(String)),
-);
-
-const mention = anyOf(
+const mention = oneOrMore(
   z
     .string()
     .regex(
@@ -58,12 +39,12 @@ const route = z
   .strictObject({
     match: z
       .strictObject({
-        account: anyOf(accountId),
+        account: oneOrMore(accountId),
         region: namePatterns,
         cluster: namePatterns.describe('A name or ARN'),
         tags: tagPatterns,
         rule: namePatterns,
-        severity: anyOf(z.enum(SEVERITIES)),
+        severity: oneOrMore(z.enum(SEVERITIES)),
       })
       .partial()
       .default({})

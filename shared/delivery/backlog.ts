@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { carriesNotice, type Letter, mailboxesOf, mailboxSchema, nameOf, owed, post } from '../store/outbox.ts';
 import { setbacks } from '../store/setbacks.ts';
 import type { Table } from '../store/table.ts';
+import { groupBy } from '../text.ts';
 import { type Clock, iso } from '../time.ts';
 import { mark } from './drain.ts';
 
@@ -15,11 +16,7 @@ export const backlogSchema = mailboxSchema.extend({
 
 export type Backlog = z.infer<typeof backlogSchema>;
 
-function byMailbox(letters: Letter[]): Letter[][] {
-  const groups = new Map<string, Letter[]>();
-  for (const letter of letters) groups.get(nameOf(letter))?.push(letter) ?? groups.set(nameOf(letter), [letter]);
-  return [...groups.values()];
-}
+const byMailbox = (letters: Letter[]): Letter[][] => [...groupBy(letters, nameOf).values()];
 
 /** The parked letters of one mailbox, and those that wait behind them. */
 function stuckIn(letters: Letter[]): Letter[] {

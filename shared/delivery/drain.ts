@@ -3,7 +3,7 @@ import { messageOf } from '../errors.ts';
 import { type EntryOf, FLEET_CHAIN } from '../history/entry.ts';
 import { carriesNotice, historyLetter, type Letter, type Mailbox, owed, post, strike } from '../store/outbox.ts';
 import { type Change, MOST_CHANGES, type Table } from '../store/table.ts';
-import { unique } from '../text.ts';
+import { chunked, unique } from '../text.ts';
 import { type Clock, iso, seconds } from '../time.ts';
 import { RateLimited, Refused } from './failures.ts';
 
@@ -89,9 +89,7 @@ export async function mark(
   { alongside = [], ...fate }: Fate,
   { table, clock }: Pick<Round, 'table' | 'clock'>,
 ): Promise<void> {
-  const room = MOST_CHANGES - alongside.length - 1;
-  for (let start = 0; start < letters.length; start += room) {
-    const some = letters.slice(start, start + room);
+  for (const some of chunked(letters, MOST_CHANGES - alongside.length - 1)) {
     const changes = [
       ...alongside,
       ...some.map((letter) =>

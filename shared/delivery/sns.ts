@@ -24,6 +24,7 @@ export interface Topics {
   reconcile(cluster: EksCluster): Promise<void>;
   publishToCluster(cluster: EksCluster, notice: Notice): Promise<void>;
   publishToFleet(notice: Notice): Promise<void>;
+  fleetSubscribers(): Promise<number>;
 }
 
 /** Without the Deny, IAM alone would let anyone in karpwatch's own account subscribe to another's cluster. */
@@ -93,6 +94,11 @@ export function snsTopics(
         MessageStructure: 'json',
         Message: JSON.stringify({ default: JSON.stringify(notice), email: emailOf(notice) }),
       }),
+
+    async fleetSubscribers() {
+      const { Attributes } = await client.send(new GetTopicAttributesCommand({ TopicArn: fleetTopicArn(home) }));
+      return Number(Attributes?.SubscriptionsConfirmed);
+    },
 
     publishToFleet: (notice) =>
       publish({ TopicArn: fleetTopicArn(home), Subject: subjectOf(notice), Message: JSON.stringify(notice) }),

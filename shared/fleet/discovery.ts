@@ -1,33 +1,87 @@
-import { EKSClient, paginateListClusters } from '@aws-sdk/client-eks';
+/** Finds the clusters of one account in one region, and has them audited. */
+import { DescribeClusterCommand, EKSClient, paginateListClusters } from '@aws-sdk/client-eks';
 import { clientOptions } from '../config/aws.ts';
 import { messageOf } from '../errors.ts';
 import { eksCluster } from '../snapshot/cluster.ts';
-import { seconds } from '../time.ts';
-import type { Scope } from './scope.ts';
+import { type Discovered, note } from '../store/notes.ts';
+import { chunked, clip, unique } from '../text.ts';
+import { iso, minutes, seconds } from '../time.ts';
+import type { Fleet } from './fleet.ts';
+import { type DiscoveryRequest, scheduledAudits } from './requests.ts';
+import { choosesByTag, exclusionOf } from './scope.ts';
 
-export interface Discovery {
-  clusterArns: string[];
-  /** One line for each region that could not be listed. It costs no other region its clusters. */
-  failures: string[];
+/**
+ * An account's clusters share its quotas, of as few as five log calls a second, so their audits are released a few
+ * at a time. All are out within the first part of the interval, however many they are.
+ */
+const RELEASE = { clusters: 5, every: seconds(5), withinShare: 0.7, longest: minutes(15) };
+
+type Search = Extract<DiscoveryRequest, { type: 'search' }>;
+
+export function sifted(
+  ids: string[],
+  reasonFor: (id: string) => string | undefined,
+): Pick<Discovered, 'found' | 'excluded'> {
+  const judged = ids.map((id) => ({ id, reason: reasonFor(id) }));
+  return {
+    found: judged.flatMap(({ id, reason }) => (reason ? [] : id)),
+    excluded: judged.flatMap(({ id, reason }) => (reason ? { id, reason } : [])),
+  };
 }
 
-export async function discover({ partition, account, regions }: Scope): Promise<Discovery> {
-  const discovery: Discovery = { clusterArns: [], failures: [] };
-  const abortSignal = AbortSignal.timeout(seconds(30));
+/** A search that fails is a result too: it is stored, `status` and `doctor` show it, and an alarm counts it. */
+export async function discover(search: Search, fleet: Fleet): Promise<Discovered> {
+  const { tickId, account, region, watched } = search;
+  const result = await listClusters(search, fleet).then(
+    (clusters) => ({ ...clusters, error: null }),
+    (error) => ({ found: watched, excluded: [], error: clip(messageOf(error), 500) }),
+  );
+  const discovered: Discovered = { type: 'discovery', at: iso(Date.now()), account, region, ...result };
 
-  async function list(region: string): Promise<void> {
-    const client = new EKSClient(clientOptions({ region }));
-    try {
-      for await (const { clusters = [] } of paginateListClusters({ client }, {}, { abortSignal })) {
-        discovery.clusterArns.push(...clusters.map((name) => eksCluster({ partition, account, region, name }).id));
-      }
-    } catch (error) {
-      discovery.failures.push(`eks:ListClusters failed in ${region}: ${messageOf(error)}`);
-    } finally {
-      client.destroy();
+  // Absence from a listing proves nothing. Only its own audit can find that a cluster is gone, and close its findings.
+  await release(unique([...discovered.found, ...watched]).sort(), tickId, fleet);
+  await note(fleet.table, discovered);
+  return discovered;
+}
+
+async function listClusters(
+  { account, region }: Search,
+  { home, config, readerIn }: Fleet,
+): Promise<Pick<Discovered, 'found' | 'excluded'>> {
+  const client = new EKSClient(clientOptions({ region, credentials: readerIn(account) }));
+  const options = { abortSignal: AbortSignal.timeout(seconds(40)) };
+  // The audit of a cluster whose tags are not known here sees them for itself.
+  const tagsOf = (name: string): Promise<Record<string, string> | undefined> =>
+    client.send(new DescribeClusterCommand({ name }), options).then(
+      ({ cluster }) => cluster?.tags ?? {},
+      () => undefined,
+    );
+
+  try {
+    const names: string[] = [];
+    for await (const { clusters = [] } of paginateListClusters({ client }, {}, options)) names.push(...clusters);
+    const reasons = new Map<string, string | undefined>();
+    // One at a time, to stay within the quota that the audits need too.
+    for (const name of names.sort()) {
+      const tags = choosesByTag(config) && !exclusionOf(config, name) ? await tagsOf(name) : undefined;
+      reasons.set(eksCluster({ partition: home.partition, account, region, name }).id, exclusionOf(config, name, tags));
     }
+    return sifted([...reasons.keys()], (id) => reasons.get(id));
+  } finally {
+    client.destroy();
   }
+}
 
-  await Promise.all(regions.map(list));
-  return discovery;
+/** A FIFO queue cannot delay a message, so the later batches wait in the discovery queue. */
+async function release(arns: string[], tickId: string, { config, queues }: Fleet): Promise<void> {
+  const [first = [], ...later] = chunked(arns, RELEASE.clusters);
+  const window = Math.min(minutes(config.sweepMinutes) * RELEASE.withinShare, RELEASE.longest);
+  const pause = Math.min(RELEASE.every, window / later.length);
+  await queues.requestAudits(scheduledAudits(first, tickId, Date.now()));
+  await queues.requestDiscovery(
+    later.map((clusterArns, index) => ({
+      request: { type: 'release', tickId, clusterArns },
+      delay: (index + 1) * pause,
+    })),
+  );
 }

@@ -3,7 +3,8 @@ import * as z from 'zod';
 import type { Trigger } from '../history/entry.ts';
 import { type EksCluster, eksCluster, parseClusterArn } from '../snapshot/cluster.ts';
 import { clip, oneLine, unique } from '../text.ts';
-import { covers, type Scope } from './scope.ts';
+import type { AuditRequest } from './requests.ts';
+import type { Scope } from './scope.ts';
 
 const envelopeSchema = z.object({
   id: z.string(),
@@ -19,7 +20,7 @@ const apiCallSchema = z.object({
   errorCode: z.string().nullish(),
   readOnly: z.boolean().optional(),
   requestParameters: z
-    .object({ name: z.string(), clusterName: z.string(), resourceArn: z.string() })
+    .object({ name: z.string(), clusterName: z.string(), resourceArn: z.string(), version: z.string() })
     .partial()
     .nullish(),
 });
@@ -40,24 +41,36 @@ const alarmSchema = z.object({
 
 const requestSchema = z.object({ clusterArn: z.string(), reason: z.string().optional().catch(undefined) });
 
-export type Reading = { eventId: string; trigger: Trigger; clusters: EksCluster[] } | { ignored: string };
+type Cause = Pick<AuditRequest, 'trigger' | 'upgradingTo'>;
 
-type Mention = { trigger: Trigger; arns: string[] } | { ignored: string };
+export type Reading = (Cause & { eventId: string; clusters: EksCluster[] }) | { ignored: string };
 
-export function readEvent(event: unknown, scope: Scope): Reading {
+type Mention = (Cause & { arns: string[] }) | { ignored: string };
+
+/** The alarm of infra/log-alarm.yml names its cluster this way, as a metric filter cannot set a constant dimension. */
+const LOG_ALARM = /^karpwatch-log-(.+)$/;
+
+export async function readEvent(event: unknown, partition: string, scope: Scope): Promise<Reading> {
   const envelope = envelopeSchema.safeParse(event).data;
   if (!envelope) return { ignored: 'it is not an EventBridge event' };
-  if (envelope.account !== scope.account)
-    return { ignored: `it comes from account ${clip(oneLine(envelope.account), 20)}` };
 
   const { account, region } = envelope;
-  const mention = mentionIn(envelope, (name) => eksCluster({ partition: scope.partition, account, region, name }).id);
+  const mention = mentionIn(envelope, (name) => eksCluster({ partition, account, region, name }).id);
   if ('ignored' in mention) return mention;
-  const clusters = unique(mention.arns).flatMap((arn) => parseClusterArn(arn) ?? []);
-  if (clusters.length === 0) return { ignored: 'it names no EKS cluster' };
-  const own = clusters.filter((cluster) => covers(scope, cluster));
-  if (own.length === 0) return { ignored: `${clusters[0]?.id} is outside this account or the configured regions` };
-  return { eventId: envelope.id, trigger: mention.trigger, clusters: own };
+
+  const { arns, ...cause } = mention;
+  const clusters: EksCluster[] = [];
+  let ignored = 'it names no EKS cluster';
+  for (const cluster of unique(arns).flatMap((arn) => parseClusterArn(arn) ?? [])) {
+    // EventBridge vouches for the sender's account, and for nothing in the detail.
+    const objection =
+      cluster.account === account
+        ? await scope(cluster)
+        : `it comes from account ${clip(oneLine(account), 20)}, which does not own it`;
+    if (objection) ignored = `${cluster.id} is not audited: ${objection}`;
+    else clusters.push(cluster);
+  }
+  return clusters.length > 0 ? { eventId: envelope.id, ...cause, clusters } : { ignored };
 }
 
 function mentionIn(
@@ -72,10 +85,11 @@ function mentionIn(
   if (source === 'aws.eks' && type === 'AWS API Call via CloudTrail') {
     const call = apiCallSchema.safeParse(detail).data;
     if (!call || call.errorCode || call.readOnly) return { ignored: 'the call failed or changed nothing' };
-    const { name, clusterName = name, resourceArn = '' } = call.requestParameters ?? {};
+    const { name, clusterName = name, resourceArn = '', version = '' } = call.requestParameters ?? {};
     // CloudTrail logs an ARN from the URL path percent-encoded.
     const arn = clusterName ? arnOf(clusterName) : resourceArn.replace(/%3A/gi, ':').replace(/%2F/gi, '/');
-    return { trigger: triggerOf('eks-event', call.eventName), arns: [arn] };
+    const upgradingTo = call.eventName === 'UpdateClusterVersion' ? /^\d+\.\d{1,3}$/.exec(version)?.[0] : undefined;
+    return { trigger: triggerOf('eks-event', call.eventName), upgradingTo, arns: [arn] };
   }
 
   if (source === 'aws.cloudwatch' && type === 'CloudWatch Alarm State Change') {
@@ -86,7 +100,8 @@ function mentionIn(
     const names = metrics
       .filter(({ namespace }) => !namespace?.includes('ECS'))
       .flatMap(({ dimensions }) => dimensions?.ClusterName ?? []);
-    return { trigger: triggerOf('alarm', alarm.alarmName), arns: names.map(arnOf) };
+    const named = LOG_ALARM.exec(alarm.alarmName)?.slice(1) ?? [];
+    return { trigger: triggerOf('alarm', alarm.alarmName), arns: [...names, ...named].map(arnOf) };
   }
 
   if (type === 'Audit Requested') {

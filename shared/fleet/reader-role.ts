@@ -1,6 +1,9 @@
 import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
 import type { AwsCredentialIdentity, AwsCredentialIdentityProvider } from '@smithy/types';
 import { clientOptions } from '../config/aws.ts';
+import type { Home } from '../config/environment.ts';
+import type { Step } from '../findings/finding.ts';
+import { safe, sh } from '../rules/remedy/commands.ts';
 import { minutes } from '../time.ts';
 
 /** A cluster's token dies with the session that signed it, so a session must outlast the audit that uses it. */
@@ -23,3 +26,15 @@ export function assumeRole(RoleArn: string, client = new STSClient(clientOptions
     return session;
   };
 }
+
+/** The fix for a reader role that is missing, or may not do its job. */
+export const grantReader = ({ account, region }: Home, member: string, cluster = '--all'): Step =>
+  member === account
+    ? safe(
+        "Deploy again, to restore the reader role's policy. A service control policy can still deny it.",
+        'npm run deploy',
+      )
+    : safe(
+        `With credentials for account ${member}, deploy the member stack that this prints. A service control policy can still deny it.`,
+        sh`karpwatch onboard ${cluster} --auditor-account ${account} --auditor-region ${region}`,
+      );

@@ -3,8 +3,10 @@ import * as z from 'zod';
 import { backlogSchema, backlogs } from '../delivery/backlog.ts';
 import { type Finding, findingSchema, gravestFirst } from '../findings/finding.ts';
 import { type Selector, type Silence, selectsCluster, selectsFinding, silenceSchema } from '../findings/silence.ts';
+import { readinessSchema } from '../preflight/readiness.ts';
 import { clusterSchema } from '../snapshot/cluster.ts';
 import { type Memory, memories } from '../store/memory.ts';
+import { discoveries } from '../store/notes.ts';
 import { listSilences } from '../store/silences.ts';
 import type { Table } from '../store/table.ts';
 import { iso } from '../time.ts';
@@ -18,6 +20,7 @@ const clusterStatusSchema = z.object({
   overdue: z.boolean().describe('Whether it has missed three sweeps, so that its findings are out of date'),
   karpenter: version,
   kubernetes: version,
+  readiness: readinessSchema.nullable().describe('For the target in the settings, if there is one'),
   findings: z.array(findingSchema).describe('Those that are pending or firing'),
 });
 
@@ -27,16 +30,20 @@ export const statusSchema = z.object({
   clusters: z.array(clusterStatusSchema),
   silences: z.array(silenceSchema),
   undelivered: z.array(backlogSchema),
+  unsearched: z
+    .array(z.object({ account: z.string().nullable(), region: z.string().nullable(), error: z.string() }))
+    .describe('Where clusters may be going unseen. Account and region are null for the organization itself'),
 });
 
 export type Status = z.infer<typeof statusSchema>;
 export type ClusterStatus = z.infer<typeof clusterStatusSchema>;
 
 export async function statusOf(table: Table, selector: Selector, now: number): Promise<Status> {
-  const [all, silences, undelivered] = await Promise.all([
+  const [all, silences, undelivered, searches] = await Promise.all([
     memories.list(table),
     listSilences(table, now),
     backlogs(table),
+    discoveries(table),
   ]);
   const wantsFindings = selector.finding !== undefined || selector.rule !== undefined;
   const clusters = all
@@ -47,11 +54,13 @@ export async function statusOf(table: Table, selector: Selector, now: number): P
       overdue: isOverdue(memory, now),
       karpenter: { version: memory.karpenterVersion ?? null },
       kubernetes: { version: memory.kubernetesVersion ?? null },
+      readiness: memory.readiness ?? null,
       findings: openIn(memory, silences).filter((finding) => selectsFinding(selector, finding)),
     }))
     .filter(({ findings }) => findings.length > 0 || !wantsFindings)
     .sort((a, b) => a.cluster.name.localeCompare(b.cluster.name));
-  return { schemaVersion: 1, at: iso(now), clusters, silences, undelivered };
+  const unsearched = searches.flatMap(({ account, region, error }) => (error ? { account, region, error } : []));
+  return { schemaVersion: 1, at: iso(now), clusters, silences, undelivered, unsearched };
 }
 
 /** With the silences as they are now, and not as the last audit found them. */

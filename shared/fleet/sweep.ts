@@ -1,33 +1,63 @@
+/** One tick of the schedule: finds the accounts, and asks for a search of each of their regions. */
 import { messageOf } from '../errors.ts';
-import { isWatched, type Memory, memories } from '../store/memory.ts';
-import type { Table } from '../store/table.ts';
-import { unique } from '../text.ts';
-import type { Discovery } from './discovery.ts';
-import type { Queues } from './queues.ts';
+import { isWatched, memories } from '../store/memory.ts';
+import { type Discovered, discoveries, discoveryName, knownAccounts, note, notes } from '../store/notes.ts';
+import { groupBy } from '../text.ts';
+import { iso } from '../time.ts';
+import { census } from './census.ts';
+import { sifted } from './discovery.ts';
+import type { Fleet } from './fleet.ts';
+import { listMembers } from './organization.ts';
+import { scheduledAudits } from './requests.ts';
+import { listedAccounts, regionsOf } from './scope.ts';
 
-export interface Sweep {
-  tickId: string;
-  now: number;
-  discovery: Discovery;
-  table: Table;
-  queues: Queues;
-}
+/** Returns the fleet's census. */
+export async function sweep(tickId: string, fleet: Fleet): Promise<Record<string, number>> {
+  const { home, config, table, queues } = fleet;
+  const now = Date.now();
+  const [accounts, known] = await Promise.all([findAccounts(fleet), memories.list(table)]);
+  await note(table, { type: 'configuration', at: iso(now), settings: config });
+  await note(table, accounts);
 
-/** Queues an audit of every cluster, and returns those that are known. It does all that it can before it throws. */
-export async function sweep({ tickId, now, discovery, table, queues }: Sweep): Promise<Memory[]> {
-  const failures = [...discovery.failures];
-  async function attempt<T>(work: Promise<T>): Promise<T | undefined> {
-    return work.catch((error) => void failures.push(messageOf(error)));
-  }
-
-  // Absence from a listing proves nothing. Only its own audit can find that a cluster is gone, and close its findings.
-  const known = (await attempt(memories.list(table))) ?? [];
-  const arns = unique([...discovery.clusterArns, ...known.filter(isWatched).map(({ cluster }) => cluster.id)]);
-  const trigger = { type: 'schedule' as const, detail: null };
-  await attempt(
-    queues.requestAudits(arns.map((clusterArn) => ({ clusterArn, trigger, eventId: tickId, requestedAt: now }))),
+  const places = accounts.found.flatMap((account) => regionsOf(home, config).map((region) => ({ account, region })));
+  const watched = groupBy(known.filter(isWatched), ({ cluster }) => discoveryName(cluster));
+  const watchedIn = (name: string): string[] => (watched.get(name) ?? []).map(({ cluster }) => cluster.id);
+  await queues.requestDiscovery(
+    places.map((place) => ({
+      request: { type: 'search', tickId, ...place, watched: watchedIn(discoveryName(place)) },
+    })),
   );
 
-  if (failures.length > 0) throw new Error(`the sweep is incomplete: ${failures.join('; ')}`);
-  return known;
+  // What the settings have dropped gets one more audit, which closes its findings.
+  const searched = new Set([accounts, ...places].map(discoveryName));
+  const dropped = [...watched.keys()].filter((name) => !searched.has(name)).flatMap(watchedIn);
+  await queues.requestAudits(scheduledAudits(dropped, tickId, now));
+
+  let failed = 0;
+  for (const discovery of await discoveries(table)) {
+    const name = discoveryName(discovery);
+    if (!searched.has(name)) await table.write([notes.remove(name)]);
+    else if (discovery.error) failed++;
+  }
+  return { ...census(known, now), FailedDiscoveries: failed };
+}
+
+/** If the organization cannot be listed, its accounts are taken to be the same as before. */
+async function findAccounts({ home, config, table }: Fleet): Promise<Discovered> {
+  const active = (id: string) => ({ id, state: 'ACTIVE' });
+  let error: string | null = null;
+  const members = config.organization
+    ? await listMembers(config.organization).catch(async (cause) => {
+        error = `listing the organization's accounts failed: ${messageOf(cause)}`;
+        return (await knownAccounts(table)).map(active);
+      })
+    : [];
+
+  const states = new Map([...members, ...listedAccounts(home, config).map(active)].map(({ id, state }) => [id, state]));
+  const reasonFor = (id: string): string | undefined => {
+    if (config.exclude.accounts?.includes(id)) return 'it is in exclude.accounts';
+    return states.get(id) === 'ACTIVE' ? undefined : `it is ${states.get(id)}`;
+  };
+  const ids = [...states.keys()].sort();
+  return { type: 'discovery', at: iso(Date.now()), account: null, region: null, ...sifted(ids, reasonFor), error };
 }

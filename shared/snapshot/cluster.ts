@@ -18,7 +18,7 @@ export interface EksCluster extends Cluster {
 
 /** How a person reaches the cluster, which decides how a remedy selects it. */
 export type Origin =
-  | { type: 'eks'; cluster: EksCluster; principal: string | null }
+  | { type: 'eks'; cluster: EksCluster; principal: string | null; auditor?: { account: string; region: string } }
   | { type: 'kubeconfig'; context: string; file?: string }
   | { type: 'files' };
 

@@ -28,6 +28,8 @@ export interface MessageRef {
 export interface Slack {
   /** A webhook does not say where the message went. */
   post(message: SlackMessage): Promise<MessageRef | undefined>;
+  /** Fails if Slack does not accept the secret. It posts nothing. */
+  check(): Promise<void>;
   /** Only a bot has them. */
   threads?: {
     /** False if the message is gone, or can no longer be changed. */
@@ -64,7 +66,7 @@ export async function connectToSlack(
 
 function bot(token: string, channel: string, slackApiUrl: string | undefined): Slack {
   // The outbox does the retrying. The client's own would go on for half an hour.
-  const { chat } = new WebClient(token, {
+  const { chat, auth } = new WebClient(token, {
     slackApiUrl,
     timeout: TIMEOUT,
     retryConfig: { retries: 0 },
@@ -86,6 +88,7 @@ function bot(token: string, channel: string, slackApiUrl: string | undefined): S
       const posted = await chat.postMessage({ channel, ...message }).catch(fail);
       return posted.channel && posted.ts ? { channel: posted.channel, ts: posted.ts } : undefined;
     },
+    check: () => auth.test().then(() => undefined, fail),
     threads: {
       edit: (root, { text, blocks }) =>
         chat.update({ ...root, text, blocks }).then(
@@ -102,29 +105,33 @@ function bot(token: string, channel: string, slackApiUrl: string | undefined): S
 }
 
 const webhook = (url: string): Slack => ({
-  async post(message) {
-    // The library's error leaves out the headers.
-    let retryAfter: string | null = null;
-    const client = new IncomingWebhook(url, {
-      timeout: TIMEOUT,
-      async fetch(...request) {
-        const response = await fetch(...request);
-        retryAfter = response.headers.get('retry-after');
-        return response;
-      },
-    });
-    try {
-      await client.send(message);
-      return undefined;
-    } catch (error) {
-      if (!(error instanceof IncomingWebhookHTTPError)) throw new Error(failureText(messageOf(error), url));
-      // The reason, such as `channel_is_archived`, is only in the body.
-      const text = failureText(`HTTP ${error.statusCode}, ${error.body}`, url);
-      if (error.statusCode === 429) throw new RateLimited(text, pauseFor(retryAfter));
-      throw error.statusCode >= 500 || error.statusCode === 408 ? new Error(text) : new Refused(text);
-    }
-  },
+  post: (message) => postToWebhook(url, message),
+  // A live webhook answers an empty message with 400, and a dead one with 403, 404 or 410.
+  check: () => postToWebhook(url, {}, 400),
 });
+
+async function postToWebhook(url: string, message: Partial<SlackMessage>, alsoFine?: number): Promise<undefined> {
+  // The library's error leaves out the headers.
+  let retryAfter: string | null = null;
+  const client = new IncomingWebhook(url, {
+    timeout: TIMEOUT,
+    async fetch(...request) {
+      const response = await fetch(...request);
+      retryAfter = response.headers.get('retry-after');
+      return response;
+    },
+  });
+  try {
+    await client.send(message);
+  } catch (error) {
+    if (!(error instanceof IncomingWebhookHTTPError)) throw new Error(failureText(messageOf(error), url));
+    if (error.statusCode === alsoFine) return;
+    // The reason, such as `channel_is_archived`, is only in the body.
+    const text = failureText(`HTTP ${error.statusCode}, ${error.body}`, url);
+    if (error.statusCode === 429) throw new RateLimited(text, pauseFor(retryAfter));
+    throw error.statusCode >= 500 || error.statusCode === 408 ? new Error(text) : new Refused(text);
+  }
+}
 
 const pauseFor = (retryAfter: unknown): number => (Number(retryAfter) > 0 ? seconds(Number(retryAfter)) : minutes(1));
 
