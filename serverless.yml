@@ -112,7 +112,7 @@ functions:
           deadLetterQueueArn: !GetAtt EventDeadLetters.Arn
       # The rules of infra/member.yml have already chosen these.
       - eventBridge:
-          eventBus: !Ref Bus
+          eventBus: !GetAtt Bus.Name
           pattern:
             detail-type: [AWS API Call via CloudTrail, CloudWatch Alarm State Change, Audit Requested]
           deadLetterQueueArn: !GetAtt EventDeadLetters.Arn

@@ -5,6 +5,8 @@ import { VERSION } from '../shared/version.ts';
 import { addAudit } from './audit.ts';
 import { addDoctor } from './doctor.ts';
 import { addExplain } from './explain.ts';
+import { addOnboard } from './onboard.ts';
+import { addPreflight } from './preflight.ts';
 import { addReplay } from './replay.ts';
 import { addSilenceCommand } from './silence.ts';
 import { addSnapshot } from './snapshot.ts';
@@ -26,11 +28,13 @@ export function buildProgram(terminal: Terminal, exit: (code: number) => void): 
     });
   addAudit(program, terminal, exit);
   addExplain(program, terminal);
+  addPreflight(program, terminal, exit);
   addSnapshot(program, terminal);
   addStatus(program, terminal);
   addSilenceCommand(program, terminal);
   addSubscribe(program, terminal);
   addReplay(program, terminal);
+  addOnboard(program, terminal);
   addDoctor(program, terminal, exit);
   return program;
 }

@@ -91,7 +91,7 @@ function admitMembers({ accounts, organization }: Config): Record<string, unknow
   const admit = (Sid: string, StringEquals: object): unknown => ({
     Type: 'AWS::Events::EventBusPolicy',
     Properties: {
-      EventBusName: { Ref: 'Bus' },
+      EventBusName: { 'Fn::GetAtt': ['Bus', 'Name'] },
       StatementId: Sid,
       Statement: {
         Effect: 'Allow',

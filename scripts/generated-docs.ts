@@ -11,6 +11,7 @@ import { noticeSchema } from '../shared/findings/notice.ts';
 import { reportSchema } from '../shared/findings/report.ts';
 import { statusSchema } from '../shared/fleet/status.ts';
 import { recordSchema } from '../shared/history/record.ts';
+import { onboardingSchema } from '../shared/onboarding/plan.ts';
 import { preflightSchema } from '../shared/preflight/report.ts';
 import { explainRule, explanationSchema } from '../shared/rules/explanation.ts';
 import type { Rule } from '../shared/rules/rule.ts';
@@ -88,5 +89,6 @@ export const generatedDocs = (): Record<string, string> => ({
   'docs/schemas/silences.json': jsonSchema('The output of karpwatch silence --format json', silencesSchema),
   'docs/schemas/preflight.json': jsonSchema('The output of karpwatch preflight --format json', preflightSchema),
   'docs/schemas/doctor.json': jsonSchema('The output of karpwatch doctor --format json', diagnosisSchema),
+  'docs/schemas/onboarding.json': jsonSchema('The output of karpwatch onboard --format json', onboardingSchema),
   'docs/schemas/report.json': jsonSchema('The output of karpwatch audit --format json', reportSchema),
 });

@@ -1,9 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { configSchema } from '../../shared/config/schema.ts';
 import { readEvent } from '../../shared/fleet/events.ts';
+import { scopeOf } from '../../shared/fleet/scope.ts';
 import { alarm, auditRequest, eksCall, metricOf } from '../support/events.ts';
+import { memoryTable } from '../support/memory-table.ts';
 
-const scope = { partition: 'aws', account: '123456789012', regions: ['us-west-2', 'eu-west-1'] };
+const config = configSchema.parse({ accounts: [123456789012, 444455556666], regions: ['us-west-2', 'eu-west-1'] });
+const scope = scopeOf({ partition: 'aws', account: '123456789012', region: 'us-west-2' }, config, memoryTable());
+const read = (event) => readEvent(event, 'aws', scope);
 const arn = 'arn:aws:eks:us-west-2:123456789012:cluster/prod';
 
 test.for([
@@ -15,8 +20,9 @@ test.for([
     alarm('ALARM', [{}, metricOf('prod'), metricOf('prod')]),
   ],
   ["a request for a cluster in another configured region than the bus's", auditRequest(arn, { region: 'eu-west-1' })],
-])('%s asks for one audit', ([, event]) => {
-  expect(readEvent(event, scope)).toMatchObject({ eventId: event.id, clusters: [{ id: arn }] });
+  ['the alarm on a log', { ...alarm('ALARM'), detail: { ...alarm('ALARM').detail, alarmName: 'karpwatch-log-prod' } }],
+])('%s asks for one audit', async ([, event]) => {
+  expect(await read(event)).toMatchObject({ eventId: event.id, clusters: [{ id: arn }] });
 });
 
 test.for([
@@ -32,20 +38,42 @@ test.for([
     'no EKS cluster',
   ],
   ['a name that is none', eksCall('CreateCluster', { name: '../x' }), 'no EKS cluster'],
-  ['a region that is not configured', eksCall('CreateCluster', { name: 'prod' }, { region: 'ap-south-1' }), 'outside'],
-  ["another account's request for our cluster", auditRequest(arn, { account: '999999999999' }), 'account 999999999999'],
-  ["a request for another account's cluster", auditRequest(arn.replace('123456789012', '999999999999')), 'outside'],
+  [
+    'a region that is not configured',
+    eksCall('CreateCluster', { name: 'prod' }, { region: 'ap-south-1' }),
+    'ap-south-1 is not configured',
+  ],
+  [
+    'an account that is not configured',
+    eksCall('CreateCluster', { name: 'prod' }, { account: '999999999999' }),
+    '999999999999 is not configured',
+  ],
+  ["another account's request for our cluster", auditRequest(arn, { account: '444455556666' }), 'does not own it'],
+  [
+    "a request for another account's cluster",
+    auditRequest(arn.replace('123456789012', '444455556666')),
+    'does not own it',
+  ],
   ['an alarm that has cleared', alarm('OK', [metricOf('prod')]), 'not firing'],
   ['a composite alarm', alarm('ALARM', undefined), 'no EKS cluster'],
   ["an ECS cluster's alarm", alarm('ALARM', [metricOf('prod', 'AWS/ECS')]), 'no EKS cluster'],
-])('%s is ignored, with the reason', ([, event, reason]) => {
-  expect(readEvent(event, scope)).toEqual({ ignored: expect.stringContaining(reason) });
+])('%s is ignored, with the reason', async ([, event, reason]) => {
+  expect(await read(event)).toEqual({ ignored: expect.stringContaining(reason) });
 });
 
-test('no detail makes it throw', () => {
+test('an upgrade of Kubernetes says where it is going', async () => {
+  const upgradingTo = async (call, version) => (await read(eksCall(call, { name: 'prod', version }))).upgradingTo;
+  expect(await upgradingTo('UpdateClusterVersion', '1.34')).toBe('1.34');
+  expect([await upgradingTo('UpdateClusterVersion', 'next'), await upgradingTo('CreateCluster', '1.34')]).toEqual([
+    undefined,
+    undefined,
+  ]);
+});
+
+test('no detail makes it throw', async () => {
   const kinds = fc.constantFrom(eksCall('x'), alarm('ALARM'), auditRequest(arn));
-  fc.assert(
-    fc.property(kinds, fc.jsonValue(), (event, detail) => 'ignored' in readEvent({ ...event, detail }, scope)),
+  await fc.assert(
+    fc.asyncProperty(kinds, fc.jsonValue(), async (event, detail) => 'ignored' in (await read({ ...event, detail }))),
     { seed: 1 },
   );
 });

@@ -1,4 +1,4 @@
-/** moto, behind a proxy that records every call and supplies what moto lacks: EKS endpoints, log filters, FIFO memory. */
+/** moto, behind a proxy that records every call and supplies what moto lacks: EKS endpoints, log filters, FIFO memory, Lambdas. */
 import { mkdtempSync, rmSync } from 'node:fs';
 import http from 'node:http';
 import { tmpdir } from 'node:os';
@@ -21,14 +21,19 @@ import { freePort, listen, startServer } from './processes.ts';
 export const ACCOUNT = '123456789012';
 export const REGION = 'us-west-2';
 
-export const arnOf = (name, region = REGION) => `arn:aws:eks:${region}:${ACCOUNT}:cluster/${name}`;
+export const arnOf = (name, region = REGION, account = ACCOUNT) => `arn:aws:eks:${region}:${account}:cluster/${name}`;
+
+function xmlError(service, code) {
+  const error = `<Error><Code>${code}</Code><Message>refused by the test</Message></Error>`;
+  return { status: 403, body: Buffer.from(service === 's3' ? error : `<ErrorResponse>${error}</ErrorResponse>`) };
+}
 
 export async function startAws() {
   const motoPort = await freePort();
   const folder = mkdtempSync(join(tmpdir(), 'karpwatch-moto-'));
   const moto = await startServer(
     join(programs.tools, 'python'),
-    ['-m', 'moto.server', '-H', '127.0.0.1', '-p', String(motoPort)],
+    [join(import.meta.dirname, 'moto_server.py'), '-H', '127.0.0.1', '-p', String(motoPort)],
     {
       cwd: folder,
       ready: () => fetch(`http://127.0.0.1:${motoPort}/moto-api/data.json`),
@@ -55,18 +60,31 @@ export async function startAws() {
   /** SQS drops a repeat for five minutes. moto forgets a message once it is deleted. */
   function withoutRepeats(batch) {
     const isNew = ({ MessageDeduplicationId: id }) =>
-      !(clock.now() - sentAt.get(id) < minutes(5)) && sentAt.set(id, clock.now());
+      !id || (!(clock.now() - sentAt.get(id) < minutes(5)) && sentAt.set(id, clock.now()));
     return { ...batch, Entries: batch.Entries.filter(isNew) };
   }
 
   async function answer(call, request, body) {
     const refusal = aws.refuse?.(call);
-    if (refusal) return awsError(refusal, 'refused by the test');
+    if (refusal)
+      return ['sts', 'sns', 's3'].includes(call.service)
+        ? xmlError(call.service, refusal)
+        : awsError(refusal, 'refused by the test');
     if (call.operation === 'SendMessageBatch') {
       const batch = withoutRepeats(JSON.parse(call.body));
       return batch.Entries.length > 0
         ? forward(request, JSON.stringify(batch))
         : { body: { Successful: [], Failed: [] } };
+    }
+    if (call.path.endsWith('/invocations')) {
+      const invoke = aws.functions.get(
+        `arn:aws:lambda:${call.region}:${call.account}:function:${call.path.split('/').at(-2)}`,
+      );
+      if (!invoke) return awsError('ResourceNotFoundException', 'Function not found', 404);
+      return invoke(JSON.parse(call.body)).then(
+        (result) => ({ body: result }),
+        (error) => ({ headers: { 'x-amz-function-error': 'Unhandled' }, body: { errorMessage: error.message } }),
+      );
     }
     const filtering = call.operation === 'FilterLogEvents' && JSON.parse(call.body);
     const reply = await forward(
@@ -78,8 +96,17 @@ export async function startAws() {
 
     if (call.service === 'eks' && call.method === 'GET' && call.path.startsWith('/clusters/')) {
       const { cluster } = JSON.parse(reply.body);
-      const { server, caBundle } = clusters.get(cluster.arn);
-      return { body: { cluster: { ...cluster, endpoint: server, certificateAuthority: { data: caBundle } } } };
+      const { server, caBundle, network = {} } = clusters.get(cluster.arn);
+      return {
+        body: {
+          cluster: {
+            ...cluster,
+            endpoint: server,
+            resourcesVpcConfig: network,
+            certificateAuthority: { data: caBundle },
+          },
+        },
+      };
     }
     if (call.operation === 'AssumeRole') {
       const field = (name) => RegExp(`<${name}>(.*?)<`).exec(reply.body)[1];
@@ -100,8 +127,12 @@ export async function startAws() {
       const text = service === 's3' ? '' : body.toString();
       const operation = request.headers['x-amz-target']?.split('.').at(-1) ?? new URLSearchParams(text).get('Action');
       const path = decodeURIComponent(request.url.split('?')[0]);
+      const caller = identities.get(keyId)?.arn;
+      const account = caller?.split(':')[4];
+      request.headers['x-moto-account-id'] = account ?? ACCOUNT;
       const call = {
-        caller: identities.get(keyId)?.arn,
+        caller,
+        account,
         region,
         service,
         operation,
@@ -115,7 +146,11 @@ export async function startAws() {
     }),
   );
   const endpoint = `http://127.0.0.1:${proxy.port}`;
-  const client = (Client, region = REGION) => new Client({ endpoint, region, useQueueUrlAsEndpoint: false });
+  function client(Client, region = REGION, account = ACCOUNT) {
+    identities.set(account, { arn: `arn:aws:iam::${account}:user/tester`, secret: 'test' });
+    const credentials = { accessKeyId: account, secretAccessKey: 'test' };
+    return new Client({ endpoint, region, credentials, useQueueUrlAsEndpoint: false });
+  }
 
   const aws = {
     endpoint,
@@ -123,6 +158,8 @@ export async function startAws() {
     calls,
     clock,
     identities,
+    /** By ARN, what answers a direct call of a Lambda. */
+    functions: new Map(),
     /** Given a call, the type of error to answer it with, if any. */
     refuse: undefined,
     logPageSize: undefined,
@@ -133,9 +170,9 @@ export async function startAws() {
       return accessEntries.has(arn) ? { username: arn, groups: accessEntries.get(arn) } : undefined;
     },
 
-    async addCluster(name, kubernetes, region = REGION, settings = {}) {
-      clusters.set(arnOf(name, region), kubernetes);
-      await client(EKSClient, region).send(
+    async addCluster(name, kubernetes, region = REGION, { account, ...settings } = {}) {
+      clusters.set(arnOf(name, region, account), kubernetes);
+      await client(EKSClient, region, account).send(
         new CreateClusterCommand({
           name,
           roleArn: `arn:aws:iam::${ACCOUNT}:role/eks`,
@@ -145,11 +182,12 @@ export async function startAws() {
       );
     },
 
-    deleteCluster: (name, region = REGION) => client(EKSClient, region).send(new DeleteClusterCommand({ name })),
+    deleteCluster: (name, region = REGION, account = ACCOUNT) =>
+      client(EKSClient, region, account).send(new DeleteClusterCommand({ name })),
 
     /** Ships lines, by default to the cluster's Container Insights group. With a `stream`, they go as they are. */
-    async log(name, lines, { emitter, group, stream, region = REGION, timestamp = clock.now() } = {}) {
-      const logs = client(CloudWatchLogsClient, region);
+    async log(name, lines, { emitter, group, stream, region = REGION, account, timestamp = clock.now() } = {}) {
+      const logs = client(CloudWatchLogsClient, region, account);
       const place = {
         logGroupName: group ?? `/aws/containerinsights/${name}/application`,
         logStreamName: stream ?? shipped('', emitter).stream,

@@ -1,8 +1,6 @@
 /** Deploys the stack to moto with `npm run deploy`, then runs its bundles on Node 24 and feeds them as AWS would. */
-import { fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { GetFunctionConfigurationCommand, LambdaClient, ListEventSourceMappingsCommand } from '@aws-sdk/client-lambda';
@@ -17,13 +15,17 @@ import {
   ReceiveMessageCommand,
   SQSClient,
 } from '@aws-sdk/client-sqs';
-import { unzipSync } from 'fflate';
 import { ACCOUNT, REGION } from './aws.ts';
 import { allows, permissionsFor, resourcesOf, rolesIn } from './iam.ts';
 import { programs } from './kubernetes.ts';
-import { succeed } from './processes.ts';
+import { startFunction } from './lambda.ts';
+import { execute, succeed } from './processes.ts';
 
 export const TEMPLATE_FILE = '.serverless/cloudformation-template-update-stack.json';
+
+/** The package's own launcher is broken. */
+export const cfnLint = (file) =>
+  execute(join(programs.tools, 'python'), ['-c', 'from cfnlint.runner import main; main()', file]);
 
 /** The parts of EventBridge's pattern language that the template uses. */
 function matchesPattern(pattern, value) {
@@ -67,37 +69,24 @@ export async function deploy(aws, settings) {
       buckets.find((name) => name.includes('deployment')),
       Code.S3Key,
     );
-    mkdirSync(join(folder, id));
-    for (const [name, bytes] of Object.entries(unzipSync(await zip.transformToByteArray())))
-      writeFileSync(join(folder, id, name), bytes);
-
     aws.identities.set(id, { arn: Role });
-    const [file, name] = Handler.split('.');
-    const child = fork('test/servers/lambda-runtime.mjs', [join(folder, id, `${file}.mjs`), name], {
-      execPath: join(programs.tools, 'node'),
-      execArgv: [],
-      silent: true,
+    const lambdaFunction = startFunction(await zip.transformToByteArray(), {
+      handler: Handler,
+      timeout: Timeout,
+      clock: aws.clock,
       env: {
         ...Environment.Variables,
         AWS_REGION: REGION,
         AWS_ENDPOINT_URL: aws.endpoint,
         AWS_ACCESS_KEY_ID: id,
         AWS_SECRET_ACCESS_KEY: 'test',
-        AWS_EC2_METADATA_DISABLED: 'true',
+      },
+      log(chunk) {
+        deployment.functionLogs += chunk;
       },
     });
-    for (const stream of [child.stdout, child.stderr]) {
-      stream.on('data', (chunk) => {
-        deployment.functionLogs += chunk;
-      });
-    }
-    async function invoke(event) {
-      child.send({ event, ahead: aws.clock.ahead, timeout: Timeout });
-      const [{ result, error }] = await once(child, 'message');
-      if (error) throw new Error(error);
-      return result;
-    }
-    return { id, name: FunctionName, invoke, stop: () => child.kill() };
+    aws.functions.set(`arn:aws:lambda:${REGION}:${ACCOUNT}:function:${FunctionName}`, lambdaFunction.invoke);
+    return { id, name: FunctionName, ...lambdaFunction };
   }
 
   const functions = await Promise.all(resourcesOf(template, 'AWS::Lambda::Function').map(host));
@@ -166,13 +155,19 @@ export async function deploy(aws, settings) {
     /** Fires the schedule of one function, such as `sweep`. */
     tick,
     sweep: () => tick('sweep').finally(() => tick('wake')),
-    emit: (event) => fire(event, ({ EventPattern }) => EventPattern && matchesPattern(EventPattern, event)),
+    /** Puts an event on the default bus, or on karpwatch's own as a member's rule would. */
+    emit: (event, { forwarded = false } = {}) =>
+      fire(
+        event,
+        ({ EventPattern, EventBusName }) =>
+          EventPattern && Boolean(EventBusName) === forwarded && matchesPattern(EventPattern, event),
+      ),
     /** What has arrived in a queue since the last look. */
     messagesIn: (name) => collect(queueUrl(name)),
 
     /** What the functions have asked of AWS since the last look, and their roles do not allow. */
-    refusedCalls() {
-      const roles = rolesIn(template);
+    refusedCalls(otherRoles = []) {
+      const roles = new Map([...rolesIn(template), ...otherRoles]);
       return aws.calls
         .splice(0)
         .filter(({ caller }) => !caller.includes(':user/'))
@@ -216,6 +211,11 @@ export async function deploy(aws, settings) {
         keys.map(async (key) => JSON.parse(await (await download(Bucket, key)).transformToString())),
       );
       return records.filter((record) => record.type === type).sort((a, b) => a.sequence - b.sequence);
+    },
+
+    async remove() {
+      await succeed('npm', ['run', 'remove', ...flags], { env: { AWS_ENDPOINT_URL: aws.endpoint } });
+      deployment.stop();
     },
 
     stop() {

@@ -1,12 +1,15 @@
 /** moto enforces no IAM, so recorded calls are judged here against the roles in the packaged template. */
 import { ACCOUNT, REGION } from './aws.ts';
 
-const arn = (service, resource, region = REGION) => `arn:aws:${service}:${region}:${ACCOUNT}:${resource}`;
+const arn = (service, resource, region = REGION, account = ACCOUNT) =>
+  `arn:aws:${service}:${region}:${account}:${resource}`;
 const PSEUDO = { 'AWS::Partition': 'aws', 'AWS::AccountId': ACCOUNT, 'AWS::Region': REGION };
 const KEY = arn('kms', 'key/karpwatch');
 
 const ARNS = {
   'AWS::DynamoDB::Table': ({ TableName }) => arn('dynamodb', `table/${TableName}`),
+  'AWS::Events::EventBus': ({ Name }) => arn('events', `event-bus/${Name}`),
+  'AWS::Lambda::Function': ({ FunctionName }) => arn('lambda', `function:${FunctionName}`),
   'AWS::IAM::Role': ({ RoleName }) => arn('iam', `role/${RoleName}`, ''),
   'AWS::KMS::Key': () => KEY,
   'AWS::Logs::LogGroup': ({ LogGroupName }) => arn('logs', `log-group:${LogGroupName}:*`),
@@ -54,7 +57,7 @@ export function rolesIn(template) {
 const usingKey = (...actions) => actions.map((action) => ({ action: `kms:${action}`, resource: KEY }));
 
 /** The permissions that AWS would ask of a call. */
-export function permissionsFor({ service, operation, method, path, region, body }) {
+export function permissionsFor({ service, operation, method, path, region, account, body }) {
   const input = body.startsWith('{') ? JSON.parse(body) : Object.fromEntries(new URLSearchParams(body));
   const on = (resource, action = operation, key = undefined) => ({ action: `${service}:${action}`, resource, key });
   const onTable = ({ TableName, Key, Item = Key, ExpressionAttributeValues }, action) =>
@@ -72,9 +75,11 @@ export function permissionsFor({ service, operation, method, path, region, body 
     eks: () => [
       path === '/clusters'
         ? on('*', 'ListClusters')
-        : on(arn(service, path.replace('/clusters', 'cluster'), region), 'DescribeCluster'),
+        : on(arn(service, path.replace('/clusters', 'cluster'), region, account), 'DescribeCluster'),
     ],
-    logs: () => [on(arn(service, `log-group:${input.logGroupName ?? ''}:log-stream:`, region))],
+    logs: () => [on(arn(service, `log-group:${input.logGroupName ?? ''}:log-stream:`, region, account))],
+    lambda: () => [on(arn(service, `function:${path.split('/').at(-2)}`, region, account), 'InvokeFunction')],
+    organizations: () => [on('*')],
     s3: () => [
       on(`arn:aws:s3:::${path.slice(1)}`, `${method[0]}${method.slice(1).toLowerCase()}Object`),
       ...usingKey('GenerateDataKey'),

@@ -30,6 +30,7 @@ export async function startSlack() {
   const refuse = (error) => ({ body: { ok: false, error } });
 
   function webhook(message) {
+    if (!message.text) return { status: 400, body: 'no_text' };
     if (!withinLimits(message)) return { status: 400, body: 'invalid_payload' };
     messages.push(message);
     return { body: 'ok' };
@@ -59,10 +60,11 @@ export async function startSlack() {
     if (failure) return failure;
     if (request.url === HOOK) return webhook(JSON.parse(body));
     const method = { '/api/chat.postMessage': postMessage, '/api/chat.update': update }[request.url];
-    if (!method) return { status: 404, body: 'no_service' };
+    if (!method && request.url !== '/api/auth.test') return { status: 404, body: 'no_service' };
 
     // The Web API reports failure under HTTP 200.
     if (request.headers.authorization !== `Bearer ${BOT_TOKEN}`) return refuse('invalid_auth');
+    if (!method) return { body: { ok: true } };
     const form = Object.fromEntries(new URLSearchParams(body));
     const message = { ...form, blocks: JSON.parse(form.blocks) };
     return withinLimits(message) ? method(message) : refuse('invalid_blocks');

@@ -1,15 +1,14 @@
-import { join } from 'node:path';
 import { GetTopicAttributesCommand, SNSClient } from '@aws-sdk/client-sns';
 import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { iso, minutes } from '../../shared/time.ts';
 import { ACCOUNT, arnOf, REGION, startAws } from '../servers/aws.ts';
-import { deploy, TEMPLATE_FILE } from '../servers/deployment.ts';
+import { cfnLint, deploy, TEMPLATE_FILE } from '../servers/deployment.ts';
 import { clusterBefore, FAULTS, followRemedy } from '../servers/faults.ts';
 import { rolesIn } from '../servers/iam.ts';
 import { programs } from '../servers/kubernetes.ts';
-import { execute, freePort } from '../servers/processes.ts';
+import { freePort } from '../servers/processes.ts';
 import { startSlack, textsIn } from '../servers/slack.ts';
 import { commandsOf } from '../support/command-line.ts';
 import { alarm, auditRequest, eksCall, metricOf } from '../support/events.ts';
@@ -87,14 +86,9 @@ describe.skipIf(!programs)('the deployed stack', () => {
   }
 
   test('passes cfn-lint, and the deploy prints the topic and the next step', async () => {
-    const lint = await execute(join(programs.tools, 'python'), [
-      '-c',
-      'from cfnlint.runner import main; main()',
-      TEMPLATE_FILE,
-    ]);
-    expect(lint).toMatchObject({ stdout: '', exitCode: 0 });
+    expect(await cfnLint(TEMPLATE_FILE)).toMatchObject({ stdout: '', exitCode: 0 });
     expect(stack.output).toContain(`arn:aws:sns:${REGION}:${ACCOUNT}:karpwatch-fleet`);
-    expect(stack.output).toContain(`--principal-arn ${READER} --kubernetes-groups karpwatch`);
+    expect(stack.output).toContain(`karpwatch onboard --all --auditor-account ${ACCOUNT} --auditor-region ${REGION}`);
     expect([...rolesIn(stack.template).keys()]).toContain(READER);
   });
 
@@ -133,7 +127,7 @@ describe.skipIf(!programs)('the deployed stack', () => {
     expect((await stack.history(rule)).flatMap(({ changes }) => changes)).toHaveLength(1);
 
     expect(commandsOf(notice.finding)[0]).toBe(`aws eks update-kubeconfig --name ${rule} --region ${REGION}`);
-    await followRemedy(fault, cluster, commandsOf(notice.finding));
+    await followRemedy(fault, cluster, commandsOf(notice.finding), aws.clock.now());
     const closed = await sweepLater();
     expect(closed).toMatchObject({
       fleet: [{ type: 'resolved', key: notice.key, finding: { resolution: 'fixed' } }],
@@ -232,7 +226,7 @@ describe.skipIf(!programs)('the deployed stack', () => {
     await aws.client(SQSClient).send(new SendMessageCommand(poison));
     aws.refuse = ({ service, region }) => service === 'eks' && region === 'eu-west-1' && 'UnrecognizedClientException';
 
-    await expect(stack.sweep()).rejects.toThrow('eks:ListClusters failed in eu-west-1');
+    await stack.sweep();
     expect((await news()).fleet).toMatchObject([{ cluster: { name: 'survivor' } }]);
     await stack.retry();
     await stack.retry();

@@ -3,8 +3,9 @@ import { beforeAll, expect, test } from 'vitest';
 import { grantsFor } from '../../infra/grants.ts';
 import { configSchema } from '../../shared/config/schema.ts';
 import { ACCOUNT, REGION } from '../servers/aws.ts';
-import { TEMPLATE_FILE } from '../servers/deployment.ts';
+import { cfnLint, TEMPLATE_FILE } from '../servers/deployment.ts';
 import { allows, evaluate, resourcesOf, rolesIn } from '../servers/iam.ts';
+import { programs } from '../servers/kubernetes.ts';
 import { execute, succeed } from '../servers/processes.ts';
 import { fileWith } from '../support/command-line.ts';
 
@@ -50,7 +51,7 @@ test('no role has a wildcard action, or a wildcard resource where AWS takes a na
   expect(statements.flatMap(({ Action }) => Action).filter((action) => action.includes('*'))).toEqual([
     'kms:GenerateDataKey*',
   ]);
-  expect(statements.filter(({ Resource }) => Resource === '*').map(({ Action }) => Action)).toEqual([
+  expect(statements.filter(({ Resource }) => [Resource].flat().includes('*')).map(({ Action }) => Action)).toEqual([
     'eks:ListClusters',
   ]);
 });
@@ -91,20 +92,21 @@ test('the settings grant just the named secret and log groups', () => {
 
 test('naming the group for all clusters withdraws what the search for it needs', () => {
   const config = configSchema.parse({ logs: { group: 'all', allowedGroups: [] } });
-  const [, reading, ...others] = grantsFor(config, REGION).Resources.ReaderPolicy.Properties.PolicyDocument.Statement;
+  const [, , , reading, ...others] = grantsFor(config, REGION).Resources.ReaderPolicy.Properties.PolicyDocument
+    .Statement;
   expect([evaluate(template, reading.Resource), others]).toEqual([
     ['all', '/aws/eks/*/cluster'].map((group) => `arn:aws:logs:*:${ACCOUNT}:log-group:${group}:*`),
     [],
   ]);
 });
 
-test('only the audit role may become the reader', () => {
+test('only the audit and discover roles may become the reader', () => {
   const [{ Condition }, ...others] = evaluate(
     template,
     template.Resources.ReaderRole.Properties.AssumeRolePolicyDocument.Statement,
   );
   expect([Condition, others]).toEqual([
-    { ArnEquals: { 'aws:PrincipalArn': evaluate(template, { Ref: 'AuditRole' }) } },
+    { ArnEquals: { 'aws:PrincipalArn': evaluate(template, [{ Ref: 'AuditRole' }, { Ref: 'DiscoverRole' }]) } },
     [],
   ]);
 });
@@ -171,6 +173,37 @@ test('every alarm goes to the operations topic, and silence from a schedule sets
   const deadLetterQueues = all('AWS::SQS::Queue').filter(({ QueueName }) => QueueName.includes('-dead'));
   expect(watched.sort()).toEqual(deadLetterQueues.map(({ id }) => id).sort());
 });
+
+test.skipIf(!programs)(
+  'with every setting, the template passes cfn-lint, and only the audit function joins the VPC',
+  async () => {
+    const settings = `
+accounts: [444455556666]
+organization: { id: o-a1b2c3d4e5, role: 'arn:aws:iam::111122223333:role/list-accounts' }
+vpc: { subnetIds: [subnet-0a1b2c3d], securityGroupIds: sg-0a1b2c3d }
+sweepMinutes: 1
+slack: { secret: bot, routes: [{ parameter: /hook }] }`;
+    await succeed('npm', ['run', 'package', '--', '--config', fileWith(settings)]);
+    const full = JSON.parse(readFileSync(TEMPLATE_FILE, 'utf8'));
+    const retained = Object.entries(full.Resources).filter(([, { DeletionPolicy }]) => DeletionPolicy);
+    // What outlives the stack is imported by itself, so it may refer to nothing else.
+    for (const file of [TEMPLATE_FILE, fileWith(JSON.stringify({ Resources: Object.fromEntries(retained) }))])
+      expect(await cfnLint(file)).toMatchObject({ stdout: '', exitCode: 0 });
+
+    expect(resourcesOf(full, 'AWS::Lambda::Function').filter(({ VpcConfig }) => VpcConfig)).toMatchObject([
+      {
+        FunctionName: 'karpwatch-audit',
+        VpcConfig: { SubnetIds: ['subnet-0a1b2c3d'], SecurityGroupIds: ['sg-0a1b2c3d'] },
+      },
+    ]);
+    expect(evaluate(full, full.Resources.AuditRole.Properties.ManagedPolicyArns)).toEqual([
+      'arn:aws:iam::aws:policy/service-role/AWSLambdaENIManagementAccess',
+    ]);
+    expect(
+      resourcesOf(full, 'AWS::Events::EventBusPolicy').map(({ Statement }) => Statement.Condition.StringEquals),
+    ).toEqual([{ 'aws:PrincipalAccount': ['444455556666'] }, { 'aws:PrincipalOrgID': 'o-a1b2c3d4e5' }]);
+  },
+);
 
 test('a wrong setting stops a deploy with one line, before anything is built or called', async () => {
   const { stderr, exitCode } = await execute('npm', [
