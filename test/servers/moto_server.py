@@ -1,8 +1,11 @@
 """moto, taught to retain and import a stack's resources as CloudFormation does."""
 
+import json
+
 from moto.cloudformation.models import ChangeSet
 from moto.cloudformation.parsing import ResourceMap
 from moto.dynamodb.models.dynamo_type import Item
+from moto.kms.models import Key
 from moto.server import main
 
 # By logical id, what deleted stacks have left behind.
@@ -11,6 +14,7 @@ retained = {}
 delete_stack = ResourceMap.delete
 apply_change_set = ChangeSet.apply
 diff_resources = ResourceMap.build_resource_diff
+make_key = Key.__init__
 
 
 def delete_but_retained(stack):
@@ -43,6 +47,12 @@ def diff_properties(stack, template, parameters=None):
     return diff
 
 
+def make_usable_key(key, policy, *rest, **options):
+    """moto keeps a template's key policy as an object, and then fails on every use of the key."""
+    make_key(key, json.dumps(policy) if isinstance(policy, dict) else policy, *rest, **options)
+
+
+Key.__init__ = make_usable_key
 ResourceMap.delete = delete_but_retained
 ResourceMap.build_resource_diff = diff_properties
 ChangeSet.apply = apply_or_import
