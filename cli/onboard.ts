@@ -40,6 +40,7 @@ export function addOnboard(program: Command, terminal: Terminal): void {
     .option('-o, --output <folder>', 'save it there, with the templates that it needs (default: print it)', nonEmpty)
     .option('--force', 'replace the files in --output that differ')
     .option('--role-region <region>', "where this account's reader role is made (default: the auditor's)", regionName)
+    .option('--adopt-role', 'use the reader role that a deleted member stack left behind')
     .option('--no-member', 'leave out the reader role and the forwarding of events, which a StackSet deploys')
     .option('--no-relay', "leave out relays, as the auditor's own VPC reaches the endpoints")
     .option('--config <file>', 'the settings (default: KARPWATCH_CONFIG, else karpwatch.yml if present)', nonEmpty)

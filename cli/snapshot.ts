@@ -6,7 +6,8 @@ import { fileError } from '../shared/files/paths.ts';
 import { itemsIfRead } from '../shared/snapshot/read.ts';
 import { ALL_KINDS, lockout, resourceOf, unreadKinds } from '../shared/snapshot/state.ts';
 import { listed, oneLine, plural, unique } from '../shared/text.ts';
-import { addClusterOptions, nonEmpty, readState, type SourceOptions } from './sources.ts';
+import { nonEmpty } from './flags.ts';
+import { addClusterOptions, readState, type SourceOptions } from './sources.ts';
 import { type Format, formatOption, jsonText, type Terminal, warner } from './terminal.ts';
 
 const EXAMPLES = `

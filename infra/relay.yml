@@ -41,7 +41,7 @@ Resources:
         LogGroup: !Ref LogGroup
       VpcConfig:
         SubnetIds: !Ref SubnetIds
-        SecurityGroupIds: [!GetAtt SecurityGroup.GroupId]
+        SecurityGroupIds: [!Ref SecurityGroup]
 
   SecurityGroup:
     Type: AWS::EC2::SecurityGroup
@@ -103,6 +103,6 @@ Resources:
 Outputs:
   SecurityGroupId:
     Description: The group from which each cluster must admit port 443
-    Value: !GetAtt SecurityGroup.GroupId
+    Value: !Ref SecurityGroup
     Export:
       Name: !Sub karpwatch-relay-${VpcId}

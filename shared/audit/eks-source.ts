@@ -3,12 +3,13 @@ import { readEksCluster } from '../cluster/route.ts';
 import type { AwsAccess } from '../config/aws.ts';
 import type { LogSettings } from '../config/schema.ts';
 import { readEksLog } from '../logs/live.ts';
+import { NO_POD_LOGS_BY_RELAY } from '../rules/remedy/access.ts';
 import type { EksCluster } from '../snapshot/cluster.ts';
 import { type LogCoverage, NO_LOG } from '../snapshot/log.ts';
 import { unread } from '../snapshot/read.ts';
 import type { Source } from './source.ts';
 
-const RELAYED = unread('unreachable', "The pods' logs cannot be read through a relay.");
+const RELAYED = unread('unreachable', NO_POD_LOGS_BY_RELAY);
 
 export interface EksAccess {
   cluster: EksCluster;
@@ -16,6 +17,8 @@ export interface EksAccess {
   credentials?: AwsAccess['credentials'];
   /** The IAM role that signs in, where it is known. */
   principal: string | null;
+  /** Where the deployment is, which the remedies name. */
+  auditor?: { account: string; region: string };
   /** Whether a private endpoint is worth trying directly. By default it is: a person's machine may be on a VPN. */
   viaVpc?: boolean;
   /** When to stop reading the cluster's state. */
@@ -25,11 +28,11 @@ export interface EksAccess {
   at: number;
 }
 
-export function eksSource({ principal, viaVpc = true, logSettings, at, ...access }: EksAccess): Source {
+export function eksSource({ principal, auditor, viaVpc = true, logSettings, at, ...access }: EksAccess): Source {
   const { cluster, session, credentials } = access;
   return {
     cluster,
-    origin: { type: 'eks', cluster, principal },
+    origin: { type: 'eks', cluster, principal, auditor },
     async read(memory, listener) {
       const { state, route } = await readEksCluster({ ...access, viaVpc, lastRoute: memory?.route });
       const reading = { at, state, route, createdAt: session.createdAt, tags: session.tags };

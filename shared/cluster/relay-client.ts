@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { type AwsAccess, clientOptions } from '../config/aws.ts';
 import { codeOf, describeIssues, messageOf } from '../errors.ts';
 import { redact } from '../redact.ts';
+import { RELAY_TOO_OLD } from '../rules/remedy/access.ts';
 import { fieldsOf } from '../snapshot/fields.ts';
 import { type Read, read, unread } from '../snapshot/read.ts';
 import {
@@ -81,7 +82,7 @@ export function stateInReply(payload: unknown, name: string): ClusterState {
 
 function unpack<K extends Kind>(kind: K, { lists, relayVersion }: RelayReply, name: string): Read<ObjectOf<K>[]> {
   const list = lists[kind];
-  if (!list) return unread('failed', `the relay ${name}, at version ${relayVersion}, is too old to read this kind`);
+  if (!list) return unread('failed', `the relay ${name}, at version ${relayVersion}, ${RELAY_TOO_OLD}`);
   if ('unread' in list) return unread(list.unread, `${list.detail} (through the relay ${name})`);
   try {
     const json = gunzipSync(Buffer.from(list.items, 'base64'), { maxOutputLength: MOST_UNPACKED_BYTES });

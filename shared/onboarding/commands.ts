@@ -61,7 +61,7 @@ function admitRelay({ name, region, securityGroups }: RelayStack): string[] {
   if (securityGroups.length === 0) return [];
   const relayGroup = continued(
     sh`aws cloudformation describe-stacks --region ${region} --stack-name ${name}`,
-    sh`--query ${"Stacks[0].Outputs[?OutputKey=='SecurityGroupId'].OutputValue"} --output text`,
+    `--query "Stacks[0].Outputs[?OutputKey=='SecurityGroupId'].OutputValue" --output text`,
   );
   const admit = (group: string): string =>
     continued(

@@ -18,6 +18,7 @@ export interface Request {
   auditorAccount?: string;
   auditorRegion?: string;
   roleRegion?: string;
+  adoptRole?: boolean;
   member: boolean;
   relay: boolean;
   as: 'commands' | 'terraform' | 'yaml';
@@ -36,6 +37,7 @@ export async function onboard(request: Request, config: Config): Promise<Onboard
     account,
     member: request.member,
     roleRegion: request.roleRegion,
+    adoptRole: request.adoptRole,
     relayKey: request.relay && candidates.some(isClosed) ? await relayKey() : undefined,
   });
   return { schemaVersion: 1, ...plan, skipped, files: await filesOf(plan, request) };

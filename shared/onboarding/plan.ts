@@ -65,6 +65,8 @@ export interface Wishes {
   /** False where a StackSet deploys member.yml. */
   member: boolean;
   roleRegion?: string;
+  /** Whether an earlier stack left the reader role behind. */
+  adoptRole?: boolean;
   /** Names the relay's code by its content. Undefined where no relay is wanted. */
   relayKey?: string;
 }
@@ -85,7 +87,7 @@ export function planFor(candidates: Candidate[], wishes: Wishes): Plan {
   };
 }
 
-function memberStacks(candidates: Candidate[], { auditor, account, roleRegion }: Wishes): Stack[] {
+function memberStacks(candidates: Candidate[], { auditor, account, roleRegion, adoptRole }: Wishes): Stack[] {
   const regions = candidates.map(({ region }) => region);
   // The auditor's own stack has its account's role, and hears its own region.
   const needed =
@@ -99,6 +101,7 @@ function memberStacks(candidates: Candidate[], { auditor, account, roleRegion }:
       AuditorAccount: auditor.account,
       AuditorRegion: auditor.region,
       ...(roleRegion && { RoleRegion: roleRegion }),
+      ...(adoptRole && { CreateRole: 'false' }),
     },
   }));
 }

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
+import { NO_POD_LOGS_BY_RELAY, RELAY_TOO_OLD, regainAccess } from '../../shared/rules/remedy/access.ts';
 import { unread } from '../../shared/snapshot/read.ts';
 import { unreadState } from '../../shared/snapshot/state.ts';
-import { liveState, logRead, timeline } from '../support/audits.ts';
+import { liveState, logRead, PROD, timeline } from '../support/audits.ts';
 import { commandsOf } from '../support/command-line.ts';
 import { dumpedCrds } from '../support/crds.ts';
 import { ERRORS } from '../support/log-lines.ts';
@@ -17,14 +18,24 @@ describe('cluster-not-onboarded', () => {
       'aws eks create-access-entry --cluster-name prod --region eu-west-1 --principal-arn arn:aws:iam::111122223333:role/reader',
     ],
     ['denied', 'kubectl apply -f infra/rbac.yaml --context arn:aws:eks:eu-west-1:111122223333:cluster/prod'],
-    ['unreachable', 'open the public endpoint'],
+    ['unreachable', 'deploys a relay'],
+    ['failed', 'reader role cannot be assumed'],
   ])('says once what to do about a cluster that is %s', async ([reason, advice]) => {
     const audit = timeline();
     const state = unreadState(unread(reason, 'refused'));
     const { notices } = await audit(0, state);
     expect(notices).toMatchObject([{ finding: { rule: 'cluster-not-onboarded', severity: 'info' } }]);
     expect(JSON.stringify(notices[0].finding.remedy)).toContain(advice);
+    expect(JSON.stringify(notices[0].finding.remedy)).toContain(`karpwatch onboard ${PROD.id} `);
     for (const minute of [5, 10, 15, 20]) expect((await audit(minute, state)).said).toEqual([]);
+  });
+
+  test('names the auditor, which a member account could not guess, and never opens the endpoint', () => {
+    const auditor = { account: '999988887777', region: 'us-east-2' };
+    const origin = { type: 'eks', cluster: PROD, principal: 'reader', auditor };
+    const steps = regainAccess(unread('unreachable', 'no answer'), { origin });
+    expect(commandsOf({ remedy: steps })[1]).toContain('--auditor-account 999988887777 --auditor-region us-east-2 >');
+    expect(JSON.stringify(steps)).not.toContain('0.0.0.0');
   });
 
   test('is not said of a cluster with no Karpenter, or with Auto Mode', async () => {
@@ -79,6 +90,11 @@ describe('read-failed', () => {
     ]);
   });
 
+  test('says to upgrade a relay that does not know a kind', async () => {
+    const { findings } = await timeline()(0, await healthy({ leases: unread('failed', `it ${RELAY_TOO_OLD}`) }));
+    expect(commandsOf(findings[0])[1]).toMatch(/^karpwatch onboard /);
+  });
+
   test("folds under a wrong conversion target, which karpwatch's own failed list confirms", async () => {
     const audit = timeline();
     const objects = [...controller('1.0.8'), ...dumpedCrds('1.0.2', conversionTo({ namespace: 'kube-system' }))];
@@ -104,6 +120,14 @@ describe('logs-unreadable', () => {
     expect(notices).toMatchObject([{ finding: { rule: 'logs-unreadable', severity } }]);
     expect(JSON.stringify(notices[0].finding.remedy)).toContain(advice);
     expect((await audit(5, await healthy(), { logs: logRead(0, 5) })).said).toEqual(['resolved logs-unreadable']);
+  });
+
+  test("offers the pods' logs, but not for a relayed cluster", async () => {
+    const offered = async (detail) => {
+      const { findings } = await timeline()(0, await healthy(), { logs: unread('missing', detail) });
+      return commandsOf(findings[0]).some((command) => command.includes('rbac-logs.yaml'));
+    };
+    expect([await offered('No group.'), await offered(`No group. ${NO_POD_LOGS_BY_RELAY}`)]).toEqual([true, false]);
   });
 
   test('waits out throttling', async () => {

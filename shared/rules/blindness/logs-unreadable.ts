@@ -1,6 +1,7 @@
 import type { Step } from '../../findings/finding.ts';
 import type { Unread, UnreadReason } from '../../snapshot/read.ts';
 import { minutes } from '../../time.ts';
+import { NO_POD_LOGS_BY_RELAY } from '../remedy/access.ts';
 import { kubectl, safe, sh } from '../remedy/commands.ts';
 import { cannotTell, defineRule, fail, installOf, notApplicable, pass, type Scene } from '../rule.ts';
 
@@ -9,7 +10,7 @@ const SET_GROUP =
 
 const ADVICE: Partial<Record<UnreadReason, string>> = {
   denied:
-    'Allow logs:FilterLogEvents and logs:DescribeLogStreams on the group. A deploy grants them for the usual groups and those in karpwatch.yml, so add any other to logs.allowedGroups; a service control policy can still deny it.',
+    'Allow logs:FilterLogEvents and logs:DescribeLogStreams on the group. A deploy grants them for the usual groups and those in karpwatch.yml, so add any other to logs.allowedGroups, and in a member account to the parameter ExtraLogGroups; a service control policy can still deny it.',
   missing: SET_GROUP,
   silent: `Check that the log shipper runs on the controller's nodes. ${SET_GROUP}`,
 };
@@ -51,7 +52,7 @@ export const logsUnreadable = defineRule({
   }),
 });
 
-function remedy({ reason }: Unread, scene: Scene): Step[] {
+function remedy({ reason, detail }: Unread, scene: Scene): Step[] {
   const { name, region } = scene.cluster;
   const advice =
     ADVICE[reason] ??
@@ -71,5 +72,5 @@ function remedy({ reason }: Unread, scene: Scene): Step[] {
     "Or do without CloudWatch: from karpwatch's folder, let it read the logs of the pods in Karpenter's namespace. That covers every pod there.",
     kubectl(scene)`apply -n ${installOf(scene)?.namespace ?? 'kube-system'} -f infra/rbac-logs.yaml`,
   );
-  return [...groups, safe(advice), podLogs, ...verify];
+  return [...groups, safe(advice), ...(detail.includes(NO_POD_LOGS_BY_RELAY) ? [] : [podLogs]), ...verify];
 }

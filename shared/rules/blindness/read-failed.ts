@@ -1,10 +1,12 @@
+import type { Step } from '../../findings/finding.ts';
 import { CONVERTED_CRDS } from '../../karpenter/webhooks.ts';
 import { lockout, resourceOf, unreadKinds } from '../../snapshot/state.ts';
 import { listed } from '../../text.ts';
 import { minutes } from '../../time.ts';
 import { STOPS_WRITES } from '../causes.ts';
+import { onboard, RELAY_TOO_OLD } from '../remedy/access.ts';
 import { kubectl, safe } from '../remedy/commands.ts';
-import { cannotTell, defineRule, fail, notApplicable, pass, refTo } from '../rule.ts';
+import { cannotTell, defineRule, fail, notApplicable, pass, refTo, type Scene } from '../rule.ts';
 
 export const readFailed = defineRule({
   id: 'read-failed',
@@ -41,6 +43,7 @@ export const readFailed = defineRule({
       "The API server fails these requests, or takes too long over them. Its error is in the evidence; a conversion error there means that Karpenter's webhook is down or cut off.",
     impact: "The checks that need those objects are unknown. Karpenter's own lists may be failing too.",
     remedy: [
+      ...upgradeRelay(scene),
       safe(
         'Repeat the read, and mend what its error names until it succeeds.',
         kubectl(scene)`get ${resources.join(',')} -A -o name`,
@@ -49,3 +52,8 @@ export const readFailed = defineRule({
     avoid: ['Do not switch off conversion to make a list work: NodeClaims then lose nodeClassRef.group.'],
   }),
 });
+
+const upgradeRelay = ({ origin, state }: Scene): Step[] =>
+  origin.type === 'eks' && unreadKinds(state).some(({ detail }) => detail.includes(RELAY_TOO_OLD))
+    ? onboard(origin, "With the auditor's version of karpwatch, write a script that upgrades the relay.")
+    : [];

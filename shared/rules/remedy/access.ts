@@ -1,13 +1,18 @@
 /** Steps that let karpwatch reach and read a cluster. */
 import type { Step } from '../../findings/finding.ts';
+import type { Origin } from '../../snapshot/cluster.ts';
 import type { Unread } from '../../snapshot/read.ts';
 import { ALL_KINDS, resourceOf } from '../../snapshot/state.ts';
 import { unique } from '../../text.ts';
 import type { Scene } from '../rule.ts';
-import { disruptive, kubectl, safe, sh } from './commands.ts';
+import { kubectl, safe, sh } from './commands.ts';
 
 /** The Kubernetes group that infra/rbac.yaml binds. */
 export const READER_GROUP = 'karpwatch';
+
+/** The reader's own words, by which a remedy knows that a relay is involved. */
+export const RELAY_TOO_OLD = 'is too old to read this kind';
+export const NO_POD_LOGS_BY_RELAY = "The pods' logs cannot be read through a relay.";
 
 const READ_CHECK = 'Check that the group may read: this prints yes. The next audit then closes this finding.';
 
@@ -53,28 +58,53 @@ export function regainAccess({ reason }: Unread, scene: Scene): Step[] {
 
   const { name, region } = origin.cluster;
   const { principal } = origin;
-  if (reason !== 'unauthorized' && reason !== 'denied') {
-    const opening = principal
-      ? "karpwatch's Lambda has no fixed address, so open the public endpoint to 0.0.0.0/0. If that is not acceptable, leave it closed and run karpwatch audit from inside the VPC."
-      : "Open port 443 to this machine: add its address to publicAccessCidrs, or for a private endpoint join the VPC and admit it in the cluster's security group.";
-    return [
-      safe(
-        'See who may reach the endpoint.',
-        sh`aws eks describe-cluster --name ${name} --region ${region} --query cluster.resourcesVpcConfig`,
-      ),
-      reason === 'unreachable' ? disruptive(opening) : safe('Mend what the error in the evidence names.'),
-      safe('Check that the next audit closes this finding.'),
-    ];
+  if (reason === 'unauthorized' || reason === 'denied') return [admit(reason, origin), ...grantReads(scene)];
+
+  const verify = safe('Check that the next audit closes this finding.');
+  if (reason !== 'unreachable') {
+    const role = onboard(
+      origin,
+      'If the error is that the reader role cannot be assumed, write a script that makes it.',
+    );
+    return [safe('Mend what the error in the evidence names.'), ...(principal ? role : []), verify];
+  }
+  const opening = principal
+    ? onboard(
+        origin,
+        'If the endpoint is private, or admits only some addresses, leave it so. Write a script that deploys a relay in its VPC, and admits port 443 from that relay.',
+      )
+    : [safe("Run karpwatch from a network that the endpoint admits, or with the right to invoke its VPC's relay.")];
+  return [
+    safe(
+      'See who may reach the endpoint.',
+      sh`aws eks describe-cluster --name ${name} --region ${region} --query cluster.resourcesVpcConfig`,
+    ),
+    ...opening,
+    verify,
+  ];
+}
+
+type EksOrigin = Extract<Origin, { type: 'eks' }>;
+
+function onboardCommand({ cluster, auditor }: EksOrigin): string {
+  const flags = auditor ? ['--auditor-account', auditor.account, '--auditor-region', auditor.region] : [];
+  return sh`karpwatch onboard ${[cluster.id, ...flags]}`;
+}
+
+export const onboard = (origin: EksOrigin, text: string): Step[] => [
+  safe(text, `${onboardCommand(origin)} > onboard.sh`),
+  safe('Read it, and run it. If a StackSet makes the reader role, write it with --no-member.', 'sh onboard.sh'),
+];
+
+function admit(reason: 'unauthorized' | 'denied', origin: EksOrigin): Step {
+  const { cluster, principal } = origin;
+  if (!principal) {
+    const text = `Have a cluster admin give your IAM role an access entry with the Kubernetes group ${READER_GROUP}.`;
+    return safe(text, 'aws sts get-caller-identity');
   }
   const verb = reason === 'unauthorized' ? 'create' : 'update';
-  const entry = principal
-    ? safe(
-        `Map the role to the group ${READER_GROUP}. A cluster in CONFIG_MAP mode takes a mapRoles row in aws-auth instead.`,
-        sh`aws eks ${verb}-access-entry --cluster-name ${name} --region ${region} --principal-arn ${principal} --kubernetes-groups ${READER_GROUP}`,
-      )
-    : safe(
-        `Have a cluster admin give your IAM role an access entry with the Kubernetes group ${READER_GROUP}.`,
-        'aws sts get-caller-identity',
-      );
-  return [entry, ...grantReads(scene)];
+  return safe(
+    `Map the role to the group ${READER_GROUP}. For a cluster in CONFIG_MAP mode, or for these steps as Terraform or YAML, use ${onboardCommand(origin)} instead.`,
+    sh`aws eks ${verb}-access-entry --cluster-name ${cluster.name} --region ${cluster.region} --principal-arn ${principal} --kubernetes-groups ${READER_GROUP}`,
+  );
 }
