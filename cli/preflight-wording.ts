@@ -69,6 +69,6 @@ export const limitsOf = ({ steps }: Preflight): string[] =>
     ? ["The controller's IAM policy, the charts' values and the manifests in Git: preflight reads only the cluster."]
     : [];
 
-/** How to take the first step, unless something blocks it. */
+/** How to take the first step, unless something blocks it or it does not lead to the target. */
 export const nextSteps = ({ next, blockers }: Preflight): Preflight['next'] =>
-  blockers.some(({ step }) => step === 1) ? [] : next;
+  blockers.some(({ step }) => step === 1 || step === null) ? [] : next;

@@ -13,20 +13,23 @@ export const V1_STOP = newestPatch('1.0.0');
 /** The release from which to go to 1.0. Any of 0.33 to 0.37 will do, at its newest patch. */
 export const lastBetaStop = (version: string): string => newestPatch(within(version, '<0.33.0') ? '0.37.0' : version);
 
-/** To get from before `gate` to it or beyond, a cluster stops at `stop`. */
-export const STOPS: { gate: string; stop(from: string): string; reason: string }[] = [
+/** To get from before `gate` to it or beyond, a cluster must run `from` at least, and best stops at `stop`. */
+export const STOPS: { gate: string; from: string; stop(running: string): string; reason: string }[] = [
   {
     gate: '0.33.0',
+    from: '0.32.0',
     stop: () => BETA_STOP,
     reason: 'Only 0.32 serves both the alpha kinds and v1beta1, so Provisioners become NodePools here.',
   },
   {
     gate: '1.0.0',
+    from: '0.33.0',
     stop: lastBetaStop,
     reason: '1.0 can be rolled back only to a newest patch, which also brings working conversion to v1.',
   },
   {
     gate: '1.1.0',
+    from: '1.0.0',
     stop: () => V1_STOP,
     reason: 'Only 1.0 rewrites the objects stored at v1beta1, which 1.1 cannot read.',
   },

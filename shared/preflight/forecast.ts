@@ -1,21 +1,13 @@
 /** Asks the audit's rules about the cluster as an upgrade would leave it. */
 import { firstAccepting, lineOf, minorOf, supportedRange, within } from '../karpenter/releases.ts';
 import { assess } from '../rules/engine.ts';
-import type { Scene } from '../rules/rule.ts';
+import { installOf, type Scene } from '../rules/rule.ts';
 import type { Rulebook } from '../rules/rulebook.ts';
 import { type Kind, resourceOf } from '../snapshot/state.ts';
 import { stopsBetween, type Versions } from './path.ts';
-import {
-  afterUpgrade,
-  crdChartDefault,
-  crdsFollow,
-  hasCrdChart,
-  imagePin,
-  type Today,
-  withImageKept,
-  withRelease,
-} from './projection.ts';
+import { afterUpgrade, crdChartDefault, withImageKept, withRelease } from './projection.ts';
 import { type Answer, joined, unanswered } from './report.ts';
+import { crdsFollow, crdsSurelyStay, hasCrdChart, imagePin, type Today } from './today.ts';
 
 interface Question {
   rule: string;
@@ -62,7 +54,12 @@ function questionsAbout(today: Today, version: string): Question[] {
     within(version, '>=1.1.0') && { rule: 'crd-stored-version', scene, blocks: true, restsOn: 'crds' },
     within(version, '>=1.1.0') && { rule: 'managed-fields-stale', scene, blocks: beforeV1Only },
     { rule: 'kubelet-compat-annotation', scene, blocks: within(from, '<1.6.0') },
-    !crdsFollow(today) && { rule: 'crd-missing', scene: withRelease(today, version), blocks: true, restsOn: 'crds' },
+    !crdsFollow(today) && {
+      rule: 'crd-missing',
+      scene: withRelease(today, version),
+      blocks: crdsSurelyStay(today),
+      restsOn: 'crds',
+    },
     (pin || !today.karpenter.install.ok) && {
       rule: 'version-skew',
       scene: withImageKept(today, version),
@@ -72,8 +69,13 @@ function questionsAbout(today: Today, version: string): Question[] {
   return questions.filter((question) => typeof question === 'object');
 }
 
-export const forecast = (today: Today, rulebook: Rulebook, version: string): Answer =>
-  joined(questionsAbout(today, version).map((question) => ask(question, rulebook)));
+export function forecast(today: Today, rulebook: Rulebook, version: string): Answer {
+  const answers = questionsAbout(today, version).map((question) => ask(question, rulebook));
+  const mustConvert = within(today.karpenter.release.version, '<1.0.0') && within(version, '>=1.0.0');
+  if (mustConvert && installOf(today)?.webhooks === 'unknown')
+    answers.push(unanswered('nodeclassref-incomplete', 'DISABLE_WEBHOOK is set from a ConfigMap or Secret', true));
+  return joined(answers);
+}
 
 /** Judges the two versions that were asked for. One that was not asked to move is taken to stay. */
 export function forecastRange(today: Today, rulebook: Rulebook, { karpenter, kubernetes }: Versions): Answer {

@@ -32,7 +32,7 @@ function upgradeControlPlane(today: Scene, version: string): Step {
     ? destructive(
         text,
         aws(today)`eks update-cluster-version --name ${name} --kubernetes-version ${version}`,
-        `your workloads and add-ons are ready for ${version} too`,
+        `the AWS account and region are this cluster's, and its workloads and add-ons are ready for ${version}`,
       )
     : disruptive(text);
 }

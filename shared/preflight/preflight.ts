@@ -14,9 +14,9 @@ import { examine } from './changes/change.ts';
 import { FORECAST_RULES, forecast, forecastRange } from './forecast.ts';
 import { instructionsFor } from './instructions.ts';
 import { crosses, type Hop, planPath, type Versions } from './path.ts';
-import type { Today } from './projection.ts';
 import { type Answer, type Concern, joined, type PathStep, type Preflight } from './report.ts';
 import { named } from './target.ts';
+import type { Today } from './today.ts';
 
 /** Every id that a blocker or a warning can have. */
 export const CHECK_IDS: readonly string[] = [...FORECAST_RULES, ...CHANGES.map(({ id }) => id)];

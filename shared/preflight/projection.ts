@@ -3,11 +3,11 @@
  * is assumed, and nothing that an earlier step would mend given time: a pull request can skip that step.
  */
 import type { Install } from '../karpenter/install.ts';
-import { isGitOps, ownerOf } from '../karpenter/owner.ts';
-import { knowsDigestOf, releaseOfDigest, within } from '../karpenter/releases.ts';
+import { ownerOf } from '../karpenter/owner.ts';
+import { within } from '../karpenter/releases.ts';
 import { KUBELET_ANNOTATION } from '../karpenter/upgrades.ts';
 import { ADMISSION_WEBHOOK_NAMES, CONVERTED_CRDS, type Release, releaseOf } from '../karpenter/webhooks.ts';
-import { crdOwner, sourceOf } from '../rules/remedy/charts.ts';
+import { crdOwner } from '../rules/remedy/charts.ts';
 import { installOf, type Scene } from '../rules/rule.ts';
 import { NO_LOG } from '../snapshot/log.ts';
 import {
@@ -21,9 +21,7 @@ import {
 } from '../snapshot/objects.ts';
 import { itemsIfRead, narrowed, type Read, read } from '../snapshot/read.ts';
 import type { ClusterState } from '../snapshot/state.ts';
-
-/** A cluster whose release is known. */
-export type Today = Scene & { karpenter: { release: Release } };
+import { hasCrdChart, type Today, webhooksToday } from './today.ts';
 
 type Address = { name: string; namespace: string; port: number };
 
@@ -55,14 +53,14 @@ export function withRelease(
   };
 }
 
-/** Both charts are at `version`. Conversion that is new goes to `address`, by default the one that the CRDs' source gives. */
+/** Both charts are at `version`. New conversion goes to `address`, by default the one that the CRDs' source gives. */
 export function afterUpgrade(today: Today, version: string, address?: Address): Scene {
   const { state } = today;
   const release = releaseOf(version);
   const webhooks = webhooksAfter(today, release);
   const services = mapped(state.services, (service) => serviceAfter(service, today, webhooks));
-  const conversion = conversionAfter(today, release, webhooks, address ?? addressFromSource(today, services));
-  const crds = mapped(state.crds, (crd) => crdAfter(crd, release, conversion(crd)));
+  const target = address ?? addressFromSource(today, services);
+  const crds = mapped(state.crds, (crd) => crdAfter(crd, release, conversionAfter(crd, today, release, target)));
   const outlives = (config: WebhookConfig): boolean => !isPruned(config, today, renderedBy(release, webhooks));
   return withRelease(
     today,
@@ -78,15 +76,7 @@ export function afterUpgrade(today: Today, version: string, address?: Address): 
   );
 }
 
-/** Whether the chart runs webhooks today. Where the variable cannot be read, its port is the best witness. */
-function webhooksToday(today: Today): boolean {
-  const install = installOf(today);
-  const { version, webhooksOnByDefault } = today.karpenter.release;
-  if (!install || within(version, '<0.32.0')) return webhooksOnByDefault;
-  return install.webhooks !== 'off' && install.chartHasWebhooks;
-}
-
-/** A switch that differs from its default was set, and stays. Off is never assumed to end at 1.0: the harm is permanent. */
+/** A switch that differs from its default was set, and stays. So does off at 1.0, where a wrong guess is for good. */
 function webhooksAfter(today: Today, release: Release): boolean {
   if (!release.hasWebhookServer) return false;
   const on = webhooksToday(today);
@@ -122,22 +112,6 @@ function serviceAfter(service: Service, today: Today, webhooks: boolean): Servic
   return { ...service, spec: { ports: webhooks ? [WEBHOOK_PORT] : [] } };
 }
 
-/** Helm marks what it renders from a template, but not what it takes from the main chart's crds/ folder. */
-const fromTemplate = ({ state }: Scene): boolean =>
-  itemsIfRead(state.crds).some(({ metadata }) => 'meta.helm.sh/release-name' in metadata.annotations);
-
-/** Whether a tool applies the CRDs again at each upgrade. Helm does not for crds/, and by default nor does Flux. */
-export function crdsFollow(today: Scene): boolean {
-  const owner = crdOwner(today);
-  return fromTemplate(today) || owner?.tool === 'argocd' || (owner?.tool === 'flux' && owner.kind === 'Kustomization');
-}
-
-/** Whether the CRDs come from karpenter-crd, the only source whose conversion can be aimed. */
-export function hasCrdChart(today: Scene): boolean {
-  const [crds, controller] = [crdOwner(today), installOf(today)?.owner];
-  return fromTemplate(today) || (isGitOps(crds) && !(isGitOps(controller) && sourceOf(controller) === sourceOf(crds)));
-}
-
 function addressFromSource(today: Today, services: Read<Service[]>): Address {
   const install = installOf(today);
   if (!install || !hasCrdChart(today)) return MAIN_CHART_ADDRESS;
@@ -153,20 +127,18 @@ export function crdChartDefault(today: Today): Address {
   return { ...MAIN_CHART_ADDRESS, ...(namespace && { namespace }) };
 }
 
-/** A CRD that serves both versions has made its choice of conversion, and keeps it. */
-const hasChosen = (crd: Crd): boolean => conversionClient(crd) !== undefined || servedVersions(crd).length > 1;
+const servesBothUnconverted = (crd: Crd): boolean =>
+  CONVERTED_CRDS.includes(nameOf(crd)) && servedVersions(crd).length > 1 && !conversionClient(crd);
 
-const conversionAfter =
-  (today: Today, release: Release, webhooks: boolean, service: Address) =>
-  (crd: Crd): Crd['spec']['conversion'] => {
-    const chosen =
-      hasChosen(crd) &&
-      (conversionClient(crd) || today.karpenter.release.webhooksOnByDefault || within(release.version, '>=1.0.0'));
-    if (release.converts && chosen) return crd.spec.conversion;
-    return release.converts && webhooks
-      ? { strategy: 'Webhook', webhook: { clientConfig: { caBundle: undefined, service } } }
-      : { strategy: 'None' };
-  };
+/** Conversion keeps its target, and like the webhook stays off where that was a choice, or at 1.0. */
+function conversionAfter(crd: Crd, today: Today, release: Release, service: Address): Crd['spec']['conversion'] {
+  if (release.converts && conversionClient(crd)) return crd.spec.conversion;
+  const staysOff =
+    servesBothUnconverted(crd) && (today.karpenter.release.webhooksOnByDefault || within(release.version, '>=1.0.0'));
+  return release.converts && webhooksAfter(today, release) && !staysOff
+    ? { strategy: 'Webhook', webhook: { clientConfig: { caBundle: undefined, service } } }
+    : { strategy: 'None' };
+}
 
 function crdAfter(crd: Crd, { version, converts }: Release, conversion: Crd['spec']['conversion']): Crd {
   if (!CONVERTED_CRDS.includes(nameOf(crd))) return crd;
@@ -184,9 +156,7 @@ function crdAfter(crd: Crd, { version, converts }: Release, conversion: Crd['spe
 function objectsAtV1(today: Today): Pick<ClusterState, 'nodePools' | 'nodeClaims'> {
   const { nodePools, nodeClaims, crds } = today.state;
   const apiVersion = 'karpenter.sh/v1';
-  const converting =
-    webhooksToday(today) &&
-    itemsIfRead(crds).every((crd) => !CONVERTED_CRDS.includes(nameOf(crd)) || !hasChosen(crd) || conversionClient(crd));
+  const converting = webhooksToday(today) && !itemsIfRead(crds).some(servesBothUnconverted);
   const stored = (readAt: string): boolean =>
     readAt !== apiVersion || within(today.karpenter.release.version, '<1.0.0');
   const refAfter = (ref: NodeClassRef, readAt: string): NodeClassRef =>
@@ -209,16 +179,6 @@ function objectsAtV1(today: Today): Pick<ClusterState, 'nodePools' | 'nodeClaims
       return { ...pool, apiVersion, metadata: { ...metadata, annotations }, spec: { ...spec, template } };
     }),
   };
-}
-
-/** How sure a read can be that the image is set apart from the chart, and so will not follow it. */
-export function imagePin(today: Today): 'overriding' | 'set-by-hand' | undefined {
-  const { version } = today.karpenter.release;
-  const { digest, tagVersion, chartVersion } = installOf(today) ?? {};
-  if ([tagVersion, chartVersion].some((claimed) => claimed && claimed !== version))
-    return digest ? 'overriding' : 'set-by-hand';
-  const foreign = digest && (!tagVersion || (knowsDigestOf(version) && !releaseOfDigest(digest)));
-  return foreign ? 'set-by-hand' : undefined;
 }
 
 /** The chart is at `version`, and the binary is still today's. */

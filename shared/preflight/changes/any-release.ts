@@ -1,6 +1,6 @@
 /** What can go wrong with the charts, whichever release they go to. */
-import { minorOf, newestPatch, within } from '../../karpenter/releases.ts';
-import { BAD_RELEASES, BETA_STOP, V1_STOP } from '../../karpenter/upgrades.ts';
+import { lineOf, minorOf, newestPatch, within } from '../../karpenter/releases.ts';
+import { BAD_RELEASES, STOPS } from '../../karpenter/upgrades.ts';
 import { matchCrds, stopAt } from '../../rules/remedy/charts.ts';
 import { destructive, kubectl, safe } from '../../rules/remedy/commands.ts';
 import { configRef, configResource, karpenterConfigs } from '../../rules/webhooks/admission.ts';
@@ -8,7 +8,8 @@ import { type Crd, type FieldTree, nameOf } from '../../snapshot/objects.ts';
 import { resourceOf } from '../../snapshot/state.ts';
 import { listed } from '../../text.ts';
 import { crosses, type Hop } from '../path.ts';
-import { crdsFollow, droppedWebhooks } from '../projection.ts';
+import { droppedWebhooks } from '../projection.ts';
+import { crdsFollow, crdsSurelyStay } from '../today.ts';
 import { type Change, defineChange, refsTo } from './change.ts';
 
 const movesKarpenter = ({ moves }: Hop): boolean => moves === 'karpenter';
@@ -33,18 +34,18 @@ const badRelease = defineChange({
 /** The last resort, for a cluster in which the objects that prove it are unread, or absent. */
 const stopNotMade = defineChange({
   id: 'mandatory-stop',
-  at: (hop) => crosses(hop, '0.33.0') || crosses(hop, '1.1.0'),
+  at: movesKarpenter,
   blocks: true,
   explainedBy: ['alpha-objects-left', 'crd-stored-version'],
   needs: [],
   effect(_, today, hop) {
-    const [line, stop] = crosses(hop, '0.33.0') ? ['0.32', BETA_STOP] : ['1.0', V1_STOP];
     const { version } = today.karpenter.release;
-    if (within(version, `>=${line}.0`)) return undefined;
+    const skipped = STOPS.find(({ gate, from }) => crosses(hop, gate) && within(version, `<${from}`));
+    if (!skipped) return undefined;
     return {
-      title: `Karpenter ${version} cannot go to ${hop.to.karpenter} without running ${line} first`,
-      cause: `${line} is the only release that serves both the old API and the new one.`,
-      remedy: stopAt(today, stop, 'and run preflight again there'),
+      title: `Karpenter ${version} cannot go straight to ${hop.to.karpenter}`,
+      cause: `Karpenter supports an upgrade to ${lineOf(skipped.gate)} or later only from ${lineOf(skipped.from)} or later.`,
+      remedy: stopAt(today, skipped.stop(version), 'and run preflight again there'),
     };
   },
 });
@@ -86,14 +87,16 @@ const crdsBehind = defineChange({
         ? `The CRDs are older than Karpenter ${version}`
         : 'Nothing upgrades the CRDs along with the controller',
       cause: [
-        crdsFollow(today) ? '' : 'Helm installs those of the main chart once, and never again.',
+        crdsFollow(today)
+          ? ''
+          : 'Helm installs those of the main chart only once, and so does Flux unless it is told otherwise.',
         missing.length > 0 ? lack : '',
         vital ? 'Without status.conditions no EC2NodeClass becomes ready, and no node is launched.' : '',
       ]
         .filter(Boolean)
         .join(' '),
       objects: refsTo('CustomResourceDefinition', crds),
-      mild: !vital,
+      mild: !vital || !(behind || crdsSurelyStay(today)),
       remedy: behind
         ? matchCrds(today, `Install the CRDs of ${version}.`)
         : vital

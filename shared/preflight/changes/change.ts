@@ -12,8 +12,8 @@ import { type Kind, lockout, type ObjectOf, resourceOf } from '../../snapshot/st
 import type { ClusterNode, Workload } from '../../snapshot/survey.ts';
 import { clip, oneLine } from '../../text.ts';
 import { crosses, type Hop } from '../path.ts';
-import type { Today } from '../projection.ts';
 import { type Answer, unanswered } from '../report.ts';
+import type { Today } from '../today.ts';
 
 const MOST_OBJECTS = 20;
 

@@ -9,7 +9,7 @@ import { nameOf } from '../../snapshot/objects.ts';
 import { itemsIfRead } from '../../snapshot/read.ts';
 import { isClusterDns, selectorsOf } from '../../snapshot/survey.ts';
 import { crosses } from '../path.ts';
-import type { Today } from '../projection.ts';
+import type { Today } from '../today.ts';
 import { controllerOf, defineChange, deploymentRef, driftIsOn, refsTo } from './change.ts';
 
 const PROVISIONER_LABEL = 'karpenter.sh/provisioner-name';

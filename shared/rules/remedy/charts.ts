@@ -68,7 +68,13 @@ export function crdOwner(scene: Scene): Owner | undefined {
   return owner?.tool === 'none' && isGitOps(installer) ? installer : owner;
 }
 
-/** Those that the running release came with. */
+/** A cluster has these only if it was installed, or had its CRDs upgraded, since. karpwatch does not read them. */
+const LATER_CRDS = [
+  { name: 'nodeoverlays.karpenter.sh', since: '1.7.0' },
+  { name: 'capacitybuffers.autoscaling.x-k8s.io', since: '1.14.0' },
+];
+
+/** Those that the running release cannot start without. */
 function existingCrds({ karpenter: { release } }: Scene): string[] {
   const runs = (range: string): boolean => within(release?.version ?? '1.0.0', range);
   return [
@@ -110,23 +116,26 @@ export function installCrds(scene: Scene, install: Install, version: string, pur
 
   const { release, namespace } =
     owner.tool === 'helm' ? owner : { release: 'karpenter-crd', namespace: install.namespace };
-  const existing = existingCrds(scene);
-  const adopt = safe(
-    'Let Helm take over the existing CRDs.',
+  const adopt = (crds: string[]): string =>
     [
-      kubectl(scene)`label crd ${existing} app.kubernetes.io/managed-by=Helm --overwrite`,
+      kubectl(scene)`label crd ${crds} app.kubernetes.io/managed-by=Helm --overwrite`,
       kubectl(
         scene,
-      )`annotate crd ${existing} meta.helm.sh/release-name=${release} meta.helm.sh/release-namespace=${namespace} --overwrite`,
-    ].join(' && '),
-  );
+      )`annotate crd ${crds} meta.helm.sh/release-name=${release} meta.helm.sh/release-namespace=${namespace} --overwrite`,
+    ].join(' && ');
+  const adoption = [
+    safe('Let Helm take over the existing CRDs.', adopt(existingCrds(scene))),
+    ...LATER_CRDS.filter(({ since }) => within(scene.karpenter.release?.version ?? '1.0.0', `>=${since}`)).map(
+      ({ name }) => safe(`Do the same for ${name}. If it is not found, go on.`, adopt([name])),
+    ),
+  ];
   const upgrade = disruptive(
     purpose,
     helm(
       scene,
     )`upgrade --install ${release} ${chart.source} --version ${chart.version} ${['-n', namespace, ...setFlags(values)]}`,
   );
-  return ownRelease ? [upgrade] : [adopt, upgrade];
+  return ownRelease ? [upgrade] : [...adoption, upgrade];
 }
 
 /** Brings the CRDs to `version`, or to the release that runs. Helm never upgrades those of the main chart. */

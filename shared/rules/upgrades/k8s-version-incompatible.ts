@@ -65,7 +65,7 @@ export const k8sVersionIncompatible = defineRule({
       confidence: upgrading || sightings.length > 0 ? 'confirmed' : 'latent',
       severity: panics ? 'critical' : 'warning',
       evidence: [
-        `The cluster ${upgrading ? `is going to Kubernetes ${kubernetes}` : `runs Kubernetes ${running}`}; ${release.version} accepts ${range.oldest} to ${range.newest}.`,
+        `The cluster ${today ? 'would run' : upgrading ? 'is going to' : 'runs'} Kubernetes ${kubernetes}; ${release.version} accepts ${range.oldest} to ${range.newest}.`,
       ],
       sightings,
       links: { explains: panics },
@@ -125,7 +125,7 @@ export const k8sVersionIncompatible = defineRule({
       : `Wait for a release that supports Kubernetes ${kubernetes}. karpwatch knows of none; a newer karpwatch may.`;
     return {
       title: `Karpenter ${to} does not support Kubernetes ${kubernetes}`,
-      cause: `It supports ${oldest} to ${newest}.`,
+      cause: `It supports Kubernetes ${oldest} to ${newest}.`,
       remedy: [
         disruptive(
           minorOf(kubernetes) < minorOf(oldest) ? `Take Kubernetes to ${oldest} first, as the path shows.` : advice,

@@ -75,7 +75,7 @@ export const versionSkew = defineRule({
     cause:
       by === 'chart'
         ? "The values set controller.image, which outlasts a change of the chart's version."
-        : "The image's digest is not the one that its chart and tag bring, so it is set somewhere else. A digest overrides any tag.",
+        : 'The image is set apart from the chart, and its digest decides what runs whatever the tag says.',
     remedy: [
       ...installController(today, running, `Install the published chart of ${running}, which pins its own image.`),
       checkReady(today),

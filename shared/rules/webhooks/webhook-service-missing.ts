@@ -1,5 +1,6 @@
 import type { Step } from '../../findings/finding.ts';
 import type { Install } from '../../karpenter/install.ts';
+import { isGitOps } from '../../karpenter/owner.ts';
 import { newestPatch } from '../../karpenter/releases.ts';
 import { CONVERTED_CRDS, type Release } from '../../karpenter/webhooks.ts';
 import {
@@ -137,6 +138,10 @@ export const webhookServiceMissing = defineRule({
         safe(
           `When karpenter-crd goes to ${to}, set webhook.enabled=true, webhook.serviceName=${install.service} and webhook.serviceNamespace=${install.namespace}.`,
         ),
+        // Argo CD need not mark a CRD, so the cluster may never show which chart it came from.
+        ...(isGitOps(crdOwner(today))
+          ? [safe('If Git already has all that, pass --allow webhook-service-missing.')]
+          : []),
       ],
     };
   },
