@@ -3,6 +3,7 @@ import { describe } from 'vitest';
 import { parse } from 'yaml';
 import { testFaultsOn } from '../servers/cluster-suite.ts';
 import { programs } from '../servers/kubernetes.ts';
+import { testUpgradesWith } from '../servers/upgrades.ts';
 import { reference } from './folder.ts';
 
 function realCrds(release) {
@@ -16,4 +17,5 @@ function realCrds(release) {
 describe.skipIf(!programs)("with Karpenter's own CRDs", () => {
   testFaultsOn('1.29.4', realCrds);
   testFaultsOn('1.34.3', realCrds);
+  testUpgradesWith(realCrds);
 });

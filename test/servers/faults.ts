@@ -19,8 +19,8 @@ const DEPLOYMENT = {
 };
 
 /** The API server takes a moment to act on a new webhook or CRD. */
-const eventually = (action) => vi.waitFor(action, PATIENCE);
-const errorOf = (action) =>
+export const eventually = (action) => vi.waitFor(action, PATIENCE);
+export const errorOf = (action) =>
   eventually(() =>
     action().then(
       () => Promise.reject(new Error('it succeeded')),
@@ -30,7 +30,7 @@ const errorOf = (action) =>
 const touch = (kubernetes, object) =>
   kubernetes.patch(object, { metadata: { annotations: { touched: String(Date.now()) } } });
 
-const installCrds = ({ kubernetes, crds }, release, conversion) =>
+export const installCrds = ({ kubernetes, crds }, release, conversion) =>
   kubernetes.applyAll(withConversion(crds(release), conversion));
 
 async function installAlpha(cluster) {
@@ -38,13 +38,13 @@ async function installAlpha(cluster) {
   await cluster.kubernetes.applyAll(admissionConfigs('0.27.0', { caBundle: cluster.karpenter.caBundle }));
 }
 
-async function installV1(cluster) {
+export async function installV1(cluster) {
   await installCrds(cluster, '1.0.2', conversionTo({ caBundle: cluster.karpenter.caBundle }));
   await cluster.kubernetes.apply(nodeClaim('sound'));
 }
 
 /** 0.37.0, whose webhooks are off, with NodeClaims stored at v1beta1. */
-async function installBeta(cluster) {
+export async function installBeta(cluster) {
   await installCrds(cluster, '0.37.3');
   for (const name of ['old-a', 'old-b']) {
     await cluster.kubernetes.apply({ apiVersion: 'v1', kind: 'Node', metadata: { name: `node-${name}` } });

@@ -13,8 +13,8 @@ function convert(object, apiVersion) {
   // Like the real converter, this fails on the partial object that a server-side apply sends.
   const spec = object.kind === 'NodePool' ? converted.spec.template.spec : converted.spec;
   spec.nodeClassRef.group = apiVersion.endsWith('/v1') ? 'karpenter.k8s.aws' : undefined;
-  // These differ between the versions, and their defaults will do.
-  spec.expireAfter = undefined;
+  // These differ between the versions, and their defaults will do. A NodeClaim's spec is immutable, so it needs its own.
+  spec.expireAfter = object.kind === 'NodeClaim' && apiVersion.endsWith('/v1') ? '720h' : undefined;
   converted.spec.disruption = undefined;
   return converted;
 }
