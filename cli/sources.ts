@@ -10,7 +10,7 @@ import { STANDARD_INPUT } from '../shared/files/decode.ts';
 import { type Cluster, namedCluster } from '../shared/snapshot/cluster.ts';
 import { NO_LOG } from '../shared/snapshot/log.ts';
 import { type ClusterState, lockout } from '../shared/snapshot/state.ts';
-import { checked, regionName, repeated, zonedTime } from './flags.ts';
+import { checked, nonEmpty, regionName, repeated, zonedTime } from './flags.ts';
 
 export interface SourceOptions {
   cluster?: string;
@@ -26,9 +26,6 @@ export interface SourceOptions {
   /** Not a flag: whether to list a live cluster's pods and nodes too. */
   survey?: boolean;
 }
-
-/** An unset shell variable must not quietly select the default cluster. */
-export const nonEmpty = checked((value) => value || undefined, 'a value');
 
 export const addClusterOptions = (command: Command): Command =>
   command
