@@ -1,0 +1,180 @@
+/** The built functions, run on their schedules and queues as the template says, against a simulated fleet. */
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { unzipSync } from 'fflate';
+import { configSchema } from '../../../shared/config/schema.ts';
+import { unique } from '../../../shared/text.ts';
+import { minutes, seconds } from '../../../shared/time.ts';
+import { NOW } from '../../support/objects.ts';
+import { scratchFolder } from '../measure.ts';
+import { apiOf } from './clusters.ts';
+import { installNetwork, wait } from './network.ts';
+import { simulatedAws } from './services.ts';
+
+export const HOME = { account: '123456789012', region: 'us-east-1' };
+/** Lambda gives a function a whole processor at this many megabytes. */
+export const ONE_PROCESSOR = 1769;
+
+export const resourcesIn = (template, type) =>
+  Object.entries(template.Resources).flatMap(([id, { Type, Properties }]) =>
+    Type === type ? { id, ...Properties } : [],
+  );
+
+/** SQS: a delay, FIFO's groups and its memory of repeats, and Lambda's limit on how many run at once. */
+function queueFor(consumer, concurrency) {
+  const [waiting, busyGroups, seen] = [[], new Set(), new Set()];
+  let running = 0;
+
+  function pump() {
+    while (running < concurrency) {
+      const index = waiting.findIndex(({ MessageGroupId }) => !busyGroups.has(MessageGroupId));
+      if (index < 0) return;
+      const [{ MessageBody, MessageGroupId, queuedAt }] = waiting.splice(index, 1);
+      if (MessageGroupId) busyGroups.add(MessageGroupId);
+      running++;
+      consumer({ messageId: randomUUID(), body: MessageBody, attributes: {} }, queuedAt).finally(() => {
+        running--;
+        busyGroups.delete(MessageGroupId);
+        pump();
+      });
+    }
+  }
+
+  return {
+    length: () => waiting.length,
+    async add({ DelaySeconds = 0, MessageDeduplicationId: id, ...message }) {
+      if (id && seen.has(id)) return;
+      seen.add(id);
+      await wait(seconds(DelaySeconds) + 20);
+      waiting.push({ ...message, queuedAt: Date.now() });
+      pump();
+    },
+  };
+}
+
+/** Instances of one function. Each has its own copy of the bundle, and so its own sessions and connections. */
+async function poolOf(name, size, config) {
+  const folder = join(scratchFolder(), name);
+  mkdirSync(folder);
+  writeFileSync(join(folder, 'index.mjs'), unzipSync(readFileSync(`.build/${name}.zip`))['index.mjs']);
+  writeFileSync(join(folder, 'config.json'), JSON.stringify(config));
+  const idle = [];
+  for (let instance = 0; instance < size; instance++)
+    idle.push((await import(`${pathToFileURL(join(folder, 'index.mjs'))}?${instance}`)).handler);
+  return idle;
+}
+
+/**
+ * `clusters` each have an account, a region and a name, and may hang or log an error every so often. `thinking` is
+ * the processor time of one audit, which the virtual clock would otherwise leave out.
+ */
+export async function simulate(template, { clusters, nodes, thinking = 0 }) {
+  const counts = {};
+  const count = (what, amount) => {
+    counts[what] = (counts[what] ?? 0) + amount;
+  };
+  const queues = new Map();
+  const audits = [];
+  const [aws, api] = [simulatedAws({ clusters, queues, count }), apiOf(nodes)];
+  const hanging = new Set(clusters.filter(({ hangs }) => hangs).map(({ name }) => `${name}.invalid`));
+  const network = installNetwork(NOW, (request, body) => {
+    if (!request.headers.authorization.startsWith('Bearer')) return aws(request, body);
+    if (hanging.has(request.headers.host)) return undefined;
+    const reply = api(request.url);
+    count('Kubernetes requests', 1);
+    count('bytes read', reply.body.length);
+    return reply;
+  });
+
+  const functions = resourcesIn(template, 'AWS::Lambda::Function');
+  const nameIn = (value) =>
+    Object.entries(template.Resources[value.Ref]?.Properties ?? {}).find(([key]) =>
+      /(?:Queue|Table)Name/.test(key),
+    )?.[1];
+  Object.assign(process.env, {
+    ...Object.fromEntries(
+      Object.entries(functions[0].Environment.Variables).map(([key, value]) => [key, nameIn(value) ?? 'karpwatch']),
+    ),
+    KARPWATCH_PARTITION: 'aws',
+    KARPWATCH_ACCOUNT: HOME.account,
+    AWS_REGION: HOME.region,
+    AWS_ACCESS_KEY_ID: HOME.account,
+    AWS_SECRET_ACCESS_KEY: 'simulated',
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+  });
+  const config = configSchema.parse({
+    accounts: unique([HOME, ...clusters].map(({ account }) => account)),
+    regions: unique([HOME, ...clusters].map(({ region }) => region)),
+  });
+
+  for (const { id, FunctionName, MemorySize, Timeout } of functions) {
+    const name = FunctionName.replace('karpwatch-', '');
+    const mappings = resourcesIn(template, 'AWS::Lambda::EventSourceMapping').filter(
+      (one) => one.FunctionName['Fn::GetAtt'][0] === id,
+    );
+    const schedule = resourcesIn(template, 'AWS::Events::Rule').find(
+      (one) => one.Targets[0].Arn['Fn::GetAtt'][0] === id,
+    )?.ScheduleExpression;
+    const idle = await poolOf(
+      name,
+      mappings.reduce((sum, { ScalingConfig }) => sum + ScalingConfig.MaximumConcurrency, schedule ? 1 : 0),
+      config,
+    );
+
+    async function invoke(event) {
+      const [handler, began] = [idle.pop(), Date.now()];
+      const context = {
+        awsRequestId: randomUUID(),
+        getRemainingTimeInMillis: () => began + seconds(Timeout) - Date.now(),
+      };
+      const result = await handler(event, context);
+      count('invocations', 1);
+      count('GB-seconds waiting', ((Date.now() - began) / 1000) * (MemorySize / 1024));
+      if (name === 'audit') await wait((thinking * ONE_PROCESSOR) / MemorySize);
+      count('failed messages', result?.batchItemFailures.length ?? 0);
+      count('overruns', Number(context.getRemainingTimeInMillis() < 0));
+      idle.push(handler);
+    }
+
+    for (const { EventSourceArn, ScalingConfig } of mappings) {
+      async function consume(record, queuedAt) {
+        await invoke({ Records: [record] });
+        if (name === 'audit') audits.push({ ...JSON.parse(record.body), queuedAt, endedAt: Date.now() });
+      }
+      queues.set(nameIn({ Ref: EventSourceArn['Fn::GetAtt'][0] }), queueFor(consume, ScalingConfig.MaximumConcurrency));
+    }
+    const [, every, unit] = /^rate\((\d+) (minute|hour)/.exec(schedule) ?? [];
+    const tick = () => {
+      setTimeout(tick, minutes(every * (unit === 'hour' ? 60 : 1)));
+      invoke({ id: String(Date.now()) });
+    };
+    if (every) setTimeout(tick, 0);
+  }
+
+  /** Runs on for a span, and returns what was counted in it. `log` has the functions' log lines. */
+  async function runFor(span) {
+    const [write, log, used, served] = [
+      [process.stdout.write, process.stderr.write],
+      [],
+      process.cpuUsage(),
+      network.serverTime,
+    ];
+    for (const what of Object.keys(counts)) delete counts[what];
+    process.stdout.write = process.stderr.write = (line) => log.push(String(line));
+    try {
+      await network.runUntil(Date.now() + span - 1);
+      await network.runUntil(Date.now() + 1);
+    } finally {
+      [process.stdout.write, process.stderr.write] = write;
+    }
+    const { user, system } = process.cpuUsage(used);
+    const processorTime = (user + system) / 1000 - (network.serverTime - served);
+    const backlog = [...queues.values()].reduce((sum, queue) => sum + queue.length(), 0);
+    return { counts: { ...counts }, audits: audits.splice(0), log, processorTime, backlog };
+  }
+
+  return { runFor, stop: network.uninstall };
+}
