@@ -9,7 +9,9 @@ const filesIn = (folder) =>
     .map((file) => join(folder, file))
     .filter((file) => /\.\w+$/.test(file));
 
-test.for(Object.entries(generatedDocs()))('%s is what npm run generate writes', ([path, content]) => {
+const generated = await generatedDocs();
+
+test.for(Object.entries(generated))('%s is what npm run generate writes', ([path, content]) => {
   expect(readFileSync(path, 'utf8')).toBe(content);
 });
 
@@ -26,7 +28,7 @@ test('every rule has a file of its name, and tests', () => {
 });
 
 test('no page is left of a rule that is gone', () => {
-  expect(filesIn('docs/rules').filter((page) => !(page in generatedDocs()))).toEqual([]);
+  expect(filesIn('docs/rules').filter((page) => !(page in generated))).toEqual([]);
 });
 
 test("the manual's links lead somewhere", () => {
