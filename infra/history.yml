@@ -1,4 +1,4 @@
-# The audit history, which outlives the stack.
+# The audit history and the key that seals it, which outlive the stack, and those who may seal and review it.
 Resources:
   HistoryBucket:
     Type: AWS::S3::Bucket
@@ -8,6 +8,11 @@ Resources:
       BucketName: !Sub karpwatch-history-${AWS::AccountId}-${AWS::Region}
       VersioningConfiguration:
         Status: Enabled
+      ObjectLockEnabled: true
+      ObjectLockConfiguration:
+        ObjectLockEnabled: Enabled
+        Rule:
+          DefaultRetention: ${self:custom.settings.historyRetention}
       BucketEncryption:
         ServerSideEncryptionConfiguration:
           - BucketKeyEnabled: true
@@ -39,8 +44,219 @@ Resources:
             Condition:
               Bool:
                 aws:SecureTransport: "false"
+          # Object Lock guards versions. It would let a delete marker or a newer version hide one.
+          - Sid: NoDeletes
+            Effect: Deny
+            Principal: "*"
+            Action: [s3:DeleteObject, s3:DeleteObjectVersion]
+            Resource: !Sub ${HistoryBucket.Arn}/*
+          - Sid: NoOverwrites
+            Effect: Deny
+            Principal: "*"
+            Action: s3:PutObject
+            Resource: !Sub ${HistoryBucket.Arn}/*
+            Condition:
+              "Null":
+                s3:if-none-match: "true"
+          # Roles go by name here and below, since these policies outlive them.
+          - Sid: OnlyDeliverWritesRecords
+            Effect: Deny
+            Principal: "*"
+            Action: s3:PutObject
+            Resource: !Sub ${HistoryBucket.Arn}/history/records/*
+            Condition:
+              ArnNotEquals:
+                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/karpwatch-deliver-${AWS::Region}
+          - Sid: OnlySealWritesDigests
+            Effect: Deny
+            Principal: "*"
+            Action: s3:PutObject
+            Resource: !Sub ${HistoryBucket.Arn}/history/digests/*
+            Condition: &unlessSeal
+              ArnNotEquals:
+                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/karpwatch-seal-${AWS::Region}
+
+  SigningKey:
+    Type: AWS::KMS::Key
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Description: Signs the digests of karpwatch's history
+      KeySpec: ECC_NIST_P256
+      KeyUsage: SIGN_VERIFY
+      KeyPolicy:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: LetIamDecide
+            Effect: Allow
+            Principal: &account
+              AWS: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:root
+            Action: kms:*
+            Resource: "*"
+          - Sid: OnlySealSigns
+            Effect: Deny
+            Principal: "*"
+            Action: kms:Sign
+            Resource: "*"
+            Condition: *unlessSeal
+
+  SigningKeyAlias:
+    Type: AWS::KMS::Alias
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      AliasName: alias/karpwatch-history
+      TargetKeyId: !Ref SigningKey
+
+  SealRole:
+    Type: AWS::IAM::Role
+    Properties:
+      RoleName: !Sub karpwatch-seal-${AWS::Region}
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal:
+              Service: lambda.amazonaws.com
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: seal
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt SealLogGroup.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt EventDeadLetters.Arn
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !GetAtt StateTable.Arn
+                Condition:
+                  ForAllValues:StringEquals:
+                    dynamodb:LeadingKeys: [chain, outbox]
+              # To set a broken chain back to its sealed head.
+              - Effect: Allow
+                Action: [dynamodb:BatchGetItem, dynamodb:GetItem, dynamodb:PutItem]
+                Resource: !GetAtt StateTable.Arn
+                Condition:
+                  ForAllValues:StringEquals:
+                    dynamodb:LeadingKeys: [chain]
+              # Without ListBucket, S3 answers for a missing object as for a forbidden one.
+              - &listHistory
+                Effect: Allow
+                Action: [s3:ListBucket, s3:ListBucketVersions]
+                Resource: !GetAtt HistoryBucket.Arn
+              - &readHistory
+                Effect: Allow
+                Action: [s3:GetObject, s3:GetObjectVersion]
+                Resource: !Sub ${HistoryBucket.Arn}/history/*
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource: !Sub ${HistoryBucket.Arn}/history/digests/*
+              - Effect: Allow
+                Action: [kms:GenerateDataKey, kms:Decrypt]
+                Resource: !GetAtt Key.Arn
+              - Effect: Allow
+                Action: [kms:Sign, kms:GetPublicKey]
+                Resource: !GetAtt SigningKey.Arn
+
+  # Whoever the account's own IAM policies allow to assume it.
+  ReviewerRole:
+    Type: AWS::IAM::Role
+    Properties:
+      RoleName: !Sub karpwatch-reviewer-${AWS::Region}
+      Description: Reads, verifies and queries karpwatch's history
+      MaxSessionDuration: 14400
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: *account
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: review
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - *listHistory
+              - *readHistory
+              - Effect: Allow
+                Action:
+                  - s3:GetBucketLocation
+                  - s3:GetBucketObjectLockConfiguration
+                  - s3:GetBucketPolicy
+                  - s3:GetBucketVersioning
+                Resource: !GetAtt HistoryBucket.Arn
+              - Effect: Allow
+                Action: s3:GetObjectRetention
+                Resource: !Sub ${HistoryBucket.Arn}/history/*
+              - Effect: Allow
+                Action: kms:Decrypt
+                Resource: !GetAtt Key.Arn
+              - Effect: Allow
+                Action: [kms:GetPublicKey, kms:GetKeyPolicy]
+                Resource: !GetAtt SigningKey.Arn
+              - Effect: Allow
+                Action:
+                  - athena:GetWorkGroup
+                  - athena:ListNamedQueries
+                  - athena:GetNamedQuery
+                  - athena:BatchGetNamedQuery
+                  - athena:StartQueryExecution
+                  - athena:StopQueryExecution
+                  - athena:ListQueryExecutions
+                  - athena:GetQueryExecution
+                  - athena:BatchGetQueryExecution
+                  - athena:GetQueryResults
+                  - athena:GetQueryResultsStream
+                Resource: !Sub arn:${AWS::Partition}:athena:${AWS::Region}:${AWS::AccountId}:workgroup/karpwatch
+              - Effect: Allow
+                Action: [glue:GetDatabase, glue:GetDatabases, glue:GetTable, glue:GetTables, glue:GetPartitions]
+                Resource:
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/karpwatch
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/karpwatch/history
+
+  MissedSealAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: karpwatch-missed-seal
+      AlarmDescription: No digest has been written for two hours, so new history records are unproven. Read the log /aws/lambda/karpwatch-seal.
+      Namespace: karpwatch
+      Dimensions: &service [{ Name: service, Value: karpwatch }]
+      MetricName: SealFaults
+      Statistic: SampleCount
+      Period: 3600
+      EvaluationPeriods: 2
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: &operations [!Ref OperationsTopic]
+      OKActions: *operations
+
+  SealFaultsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: karpwatch-seal-faults
+      AlarmDescription: A digest left out a chain that is broken or that it had no time for, or found a forged digest. Run karpwatch history verify, and read the log /aws/lambda/karpwatch-seal.
+      Namespace: karpwatch
+      Dimensions: *service
+      MetricName: SealFaults
+      Statistic: Maximum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: ignore
+      AlarmActions: *operations
+      OKActions: *operations
 
 Outputs:
+  ReviewerRole:
+    Description: May read, verify and query the history, and nothing else
+    Value: !GetAtt ReviewerRole.Arn
   HistoryBucket:
     Description: Where the audit history is kept
     Value: !Ref HistoryBucket

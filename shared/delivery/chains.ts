@@ -1,6 +1,7 @@
-/** Takes a chain's entries from the outbox to the archive. */
+/** Takes a chain's entries from the outbox to the archive, and keeps the table's side of sealing. */
 import * as z from 'zod';
-import { type Archive, type Head, headSchema, link } from '../history/record.ts';
+import { type Archive, type Head, headSchema, link, linkOf, predecessorOf } from '../history/record.ts';
+import { type Claim, type Seal, type Sealed, type Sealing, seal } from '../history/seal.ts';
 import { documents } from '../store/documents.ts';
 import { type Letter, mailboxesOf, owed, post, strike } from '../store/outbox.ts';
 import { retryingConflicts, type Table } from '../store/table.ts';
@@ -10,7 +11,7 @@ import type { Round } from './drain.ts';
 /** Keeps a transaction under DynamoDB's 4 MB. */
 const LINKED_AT_ONCE = 10;
 
-export const heads = documents('chain', headSchema.extend({ revision: z.int() }));
+const chains = documents('chain', z.object({ chain: z.string(), revision: z.int(), head: headSchema.optional() }));
 
 /**
  * Audits, deliveries and silences all add to a chain, so an entry gets its place only here. That place is stored
@@ -37,7 +38,7 @@ interface Batch {
 
 async function nextRecords(chain: string, { table, clock }: Round): Promise<Batch> {
   // The head is read first, so that the write conflicts if anyone has linked one of these entries since.
-  const stored = await heads.get(table, chain);
+  const stored = await chains.get(table, chain);
   const letters = await owed(table, { destination: 'history', address: chain });
 
   const unwritten = letters.flatMap((letter) =>
@@ -45,7 +46,7 @@ async function nextRecords(chain: string, { table, clock }: Round): Promise<Batc
   );
   if (unwritten.length > 0) return { records: unwritten.sort((a, b) => a.sequence - b.sequence), more: true };
 
-  let head: Head | undefined = stored;
+  let head = stored?.head;
   const records = letters.slice(0, LINKED_AT_ONCE).flatMap((letter) => {
     if (letter.content.kind !== 'entry') return [];
     const linked = link(chain, letter.content.entry, head, clock.now());
@@ -56,17 +57,52 @@ async function nextRecords(chain: string, { table, clock }: Round): Promise<Batc
   if (head && records.length > 0) {
     const revision = (stored?.revision ?? 0) + 1;
     await table.write([
-      heads.put(chain, { ...head, revision }, revision),
+      chains.put(chain, { chain, revision, head }, revision),
       ...records.map(({ letter }) => post(letter)),
     ]);
   }
   return { records, more: letters.length > LINKED_AT_ONCE };
 }
 
-/** For the command line, which has no queue to come back on. */
-export async function archiveAll(table: Table, archive: Archive): Promise<void> {
-  for (const { destination, address } of mailboxesOf(await owed(table))) {
-    if (destination === 'history')
-      await archiveChain(address, archive, { table, clock: systemClock, deadline: Infinity });
+/** Makes a chain go on from `head`. */
+const resume = (table: Table, chain: string, head: Head | undefined): Promise<void> =>
+  retryingConflicts(async () => {
+    const revision = ((await chains.get(table, chain))?.revision ?? 0) + 1;
+    await table.write([chains.put(chain, { chain, revision, head }, revision)]);
+  });
+
+/** For the command line, which has no queue to come back on. A chain that the table has lost goes on from its seal. */
+export async function archiveAll(table: Table, archive: Archive, sealed?: Sealed): Promise<void> {
+  for (const { destination, address: chain } of mailboxesOf(await owed(table))) {
+    if (destination !== 'history') continue;
+    const head = sealed?.heads.get(chain);
+    if (head && !(await chains.get(table, chain))) await resume(table, chain, head);
+    await archiveChain(chain, archive, { table, clock: systemClock, deadline: Infinity });
   }
+}
+
+/** A record's letter is struck only after it is written, so the outbox, read after the heads, has all that are not. */
+async function claimsIn(table: Table): Promise<Map<string, Claim>> {
+  const claims = new Map((await chains.list(table)).map(({ chain, head }) => [chain, { head, writing: false }]));
+  for (const { address, content } of await owed(table)) {
+    const claimed = claims.get(address)?.head;
+    if (content.kind === 'record' && claimed && content.sequence <= claimed.sequence)
+      claims.set(address, { head: predecessorOf(linkOf(content.line)), writing: true });
+  }
+  return claims;
+}
+
+/**
+ * Writes the next digest. A chain that is broken, or that the table has lost, is then set back to its sealed head:
+ * nothing that follows a break could ever be sealed.
+ */
+export async function sealChains(table: Table, sealed: Sealed, sealing: Sealing): Promise<Seal | undefined> {
+  const at = sealing.clock.now();
+  const claims = await claimsIn(table);
+  const result = await seal(sealed, { claims, at }, sealing);
+  if (!result) return undefined;
+  const lost = [...sealed.heads.keys()].filter((chain) => !claims.has(chain));
+  for (const chain of [...result.digest.broken.map(({ chain }) => chain), ...lost])
+    await resume(table, chain, sealed.heads.get(chain));
+  return result;
 }

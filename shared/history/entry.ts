@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { noticeSchema } from '../findings/notice.ts';
 import { reportSchema } from '../findings/report.ts';
 import { silenceSchema } from '../findings/silence.ts';
+import { gapSchema, sightSchema } from './coverage.ts';
 
 /** Each cluster has a chain, named by its id. This one holds what concerns no single cluster. */
 export const FLEET_CHAIN = '(fleet)';
@@ -14,10 +15,22 @@ export const triggerSchema = z.object({
   detail: z.string().nullable().describe("The EKS call, the alarm's name, or the reason that was given"),
 });
 
+const coverageSchema = z.object({
+  from: at.describe('The newest audit of the record before. Where coverage begins, the time of this one'),
+  intervalSeconds: z.int().nullable().describe('How often audits were due. Null where they have no schedule'),
+  audits: z
+    .array(z.object({ at, trigger: triggerSchema.shape.type, sight: sightSchema }))
+    .describe('Every audit since the record before, and this one'),
+  longestWaitSeconds: z.int().describe('The longest time from one audit to the next'),
+  gaps: z.array(gapSchema).describe('From an audit to the next, where the first was blind or the next was late'),
+});
+
 const auditEntry = reportSchema.omit({ schemaVersion: true }).extend({
   type: z.literal('audit'),
   trigger: triggerSchema,
   departed: z.enum(['cluster-deleted', 'withdrawn']).nullable().describe('Set when auditing of the cluster has ended'),
+  previousKarpenterVersion: z.string().nullable().describe("Set when Karpenter's version has changed"),
+  coverage: coverageSchema,
 });
 
 const deliveryEntry = z.object({
@@ -46,7 +59,7 @@ const discoveryEntry = z.object({
   region: z.string().nullable(),
   found: z.array(z.string()).describe('The ARNs of the clusters to audit, or the ids of the accounts to search'),
   excluded: z.array(z.object({ id: z.string(), reason: z.string() })),
-  error: z.string().nullable().describe('Why the search failed, in which case found says nothing'),
+  error: z.string().nullable().describe('Why the search failed, in which case found is the last list that was known'),
 });
 
 const configurationEntry = z.object({
@@ -64,5 +77,6 @@ export const entrySchema = z.discriminatedUnion('type', [
 ]);
 
 export type Trigger = z.infer<typeof triggerSchema>;
+export type Coverage = z.infer<typeof coverageSchema>;
 export type Entry = z.infer<typeof entrySchema>;
 export type EntryOf<Type extends Entry['type']> = Extract<Entry, { type: Type }>;

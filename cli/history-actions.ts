@@ -1,0 +1,108 @@
+import { writeFile } from 'node:fs/promises';
+import type * as z from 'zod';
+import { InputError } from '../shared/errors.ts';
+import { fileError } from '../shared/files/paths.ts';
+import { FLEET_CHAIN } from '../shared/history/entry.ts';
+import { type EventFilter, listEvents } from '../shared/history/list.ts';
+import { pageOf } from '../shared/history/page/page.ts';
+import { reviewOf } from '../shared/history/review.ts';
+import type { Selection } from '../shared/history/selection.ts';
+import { fingerprintOf, pemOf, type publicKeySchema } from '../shared/history/signer.ts';
+import { type Inquiry, type Verified, verifyHistory } from '../shared/history/verify.ts';
+import { count } from '../shared/history/wording.ts';
+import { listed } from '../shared/text.ts';
+import { hours, readableTime, seconds } from '../shared/time.ts';
+import { openPlace, type PlaceOptions } from './history-place.ts';
+import { EVENT_LAYOUTS, reviewText, verificationText } from './history-text.ts';
+import { EXIT, type Format, jsonText, type Terminal, warner } from './terminal.ts';
+
+/** Digests are hourly, and one may be late. */
+const SEALED_WITHIN = hours(2);
+const PROGRESS_EVERY = { items: 5000, time: seconds(3) };
+
+type Options = PlaceOptions & Selection & { format: Format };
+
+function checkPeriod({ since, until }: Selection): void {
+  if (since !== undefined && until !== undefined && since > until)
+    throw new InputError(`--since ${readableTime(since)} is after --until ${readableTime(until)}`);
+}
+
+/** Says nothing about a small history. */
+function progressOn(terminal: Terminal): Inquiry['progress'] {
+  let saidAt = Date.now();
+  return (what, done, total) => {
+    const step = Math.max(PROGRESS_EVERY.items, Math.ceil(total / 20));
+    if (done % step !== 0 && Date.now() - saidAt < PROGRESS_EVERY.time) return;
+    saidAt = Date.now();
+    terminal.err(`karpwatch: verified ${count(done)} of ${count(total)} ${what}\n`);
+  };
+}
+
+/** With `strict`, --until must be reached even if it is not yet time for that digest. */
+async function verified(options: Options, terminal: Terminal, { strict }: { strict: boolean }): Promise<Verified> {
+  checkPeriod(options);
+  const [{ shelf, publicKey, live }, now] = [await openPlace(options), Date.now()];
+  const until = options.until ?? (live ? now : undefined);
+  const lenient = live && (options.until === undefined || !strict);
+  const result = await verifyHistory({
+    shelf,
+    publicKey: await publicKey(),
+    selection: { ...options, until },
+    mustReach: lenient ? Math.min(until ?? now, now - SEALED_WITHIN) : until,
+    now,
+    progress: progressOn(terminal),
+  });
+  // A mistyped name must not look like a cluster with a clean history.
+  if ((options.cluster || options.account) && result.stories.every(({ chain }) => chain === FLEET_CHAIN))
+    throw new InputError(`the history has no ${scopeOf(options)}`);
+  return result;
+}
+
+const scopeOf = ({ cluster, account }: Selection): string | undefined =>
+  [cluster ? `cluster ${listed(cluster)}` : account && 'cluster', account && `account ${listed(account)}`]
+    .filter(Boolean)
+    .join(' in ') || undefined;
+
+export async function verify(options: Options & { failOn: 'tampering' | 'gaps' }, terminal: Terminal): Promise<number> {
+  const { verification } = await verified(options, terminal, { strict: true });
+  terminal.out(options.format === 'json' ? jsonText(verification) : verificationText(verification));
+  const fails = !verification.intact || (options.failOn === 'gaps' && verification.gaps.length > 0);
+  return fails ? EXIT.faultFound : EXIT.clean;
+}
+
+export async function report(options: Options & { output: string }, terminal: Terminal): Promise<void> {
+  const { output, format } = options;
+  if (output === '-' && format === 'json')
+    throw new InputError('--output - and --format json both need standard output');
+  const review = reviewOf(await verified(options, terminal, { strict: false }));
+  const page = pageOf(review, Date.now(), scopeOf(options));
+  if (!review.verification.intact) warner(terminal)('the history is not intact; the page says where');
+  if (output === '-') return terminal.out(page);
+  await writeFile(output, page).catch((error) => Promise.reject(fileError('write', output, error)));
+  terminal.out(format === 'json' ? jsonText(review) : reviewText(review, output));
+}
+
+export async function list(
+  options: PlaceOptions & EventFilter & { format: keyof typeof EVENT_LAYOUTS },
+  terminal: Terminal,
+): Promise<void> {
+  checkPeriod(options);
+  const [{ shelf }, layout] = [await openPlace(options), EVENT_LAYOUTS[options.format]];
+  let started = false;
+  for await (const events of listEvents(shelf, options, warner(terminal))) {
+    if (events.length === 0) continue;
+    terminal.out((started ? layout.between : layout.start) + layout.rows(events));
+    started = true;
+  }
+  terminal.out(started ? layout.end : layout.none);
+}
+
+export async function key(options: PlaceOptions & { format: Format }, terminal: Terminal): Promise<void> {
+  const publicKey = await (await openPlace(options)).publicKey();
+  const result: z.infer<typeof publicKeySchema> = {
+    schemaVersion: 1,
+    keyFingerprint: fingerprintOf(publicKey),
+    publicKey: pemOf(publicKey),
+  };
+  terminal.out(options.format === 'json' ? jsonText(result) : result.publicKey);
+}

@@ -1,0 +1,30 @@
+import type { Context } from 'aws-lambda';
+import { sealChains } from '../shared/delivery/chains.ts';
+import { bucketShelf } from '../shared/history/bucket.ts';
+import { kmsSigner } from '../shared/history/kms-signer.ts';
+import { lastSealed } from '../shared/history/seal.ts';
+import { dynamoTable } from '../shared/store/dynamodb.ts';
+import { seconds, systemClock } from '../shared/time.ts';
+import { logger, stack } from './deployment.ts';
+import { publishMetrics } from './metrics.ts';
+
+/** Leaves time for the last reads, the signature and the digest to be slow. */
+const RESERVE = seconds(90);
+
+const table = dynamoTable(stack.table);
+const shelf = bucketShelf(stack.bucket);
+
+export async function handler(_tick: unknown, context: Context): Promise<void> {
+  const deadline = Date.now() + context.getRemainingTimeInMillis() - RESERVE;
+  const signer = await kmsSigner();
+  const sealed = await lastSealed(shelf, signer.publicKey);
+  const result = await sealChains(table, sealed, { shelf, signer, clock: systemClock, deadline, mostPartial: 0 });
+  if (!result) return logger.info('another invocation has written this digest', { sequence: sealed.next });
+
+  const { sequence, heads, broken } = result.digest;
+  const faults = { broken, unreached: result.unreached, impostors: sealed.impostors };
+  const SealFaults = Object.values(faults).flat().length;
+  if (SealFaults > 0) logger.warn('sealed, but not everything', { sequence, ...faults });
+  else logger.info('sealed', { sequence, chains: heads.length });
+  publishMetrics({ SealFaults });
+}

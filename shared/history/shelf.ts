@@ -1,0 +1,30 @@
+import { type Archive, keyOf } from './record.ts';
+
+/** One object, or in a bucket one version of it. */
+export interface Stored {
+  key: string;
+  version?: string;
+  /** A delete marker, which has no content and hides the versions before it. */
+  marker?: boolean;
+}
+
+/** Where a history is kept: the bucket, or a folder. */
+export interface Shelf {
+  /** For messages. */
+  place: string;
+  /** Everything below a prefix that ends in a slash, by key, and from the key `from` on. */
+  list(prefix: string, from?: string): AsyncIterable<Stored>;
+  /** Undefined if it is not there. */
+  read(stored: Stored): Promise<Buffer | undefined>;
+  /** Never overwrites: it returns false if the key is taken. */
+  create(key: string, line: string): Promise<boolean>;
+}
+
+/** Hides a bucket's latency. The SDK keeps up to 50 connections. */
+export const READS_AT_ONCE = 48;
+
+export const archiveOn =
+  (shelf: Shelf): Archive =>
+  async (line) => {
+    await shelf.create(keyOf(line), line);
+  };
