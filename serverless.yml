@@ -176,6 +176,23 @@ functions:
           schedule: rate(1 minute)
           deadLetterQueueArn: !GetAtt EventDeadLetters.Arn
 
+  seal:
+    name: karpwatch-seal
+    description: Reads the newest history records back, and signs a digest of them
+    handler: index.handler
+    package:
+      artifact: .build/seal.zip
+    role: !Sub ${SealRole.Arn}
+    memorySize: 512
+    # An hour's records take seconds. The rest is for catching up.
+    timeout: 900
+    maximumRetryAttempts: 2
+    destinations: *deadLetters
+    events:
+      - eventBridge:
+          schedule: rate(1 hour)
+          deadLetterQueueArn: !GetAtt EventDeadLetters.Arn
+
 resources:
   - Description: karpwatch, an auditor for Karpenter on EKS
   - ${file(infra/storage.yml)}
@@ -184,3 +201,4 @@ resources:
   - ${file(infra/monitoring.yml)}
   - ${file(infra/roles.yml)}
   - ${self:custom.settings.grants}
+  - ${self:custom.settings.athena}

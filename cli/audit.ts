@@ -66,7 +66,7 @@ async function runAudit(options: AuditOptions, warn: (message: string) => void):
     target: config.target,
     store: { table, before, silences },
   });
-  await writeHistory();
+  await writeHistory(warn);
   if (before && before.auditedAt > Date.parse(report.at)) {
     warn(
       `the store holds a later audit (${readableTime(before.auditedAt)}), and older evidence reopens no finding; for another cluster, use --name`,

@@ -5,7 +5,9 @@ export function columns(rows: string[][]): string[] {
   const cells = rows.map((row) => row.map(oneLine));
   const [heading = [], ...body] = cells;
   const shown = heading.flatMap((_, index) =>
-    body.some((row) => row[index]) ? { index, width: Math.max(...cells.map((row) => row[index]?.length ?? 0)) } : [],
+    body.some((row) => row[index])
+      ? { index, width: cells.reduce((most, row) => Math.max(most, row[index]?.length ?? 0), 0) }
+      : [],
   );
   return cells.map((row) =>
     shown

@@ -5,6 +5,7 @@ import { VERSION } from '../shared/version.ts';
 import { addAudit } from './audit.ts';
 import { addDoctor } from './doctor.ts';
 import { addExplain } from './explain.ts';
+import { addHistory } from './history.ts';
 import { addOnboard } from './onboard.ts';
 import { addPreflight } from './preflight.ts';
 import { addReplay } from './replay.ts';
@@ -33,6 +34,7 @@ export function buildProgram(terminal: Terminal, exit: (code: number) => void): 
   addStatus(program, terminal);
   addSilenceCommand(program, terminal);
   addSubscribe(program, terminal);
+  addHistory(program, terminal, exit);
   addReplay(program, terminal);
   addOnboard(program, terminal);
   addDoctor(program, terminal, exit);

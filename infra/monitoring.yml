@@ -164,7 +164,9 @@ Resources:
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:karpwatch-failed-discovery",
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:karpwatch-undelivered-notices",
             "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:karpwatch-parked-notices",
-            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:karpwatch-dead-letters"]}},
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:karpwatch-dead-letters",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:karpwatch-missed-seal",
+            "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:karpwatch-seal-faults"]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {"title": "Open findings", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
             ["karpwatch", "CriticalFindings", "service", "karpwatch", {"label": "Critical", "color": "#d62728"}],
             ["karpwatch", "WarningFindings", "service", "karpwatch", {"label": "Warning", "color": "#ff7f0e"}]]}},

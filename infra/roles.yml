@@ -182,7 +182,7 @@ Resources:
                 Resource: !Ref FleetTopic
               - Effect: Allow
                 Action: s3:PutObject
-                Resource: !Sub ${HistoryBucket.Arn}/history/*
+                Resource: !Sub ${HistoryBucket.Arn}/history/records/*
               - Effect: Allow
                 Action: s3:PutObject
                 Resource: !Sub ${HistoryBucket.Arn}/doctor/*

@@ -1,5 +1,6 @@
 import type { Config } from '../shared/config/schema.ts';
 import { plural } from '../shared/text.ts';
+import { athenaResources } from './athena.ts';
 import { arn, grantsFor } from './grants.ts';
 
 /** What serverless.yml knows as `custom.settings`. */
@@ -18,6 +19,8 @@ export function settingsFor(config: Config, region: string): Record<string, unkn
     vpcPolicies: vpc
       ? [arn('iam', '', 'policy/service-role/AWSLambdaENIManagementAccess', 'aws')]
       : { Ref: 'AWS::NoValue' },
+    historyRetention: { Mode: config.history.lock.toUpperCase(), Days: config.history.retentionDays },
+    athena: athenaResources(),
     grants: grantsFor(config, region),
   };
 }

@@ -10,7 +10,12 @@ import { diagnosisSchema } from '../shared/findings/link.ts';
 import { noticeSchema } from '../shared/findings/notice.ts';
 import { reportSchema } from '../shared/findings/report.ts';
 import { statusSchema } from '../shared/fleet/status.ts';
+import { digestSchema } from '../shared/history/digest.ts';
+import { eventListSchema } from '../shared/history/events.ts';
 import { recordSchema } from '../shared/history/record.ts';
+import { reviewSchema } from '../shared/history/review.ts';
+import { publicKeySchema } from '../shared/history/signer.ts';
+import { verificationSchema } from '../shared/history/verification.ts';
 import { onboardingSchema } from '../shared/onboarding/plan.ts';
 import { preflightSchema } from '../shared/preflight/report.ts';
 import { explainRule, explanationSchema } from '../shared/rules/explanation.ts';
@@ -86,6 +91,14 @@ export const generatedDocs = async (): Promise<Record<string, string>> => ({
   'docs/schemas/snapshot.json': jsonSchema('The dump that karpwatch snapshot saves', savedSchema),
   'docs/schemas/config.json': jsonSchema('karpwatch.yml', configSchema),
   'docs/schemas/history-record.json': jsonSchema('A karpwatch history record', recordSchema),
+  'docs/schemas/history-digest.json': jsonSchema('A karpwatch history digest', digestSchema),
+  'docs/schemas/history-verify.json': jsonSchema(
+    'The output of karpwatch history verify --format json',
+    verificationSchema,
+  ),
+  'docs/schemas/history-list.json': jsonSchema('The output of karpwatch history list --format json', eventListSchema),
+  'docs/schemas/history-report.json': jsonSchema('The output of karpwatch history report --format json', reviewSchema),
+  'docs/schemas/history-key.json': jsonSchema('The output of karpwatch history key --format json', publicKeySchema),
   'docs/schemas/notice.json': jsonSchema('A karpwatch notice, as SNS carries it', noticeSchema),
   'docs/schemas/status.json': jsonSchema('The output of karpwatch status --format json', statusSchema),
   'docs/schemas/silences.json': jsonSchema('The output of karpwatch silence --format json', silencesSchema),

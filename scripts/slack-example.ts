@@ -40,7 +40,9 @@ function textOf(element: RichTextElement): string {
 
 function paragraphLines(paragraph: RichTextBlock['elements'][number]): string[] {
   if (paragraph.type === 'rich_text_list')
-    return paragraph.elements.flatMap((item) => paragraphLines(item).map((line, index) => (index ? '  ' : '• ') + line));
+    return paragraph.elements.flatMap((item) =>
+      paragraphLines(item).map((line, index) => (index ? '  ' : '• ') + line),
+    );
   const text = paragraph.elements.map(textOf).join('');
   return paragraph.type === 'rich_text_preformatted' ? [`    ${text}`] : wrap(text, WIDTH);
 }

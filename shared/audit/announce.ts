@@ -79,7 +79,10 @@ export function announce(decision: Decision, circumstances: Circumstances, audie
   if (checksTopic) mail.push({ destination: 'cluster-topic', address: cluster.id, content: { kind: 'check-topic' } });
 
   const report = reportOf(decision, circumstances, changes);
-  const { entry, ledger } = enterAudit({ report, trigger, departed }, before?.ledger);
+  const { entry, ledger } = enterAudit(
+    { report, trigger, departed, interval: circumstances.sweepInterval },
+    before?.ledger,
+  );
   if (entry) mail.push({ destination: 'history', address: cluster.id, content: { kind: 'entry', entry } });
 
   return {

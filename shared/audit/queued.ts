@@ -39,6 +39,7 @@ export function deployedSource(
     at,
     credentials: readerIn(cluster.account),
     principal: readerRoleArn(home, cluster.account),
+    auditor: home,
     viaVpc: config.vpc !== undefined,
     deadline: Math.min(at + DEFAULT_TIME, endsAt - AFTER_THE_STATE),
     logSettings: logSettingsFor(config, cluster, { tags: session.tags }),

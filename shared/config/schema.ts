@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { targetSchema } from '../preflight/target.ts';
 import { CLUSTER_NAME, type Cluster, parseClusterArn, REGION } from '../snapshot/cluster.ts';
 import { fleetSettings } from './fleet-settings.ts';
+import { historySchema } from './history-settings.ts';
 import { ruleSettings } from './rule-settings.ts';
 import { slackSchema } from './slack-settings.ts';
 
@@ -57,6 +58,7 @@ export const configSchema = z.strictObject({
     .default({})
     .describe('Settings for single clusters, by name or ARN'),
   ...ruleSettings,
+  history: historySchema.prefault({}),
   target: targetSchema.optional().describe('The versions that karpwatch status says each cluster is ready for, or not'),
   slack: slackSchema.optional().describe('Without it, nothing is sent to Slack'),
   docsUrl: z

@@ -79,7 +79,7 @@ describe('with a store', () => {
     expect(await text(mended)).toContain('RESOLVED');
     expect(await text(mended)).not.toContain('RESOLVED');
     expect(
-      readdirSync(join(store, 'history'), { recursive: true }).filter((file) => file.endsWith('.json')),
+      readdirSync(join(store, 'history/records'), { recursive: true }).filter((file) => file.endsWith('.json')),
     ).toHaveLength(2);
   });
 

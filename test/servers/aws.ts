@@ -138,6 +138,7 @@ export async function startAws() {
         operation,
         method: request.method,
         path,
+        query: new URLSearchParams(request.url.split('?')[1]),
         body: text,
       };
       calls.push(call);

@@ -5,13 +5,14 @@ const arn = (service, resource, region = REGION, account = ACCOUNT) =>
   `arn:aws:${service}:${region}:${account}:${resource}`;
 const PSEUDO = { 'AWS::Partition': 'aws', 'AWS::AccountId': ACCOUNT, 'AWS::Region': REGION };
 const KEY = arn('kms', 'key/karpwatch');
+const SIGNING_KEY = arn('kms', 'key/karpwatch-history');
 
 const ARNS = {
   'AWS::DynamoDB::Table': ({ TableName }) => arn('dynamodb', `table/${TableName}`),
   'AWS::Events::EventBus': ({ Name }) => arn('events', `event-bus/${Name}`),
   'AWS::Lambda::Function': ({ FunctionName }) => arn('lambda', `function:${FunctionName}`),
   'AWS::IAM::Role': ({ RoleName }) => arn('iam', `role/${RoleName}`, ''),
-  'AWS::KMS::Key': () => KEY,
+  'AWS::KMS::Key': ({ KeyUsage }) => (KeyUsage === 'SIGN_VERIFY' ? SIGNING_KEY : KEY),
   'AWS::Logs::LogGroup': ({ LogGroupName }) => arn('logs', `log-group:${LogGroupName}:*`),
   'AWS::S3::Bucket': ({ BucketName }) => `arn:aws:s3:::${BucketName}`,
   'AWS::SNS::Topic': ({ TopicName }) => arn('sns', TopicName),
@@ -24,7 +25,9 @@ export function evaluate(template, value) {
   function lookUp(name) {
     if (PSEUDO[name]) return PSEUDO[name];
     const { Type, Properties } = template.Resources[name.replace(/\.Arn$/, '')];
-    return ARNS[Type](again(Object.fromEntries(Object.entries(Properties).filter(([key]) => key.endsWith('Name')))));
+    return ARNS[Type](
+      again(Object.fromEntries(Object.entries(Properties).filter(([key]) => /(?:Name|Usage)$/.test(key)))),
+    );
   }
   if (Array.isArray(value)) return value.map(again);
   if (typeof value !== 'object') return value;
@@ -57,7 +60,7 @@ export function rolesIn(template) {
 const usingKey = (...actions) => actions.map((action) => ({ action: `kms:${action}`, resource: KEY }));
 
 /** The permissions that AWS would ask of a call. */
-export function permissionsFor({ service, operation, method, path, region, account, body }) {
+export function permissionsFor({ service, operation, method, path, query, region, account, body }) {
   const input = body.startsWith('{') ? JSON.parse(body) : Object.fromEntries(new URLSearchParams(body));
   const on = (resource, action = operation, key = undefined) => ({ action: `${service}:${action}`, resource, key });
   const onTable = ({ TableName, Key, Item = Key, ExpressionAttributeValues }, action) =>
@@ -77,13 +80,16 @@ export function permissionsFor({ service, operation, method, path, region, accou
         ? on('*', 'ListClusters')
         : on(arn(service, path.replace('/clusters', 'cluster'), region, account), 'DescribeCluster'),
     ],
+    kms: () => [on(SIGNING_KEY)],
     logs: () => [on(arn(service, `log-group:${input.logGroupName ?? ''}:log-stream:`, region, account))],
     lambda: () => [on(arn(service, `function:${path.split('/').at(-2)}`, region, account), 'InvokeFunction')],
     organizations: () => [on('*')],
-    s3: () => [
-      on(`arn:aws:s3:::${path.slice(1)}`, `${method[0]}${method.slice(1).toLowerCase()}Object`),
-      ...usingKey('GenerateDataKey'),
-    ],
+    s3() {
+      const resource = `arn:aws:s3:::${path.slice(1).replace(/\/$/, '')}`;
+      if (query.has('versions')) return [on(resource, 'ListBucketVersions')];
+      const action = `${method[0]}${method.slice(1).toLowerCase()}Object${query.has('versionId') ? 'Version' : ''}`;
+      return [on(resource, action), ...usingKey(method === 'GET' ? 'Decrypt' : 'GenerateDataKey')];
+    },
     secretsmanager: () => [on(arn(service, `secret:${input.SecretId}-AbC123`))],
     sns: () => [
       on(input.TopicArn ?? arn(service, input.Name)),

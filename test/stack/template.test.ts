@@ -150,7 +150,11 @@ test('what is stored is encrypted, logs expire, and what clusters and reviewers 
     },
     HistoryBucketPolicy: {
       Properties: {
-        PolicyDocument: { Statement: [{ Effect: 'Deny', Condition: { Bool: { 'aws:SecureTransport': 'false' } } }] },
+        PolicyDocument: {
+          Statement: expect.arrayContaining([
+            expect.objectContaining({ Effect: 'Deny', Condition: { Bool: { 'aws:SecureTransport': 'false' } } }),
+          ]),
+        },
       },
     },
   });
@@ -166,7 +170,7 @@ test('every alarm goes to the operations topic, and silence from a schedule sets
   }
   expect(
     alarms.filter(({ TreatMissingData }) => TreatMissingData === 'breaching').map(({ AlarmName }) => AlarmName),
-  ).toEqual(['karpwatch-missed-sweep', 'karpwatch-undelivered-notices']);
+  ).toEqual(['karpwatch-missed-seal', 'karpwatch-missed-sweep', 'karpwatch-undelivered-notices']);
   const watched = alarms
     .flatMap(({ Metrics = [] }) => Metrics)
     .flatMap(({ MetricStat }) => MetricStat?.Metric.Dimensions[0].Value['Fn::GetAtt'][0] ?? []);
