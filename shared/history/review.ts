@@ -113,7 +113,8 @@ function fixTimesBy(field: 'severity' | 'rule', findings: FindingReview[]): FixT
   return [...groups].map(([name, spans]) => {
     spans.sort((a, b) => a - b);
     const rank = (share: number): number => spans[Math.ceil(share * spans.length) - 1] ?? 0;
-    return { name, fixed: spans.length, medianSeconds: rank(0.5), p90Seconds: rank(0.9), longestSeconds: rank(1) };
+    const medianSeconds = (rank(0.5) + (spans[Math.floor(spans.length / 2)] ?? 0)) / 2;
+    return { name, fixed: spans.length, medianSeconds, p90Seconds: rank(0.9), longestSeconds: rank(1) };
   });
 }
 

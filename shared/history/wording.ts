@@ -29,4 +29,4 @@ export const unsealedCount = ({ unsealed }: Verification): number =>
   unsealed.reduce((sum, { sequences: { first, last } }) => sum + last - first + 1, 0);
 
 export const reachNote = ({ mustReach, sealedAt }: Verification): string | undefined =>
-  mustReach || !sealedAt ? undefined : 'Had later digests been removed with their records, only --until would show it.';
+  mustReach || !sealedAt ? undefined : 'The end is not proved: --until says how far the history must reach.';

@@ -2,7 +2,7 @@
 import { compare, valid } from 'semver';
 import { gravity } from '../../findings/finding.ts';
 import { type Cluster, labelOf, namedCluster } from '../../snapshot/cluster.ts';
-import { listed, plural } from '../../text.ts';
+import { listed } from '../../text.ts';
 import { days, iso, readableSpan, readableTime, seconds } from '../../time.ts';
 import { VERSION } from '../../version.ts';
 import { type ClusterReview, type FindingReview, type FixTimes, type Review, totalOf } from '../review.ts';
@@ -16,12 +16,15 @@ import { STYLE } from './style.ts';
 const MOST_FINDINGS = 2000;
 const MOST_GAPS = 50;
 const MOST_PROBLEMS = 200;
+const SMALL_FLEET = 25;
+const APPENDIX = 'Clusters with no gap';
 
 const minuteOf = (time: string): string => time.slice(0, 16).replace('T', ' ');
+const anchorOf = (title: string): string => title.toLowerCase().replaceAll(' ', '-');
 const note = (content: Content): Markup => html`<p class="note">${content}</p>`;
 
 const clusterCell = ({ name, account, region }: Cluster): Markup =>
-  html`${name}${account && html`<small>${account} · ${region}</small>`}`;
+  html`${name}${account && html`<small class="whole">${account} · ${region}</small>`}`;
 
 function axis(period: Period): Column {
   const label = (time: string): string => (lengthOf(period) > days(3) ? time.slice(0, 10) : minuteOf(time).slice(5));
@@ -77,7 +80,7 @@ function verificationPart({ verification }: Review): Content {
       html`${problem.detail}<small><code>${problem.key}</code></small>`,
     ]);
   return [
-    html`<p>${verdict} ${counted(records, 'record')} in ${counted(chains, 'chain')} were checked against ${counted(digests, 'digest')}${sealedAt && html`, the newest from ${readableTime(sealedAt)}`}. ${unsealed > 0 && `No digest covers the newest ${counted(unsealed, 'record')} yet.`} ${reachNote(verification)}</p>`,
+    html`<p>${verdict} ${counted(records, 'record')} in ${counted(chains, 'chain')} were checked against ${counted(digests, 'digest')}${sealedAt && html`, the newest from <span class="whole">${readableTime(sealedAt)}</span>`}. ${unsealed > 0 && `No digest covers the newest ${counted(unsealed, 'record')} yet.`} ${reachNote(verification)}</p>`,
     note(html`Read from <code>${place}</code> with the key <code>${keyFingerprint}</code>`),
     rows.length > 0 && table([['Problem', 'time'], ['Of', 'name'], ['Detail']], rows),
     leftOut(problems.length, MOST_PROBLEMS, 'first', 'karpwatch history verify'),
@@ -105,11 +108,22 @@ function coverageRow(
   ];
 }
 
-function coveragePart({ clusters, period, verification }: Review): Content {
-  if (clusters.length === 0) return note('No cluster was audited in this period.');
-  const figures = ['Covered', 'Audits', 'Partly read', 'Blind', 'No audit', 'Karpenter'].map(
-    (name): Column => [name, 'figure'],
+function coverageTable(clusters: ClusterReview[], period: Period): Markup {
+  const figures = ['Covered', 'Audits', 'Partly read', 'Blind', 'No audit', 'Karpenter'];
+  return table(
+    [['Cluster', 'name'], axis(period), ...figures.map((name): Column => [name, 'figure'])],
+    clusters.map((cluster) => coverageRow(cluster, period)),
   );
+}
+
+/** In a large fleet, the clusters with no gap wait at the end, so that the findings are not pages away. */
+const appendixOf = ({ clusters }: Review): ClusterReview[] =>
+  clusters.length > SMALL_FLEET ? clusters.filter(({ coverage }) => coverage === 1) : [];
+
+function coveragePart(review: Review): Content {
+  const { clusters, period, verification } = review;
+  if (clusters.length === 0) return note('No cluster was audited in this period.');
+  const later = appendixOf(review).length;
   const gaps = verification.gaps.toSorted((a, b) => lengthOf(b) - lengthOf(a));
   const gapRows = gaps
     .slice(0, MOST_GAPS)
@@ -127,10 +141,9 @@ function coveragePart({ clusters, period, verification }: Review): Content {
       swatch('no-audit', 'No audit'),
       swatch('track', 'Not yet found, or departed'),
     ]),
-    table(
-      [['Cluster', 'name'], axis(period), ...figures],
-      clusters.map((cluster) => coverageRow(cluster, period)),
-    ),
+    later > 0 &&
+      note(html`The <a href="#${anchorOf(APPENDIX)}">${counted(later, 'cluster')} with no gap</a> come last.`),
+    later < clusters.length && coverageTable(clusters.slice(0, clusters.length - later), period),
     gaps.length > 0 && [
       html`<h3>Gaps, longest first</h3>`,
       table([['Cluster'], ['Gap', 'time'], ['From', 'time'], ['To', 'time'], ['Length', 'figure']], gapRows),
@@ -145,7 +158,7 @@ function findingRow(finding: FindingReview, period: Period): Content[] {
   const marks = [severity, rule, ...(symptom ? ['symptom'] : []), ...silencedBy.map((id) => `silenced by ${id}`)];
   return [
     clusterCell(cluster),
-    html`${title}<small>${marks.join(' · ')}</small>`,
+    html`${symptom ? html`<span class="note">${title}</span>` : title}<small>${marks.join(' · ')}</small>`,
     strip(period, severity, { [severity]: [span] }),
     minuteOf(firstSeen),
     html`${readableSpan(lengthOf(span))}${resolution ? html`<small>${resolution}</small>` : html`<small class="bad">open</small>`}`,
@@ -233,25 +246,29 @@ function versionsPart({ clusters }: Review): Content {
       ? table([['At the end', 'time'], ['Clusters', 'figure'], ['Share', 'chart'], ['Which']], rows)
       : note('No cluster was being audited at the end of this period.'),
     changes.length > 0 && [
-      html`<h3>${plural(changes.length, 'change')}</h3>`,
+      html`<h3>${counted(changes.length, 'change')}</h3>`,
       table([['Cluster'], ['Seen', 'time'], ['From', 'time'], ['To', 'time']], changes),
     ],
   ];
 }
 
-const PARTS: Record<string, (review: Review) => Content> = {
-  Verification: verificationPart,
-  Coverage: coveragePart,
-  Findings: findingsPart,
-  'Time to resolve': fixTimesPart,
-  Silences: silencesPart,
-  'Karpenter versions': versionsPart,
-};
+function partsOf(review: Review): [title: string, content: Content][] {
+  const appendix = appendixOf(review);
+  return Object.entries({
+    Verification: verificationPart(review),
+    Coverage: coveragePart(review),
+    Findings: findingsPart(review),
+    'Time to resolve': fixTimesPart(review),
+    Silences: silencesPart(review),
+    'Karpenter versions': versionsPart(review),
+    ...(appendix.length > 0 && { [APPENDIX]: coverageTable(appendix, review.period) }),
+  });
+}
 
 /** `scope` says which clusters were asked for, if not all. */
 export function pageOf(review: Review, now: number, scope?: string): string {
   const period = `${minuteOf(review.period.from)} to ${minuteOf(review.period.to)} UTC`;
-  const anchorOf = (title: string): string => title.toLowerCase().replaceAll(' ', '-');
+  const parts = partsOf(review);
   return html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -260,8 +277,8 @@ export function pageOf(review: Review, now: number, scope?: string): string {
 <header><h1>Karpenter audit history</h1>
 ${note(html`${period}${scope && html` · ${scope}`} · written by karpwatch ${VERSION} at ${minuteOf(iso(now))}`)}
 ${tiles(review)}
-<nav>${Object.keys(PARTS).map((title) => html`<a href="#${anchorOf(title)}">${title}</a> `)}</nav></header>
-<main>${Object.entries(PARTS).map(([title, part]) => html`<section id="${anchorOf(title)}"><h2>${title}</h2>${part(review)}</section>\n`)}</main>
+<nav>${parts.map(([title]) => html`<a href="#${anchorOf(title)}">${title}</a> `)}</nav></header>
+<main>${parts.map(([title, content]) => html`<section id="${anchorOf(title)}"><h2>${title}</h2>${content}</section>\n`)}</main>
 </body></html>
 `.source;
 }

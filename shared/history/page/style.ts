@@ -27,6 +27,7 @@ th { color: var(--faint); font-size: 12px; font-weight: 600; vertical-align: bot
 td { overflow-wrap: anywhere; }
 .figure { text-align: right; }
 td.figure, td.time { white-space: nowrap; font-variant-numeric: tabular-nums; }
+.whole { white-space: nowrap; }
 .name { min-width: 13em; }
 .chart { width: 30%; min-width: 170px; }
 .chart svg { display: block; width: 100%; height: 11px; }
