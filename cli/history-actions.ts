@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import type * as z from 'zod';
 import { InputError } from '../shared/errors.ts';
 import { fileError } from '../shared/files/paths.ts';
+import { SEALED_WITHIN } from '../shared/history/check-digests.ts';
 import { FLEET_CHAIN } from '../shared/history/entry.ts';
 import { type EventFilter, listEvents } from '../shared/history/list.ts';
 import { pageOf } from '../shared/history/page/page.ts';
@@ -11,13 +12,11 @@ import { fingerprintOf, pemOf, type publicKeySchema } from '../shared/history/si
 import { type Inquiry, type Verified, verifyHistory } from '../shared/history/verify.ts';
 import { count } from '../shared/history/wording.ts';
 import { listed } from '../shared/text.ts';
-import { hours, readableTime, seconds } from '../shared/time.ts';
+import { readableTime, seconds } from '../shared/time.ts';
 import { openPlace, type PlaceOptions } from './history-place.ts';
 import { EVENT_LAYOUTS, reviewText, verificationText } from './history-text.ts';
 import { EXIT, type Format, jsonText, type Terminal, warner } from './terminal.ts';
 
-/** Digests are hourly, and one may be late. */
-const SEALED_WITHIN = hours(2);
 const PROGRESS_EVERY = { items: 5000, time: seconds(3) };
 
 type Options = PlaceOptions & Selection & { format: Format };
@@ -38,17 +37,22 @@ function progressOn(terminal: Terminal): Inquiry['progress'] {
   };
 }
 
+/** How new a digest there should be by now, for a period that may not be over. */
+function dueDigest(until: number | undefined, live: boolean, now: number): number | undefined {
+  if (live) return Math.min(until ?? now, now - SEALED_WITHIN);
+  return until !== undefined && until <= now ? until : undefined;
+}
+
 /** With `strict`, --until must be reached even if it is not yet time for that digest. */
 async function verified(options: Options, terminal: Terminal, { strict }: { strict: boolean }): Promise<Verified> {
   checkPeriod(options);
   const [{ shelf, publicKey, live }, now] = [await openPlace(options), Date.now()];
   const until = options.until ?? (live ? now : undefined);
-  const lenient = live && (options.until === undefined || !strict);
   const result = await verifyHistory({
     shelf,
     publicKey: await publicKey(),
     selection: { ...options, until },
-    mustReach: lenient ? Math.min(until ?? now, now - SEALED_WITHIN) : until,
+    mustReach: strict && options.until !== undefined ? options.until : dueDigest(until, live, now),
     now,
     progress: progressOn(terminal),
   });
@@ -66,7 +70,8 @@ const scopeOf = ({ cluster, account }: Selection): string | undefined =>
 export async function verify(options: Options & { failOn: 'tampering' | 'gaps' }, terminal: Terminal): Promise<number> {
   const { verification } = await verified(options, terminal, { strict: true });
   terminal.out(options.format === 'json' ? jsonText(verification) : verificationText(verification));
-  const fails = !verification.intact || (options.failOn === 'gaps' && verification.gaps.length > 0);
+  const fails =
+    !verification.intact || (options.failOn === 'gaps' && verification.gaps.length + verification.lapses.length > 0);
   return fails ? EXIT.faultFound : EXIT.clean;
 }
 

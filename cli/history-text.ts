@@ -7,6 +7,7 @@ import {
   chainLabel,
   count,
   counted,
+  digestsRead,
   GAP_WORDS,
   numberedAs,
   percent,
@@ -27,13 +28,14 @@ const paragraphs = (all: string[][]): string =>
 const section = (heading: string[], rows: string[][]): string[] => (rows.length > 0 ? columns([heading, ...rows]) : []);
 
 function verdict(verification: Verification): string {
-  const { intact, problems, gaps, sealedAt } = verification;
+  const { intact, problems, gaps, lapses, sealedAt } = verification;
   const unsealed = unsealedCount(verification);
   return [
     intact && sealedAt
       ? `Intact, and sealed at ${readableTime(sealedAt)}.`
       : `NOT INTACT: ${counted(problems.length, 'problem')}.`,
     unsealed > 0 && `${counted(unsealed, 'record')} not sealed yet.`,
+    lapses.length > 0 && `${counted(lapses.length, 'lapse')} in sealing.`,
     gaps.length > 0 ? `${counted(gaps.length, 'gap')} in coverage.` : 'No gaps in coverage.',
   ]
     .filter(Boolean)
@@ -41,14 +43,13 @@ function verdict(verification: Verification): string {
 }
 
 export function verificationText(verification: Verification): string {
-  const { place, keyFingerprint, since, records, chains, digests, problems, unsealed, gaps } = verification;
+  const { place, keyFingerprint, since, records, chains, problems, unsealed, lapses, gaps } = verification;
   const period = since ? `, since ${readableTime(since)}` : '';
   const note = reachNote(verification);
   return paragraphs([
     [
-      oneLine(
-        `${place}${period}: ${counted(records, 'record')} in ${counted(chains, 'chain')}, ${counted(digests, 'digest')}`,
-      ),
+      oneLine(`${place}${period}: ${counted(records, 'record')} in ${counted(chains, 'chain')}`),
+      digestsRead(verification),
       `Key ${keyFingerprint}`,
     ],
     section(
@@ -60,6 +61,10 @@ export function verificationText(verification: Verification): string {
         readableTime(gap.to),
         readableSpan(lengthOf(gap)),
       ]),
+    ),
+    section(
+      ['NO DIGEST FROM', 'TO', 'LENGTH'],
+      lapses.map((lapse) => [readableTime(lapse.from), readableTime(lapse.to), readableSpan(lengthOf(lapse))]),
     ),
     section(
       ['IN NO DIGEST YET', 'WHICH', 'RECORDED FROM'],

@@ -68,7 +68,7 @@ export function addHistory(program: Command, terminal: Terminal, exit: (code: nu
   )
     .addOption(publicKeyOption())
     .addOption(
-      new Option('--fail-on <fault>', 'exit 1 on tampering alone, or on gaps in coverage too')
+      new Option('--fail-on <fault>', 'exit 1 on tampering alone, or on periods with no audit or digest too')
         .choices(['tampering', 'gaps'])
         .default('tampering'),
     )

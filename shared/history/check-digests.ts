@@ -1,21 +1,26 @@
 /** Checks the digests, newest first, and gathers what the authentic ones vouch for. */
 import type { KeyObject } from 'node:crypto';
 import { pMapIterable } from 'p-map';
-import { readableTime } from '../time.ts';
+import { hours, readableTime } from '../time.ts';
 import { DIGESTS, type Digest, digestKey, type Opened, openDigest, sequenceOfDigest } from './digest.ts';
 import { type Head, parseKey } from './record.ts';
 import { READS_AT_ONCE, type Shelf, type Stored } from './shelf.ts';
-import { HIDDEN, only, type Problem } from './verification.ts';
+import { HIDDEN, only, type Problem, type Verification } from './verification.ts';
+
+/** A deployment's digests are hourly, and one may be late. */
+export const SEALED_WITHIN = hours(2);
 
 const FLAWS = { altered: 'its signature does not hold', forged: 'it is signed with another key' };
 
 export interface Vouched {
   newest: Digest | undefined;
+  oldest: Digest | undefined;
   count: number;
-  /** By chain, then by number: each record that a digest names. */
+  /** By chain, then by number: each record that a digest names. A chain that is not wanted has none. */
   anchors: Map<string, Map<number, Head>>;
   /** By chain, its head when the period began. */
   openings: Map<string, Head>;
+  lapses: Verification['lapses'];
   problems: Problem[];
 }
 
@@ -24,14 +29,23 @@ interface Reading {
   publicKey: KeyObject;
   /** Reading stops at the first whole digest that is no newer than this. */
   since: number;
+  wants(chain: string): boolean;
   progress(done: number, total: number): void;
 }
 
-export async function checkDigests({ shelf, publicKey, since, progress }: Reading): Promise<Vouched> {
+export async function checkDigests({ shelf, publicKey, since, wants, progress }: Reading): Promise<Vouched> {
   const listed: Stored[] = [];
   for await (const stored of shelf.list(DIGESTS)) listed.push(stored);
 
-  const vouched: Vouched = { newest: undefined, count: 0, anchors: new Map(), openings: new Map(), problems: [] };
+  const vouched: Vouched = {
+    newest: undefined,
+    oldest: undefined,
+    count: 0,
+    lapses: [],
+    anchors: new Map(),
+    openings: new Map(),
+    problems: [],
+  };
   const open = async (stored: Stored): Promise<[Stored, Opened | undefined]> => {
     const content = stored.marker ? undefined : await shelf.read(stored);
     return [stored, content && openDigest(content, publicKey)];
@@ -59,7 +73,8 @@ export async function checkDigests({ shelf, publicKey, since, progress }: Readin
       if (named?.sequence === sequence && named.hash !== hash) flag('forged', 'the next digest names another');
       named = digest.previous;
       const isEarlier = Date.parse(digest.at) <= since;
-      gather(digest, isEarlier, vouched);
+      noteLapse(digest, vouched);
+      gather(digest, vouched, { isEarlier, wants });
       if (isEarlier && digest.whole) {
         lowest = sequence;
         break;
@@ -70,12 +85,24 @@ export async function checkDigests({ shelf, publicKey, since, progress }: Readin
   return vouched;
 }
 
-function gather(digest: Digest, isEarlier: boolean, vouched: Vouched): void {
+/** Whoever can delete digests and rewrite the table can have a new past sealed, but not at the times of the old. */
+function noteLapse({ at, whole }: Digest, { oldest: next, lapses }: Vouched): void {
+  // A local store has no schedule, and never two whole digests in a row.
+  if (whole && next?.whole && Date.parse(next.at) - Date.parse(at) > SEALED_WITHIN)
+    lapses.unshift({ from: at, to: next.at });
+}
+
+function gather(
+  digest: Digest,
+  vouched: Vouched,
+  { isEarlier, wants }: Pick<Reading, 'wants'> & { isEarlier: boolean },
+): void {
   vouched.newest ??= digest;
+  vouched.oldest = digest;
   for (const { chain, ...head } of digest.heads) {
     if (isEarlier && !vouched.openings.has(chain)) vouched.openings.set(chain, head);
     const anchors = vouched.anchors.get(chain) ?? new Map<number, Head>();
-    vouched.anchors.set(chain, anchors.set(head.sequence, head));
+    vouched.anchors.set(chain, wants(chain) ? anchors.set(head.sequence, head) : anchors);
   }
   for (const { chain, key, reason } of isEarlier ? [] : digest.broken) {
     if (!vouched.anchors.has(chain)) vouched.anchors.set(chain, new Map());

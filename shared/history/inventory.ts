@@ -13,10 +13,19 @@ export interface Inventory {
   strays: string[];
 }
 
+interface Bounds {
+  /** By chain, its head when the period began. */
+  openings: Map<string, Head>;
+  firstDay: string;
+  /** Chains to leave out. */
+  unwanted: string[];
+}
+
 /** Leaves out what was sealed before the period. Silences reach into it from long before, so the fleet's chain stays. */
-export async function takeInventory(shelf: Shelf, openings: Map<string, Head>, firstDay: string): Promise<Inventory> {
+export async function takeInventory(shelf: Shelf, { openings, firstDay, unwanted }: Bounds): Promise<Inventory> {
   const firsts = new Map([...openings].map(([chain, { sequence }]) => [slugOf(chain), sequence + 1]));
   firsts.delete(slugOf(FLEET_CHAIN));
+  const skipped = new Set(unwanted.map(slugOf));
   for (;;) {
     const inventory: Inventory = { folders: new Map(), strays: [] };
     let reachesBack = false;
@@ -27,6 +36,7 @@ export async function takeInventory(shelf: Shelf, openings: Map<string, Head>, f
         continue;
       }
       const { slug, sequence, day } = name;
+      if (skipped.has(slug)) continue;
       if (sequence < (firsts.get(slug) ?? 0)) {
         if (day < firstDay) continue;
         // It was sealed before the time that it is about, as `audit --at` allows. Those after it may have been passed.

@@ -1,6 +1,6 @@
 import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, sign } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readFile } from 'node:fs/promises';
+import { mkdir, readFile, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { InputError } from '../errors.ts';
@@ -28,9 +28,12 @@ export async function localSigner(store: string): Promise<Signer> {
   const signer = signerWith(privateKey);
   try {
     await mkdir(dirname(paths.privateKey), { recursive: true });
-    if (isNew || !existsSync(paths.publicKey)) await writeFileAtomic(paths.publicKey, pemOf(signer.publicKey));
-    if (isNew)
+    if (isNew) {
+      // The public half of a key that is lost still verifies what that key signed.
+      if (existsSync(paths.publicKey)) await rename(paths.publicKey, `${paths.publicKey}.before-${Date.now()}`);
       await writeFileAtomic(paths.privateKey, privateKey.export({ type: 'pkcs8', format: 'pem' }), { mode: 0o600 });
+    }
+    if (!existsSync(paths.publicKey)) await writeFileAtomic(paths.publicKey, pemOf(signer.publicKey));
   } catch (error) {
     throw fileError('write', paths.privateKey, error);
   }

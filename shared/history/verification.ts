@@ -18,11 +18,12 @@ const problemSchema = z.object({
 
 export const verificationSchema = z.object({
   schemaVersion: z.literal(1),
-  intact: z.boolean().describe('Whether there are no problems. Gaps in coverage do not count'),
+  intact: z.boolean().describe('Whether there are no problems. Lapses and gaps do not count'),
   place: z.string(),
   keyFingerprint: z.string(),
   since: time.nullable(),
   mustReach: time.nullable().describe('If null, the newest digests may have gone unnoticed, with their records'),
+  sealedFrom: time.nullable().describe('The time of the oldest authentic digest that was read'),
   sealedAt: time.nullable().describe('The time of the newest authentic digest'),
   chains: z.int(),
   records: z.int(),
@@ -31,6 +32,11 @@ export const verificationSchema = z.object({
   unsealed: z
     .array(z.object({ chain: z.string(), sequences: numbers, recordedFrom: time }))
     .describe('The newest records, which no digest covers yet'),
+  lapses: z
+    .array(z.object({ from: time, to: time }))
+    .describe(
+      'Periods of over two hours in which a deployment wrote no digest. Their records were sealed only at the end',
+    ),
   gaps: z.array(gapSchema.extend({ cluster: z.string() })),
 });
 

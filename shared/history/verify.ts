@@ -40,23 +40,24 @@ export interface Verified {
 export async function verifyHistory(inquiry: Inquiry): Promise<Verified> {
   const { shelf, publicKey, selection, mustReach, progress } = inquiry;
   const firstDay = selection.since === undefined ? '' : dayOf(iso(selection.since));
+  const wants = (chain: string): boolean => selectsChain(selection, chain);
   // Digests go first: a record that is written meanwhile is then merely unsealed.
   const vouched = await checkDigests({
     shelf,
     publicKey,
     since: firstDay ? Date.parse(firstDay) - 1 : -Infinity,
+    wants,
     progress: (done, total) => progress?.('digests', done, total),
   });
-  const { folders, strays } = await takeInventory(shelf, vouched.openings, firstDay);
+  const unwanted = [...vouched.anchors.keys()].filter((chain) => !wants(chain));
+  const { folders, strays } = await takeInventory(shelf, { openings: vouched.openings, firstDay, unwanted });
   // A chain too damaged to say whose it is goes by its folder's name, and may be one that was asked for.
-  const chains = (await chainsIn(folders, vouched, shelf)).filter(
-    ([chain]) => selectsChain(selection, chain) || folders.has(chain),
-  );
+  const chains = (await chainsIn(folders, vouched, shelf)).filter(([chain]) => wants(chain) || folders.has(chain));
   const total = chains.reduce((sum, [, listed]) => sum + listed.length, 0);
 
   const problems = [
     ...shortfall(vouched.newest, mustReach),
-    ...vouched.problems.filter(({ chain }) => chain === null || selectsChain(selection, chain)),
+    ...vouched.problems.filter(({ chain }) => chain === null || wants(chain)),
     ...strays.map(strayProblem),
   ];
   const unsealed: Unsealed[] = [];
@@ -90,12 +91,14 @@ export async function verifyHistory(inquiry: Inquiry): Promise<Verified> {
     keyFingerprint: fingerprintOf(publicKey),
     since: selection.since === undefined ? null : iso(selection.since),
     mustReach: mustReach === undefined ? null : iso(mustReach),
+    sealedFrom: vouched.oldest?.at ?? null,
     sealedAt: vouched.newest?.at ?? null,
     chains: chains.length,
     records: total,
     digests: vouched.count,
     problems,
     unsealed,
+    lapses: vouched.lapses,
     gaps: stories.flatMap((story) => gapsIn(story, period).map((gap) => ({ cluster: story.chain, ...gap }))),
   };
   return { verification, stories, period };

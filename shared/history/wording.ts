@@ -1,5 +1,6 @@
 /** The words that the page and the terminal share. */
 import { labelOf, namedCluster } from '../snapshot/cluster.ts';
+import { readableTime } from '../time.ts';
 import type { Gap } from './coverage.ts';
 import { FLEET_CHAIN } from './entry.ts';
 import type { Problem, Sequences, Verification } from './verification.ts';
@@ -23,6 +24,11 @@ export const numberedAs = (noun: string, { first, last }: Sequences): string =>
 export function problemSubject({ of, chain, sequences, key }: Problem): string {
   if (!sequences) return key ? 'a file' : `${of}s`;
   return chain === null ? numberedAs(of, sequences) : `${numberedAs(of, sequences)} of ${chainLabel(chain)}`;
+}
+
+export function digestsRead({ digests, sealedFrom, sealedAt }: Verification): string {
+  const times = [...new Set([sealedFrom, sealedAt].flatMap((time) => (time ? readableTime(time) : [])))];
+  return counted(digests, 'digest') + (times.length > 0 ? `, from ${times.join(' to ')}` : '');
 }
 
 export const unsealedCount = ({ unsealed }: Verification): number =>

@@ -73,6 +73,17 @@ describe('verify', () => {
     expect(await json('verify', ...pinned(fleet), ...period)).toMatchObject({ records: 0, gaps: [{ cluster: PROD }] });
   });
 
+  test('names the hours with no digest, which is all that is left of a past that was sealed anew', async () => {
+    const fleet = rig();
+    await fleet.enter(FLEET_CHAIN, 0, { type: 'configuration', settings: {} });
+    for (const minute of [1, 61, 600, 660]) await fleet.seal(minute);
+    const lapses = [{ from: stamp(61), to: stamp(600) }];
+    expect(await json('verify', ...pinned(fleet))).toMatchObject({ exitCode: 0, sealedFrom: stamp(1), lapses });
+    const { stdout, exitCode } = await history('verify', ...pinned(fleet), '--fail-on', 'gaps');
+    expect([stdout.includes('1 lapse in sealing'), exitCode]).toEqual([true, 1]);
+    expect((await history('report', ...pinned(fleet), '--output', '-')).stdout).toContain('Sealed late');
+  });
+
   test('trusts only the pinned key, however its file was saved', async () => {
     const fleet = await afternoon();
     const pem = readFileSync(fleet.key()[1], 'utf8');
@@ -182,6 +193,12 @@ describe('report', () => {
     });
   });
 
+  test('asks no digest of a period that is not over, as verify does', async () => {
+    const flags = [...pinned(await afternoon()), '--until', '2999-01-01'];
+    expect(await json('report', ...flags, ...output())).toMatchObject({ verification: { intact: true } });
+    expect(await json('verify', ...flags)).toMatchObject({ intact: false });
+  });
+
   test('is one page that loads nothing, in which outside text stays text', async () => {
     const hostile = '"><script src=//x.example></script><img src=x onerror=alert(1)>\u202e';
     const fleet = await afternoon({ reason: hostile });
@@ -252,6 +269,22 @@ describe('a local store', () => {
     await Promise.all([...spawned, ...own, openFolder(store).writeHistory()]);
     expect(await json('verify', '--store', store)).toMatchObject({ exitCode: 0, records: 6, digests: 7, unsealed: [] });
   }, 120_000);
+
+  test('with its key lost, says so, goes on with a new one, and keeps the old public key', async () => {
+    const store = await twoRuns();
+    const { publicKey } = await json('key', '--store', store);
+    rmSync(join(store, 'keys/history.key'));
+    expect((await auditInto(store, 10, '1.13.0')).stderr).toContain('is damaged');
+    expect((await auditInto(store, 15, '1.14.1')).stderr).toBe('');
+    const { problems, unsealed } = await json('verify', '--store', store);
+    expect([problems.map(({ detail }) => detail), unsealed]).toEqual([
+      Array(2).fill('it is signed with another key'),
+      [],
+    ]);
+    expect(readdirSync(join(store, 'keys')).map((name) => readFileSync(join(store, 'keys', name), 'utf8'))).toContain(
+      publicKey,
+    );
+  });
 
   test('with a damaged key stops, and loses no record', async () => {
     const store = await twoRuns();

@@ -3,11 +3,20 @@ import { compare, valid } from 'semver';
 import { gravity } from '../../findings/finding.ts';
 import { type Cluster, labelOf, namedCluster } from '../../snapshot/cluster.ts';
 import { listed } from '../../text.ts';
-import { days, iso, readableSpan, readableTime, seconds } from '../../time.ts';
+import { days, iso, readableSpan, seconds } from '../../time.ts';
 import { VERSION } from '../../version.ts';
 import { type ClusterReview, type FindingReview, type FixTimes, type Review, totalOf } from '../review.ts';
 import { lengthOf, type Period } from '../story.ts';
-import { count, counted, GAP_WORDS, percent, problemSubject, reachNote, unsealedCount } from '../wording.ts';
+import {
+  count,
+  counted,
+  digestsRead,
+  GAP_WORDS,
+  percent,
+  problemSubject,
+  reachNote,
+  unsealedCount,
+} from '../wording.ts';
 import { bar, strip, swatch } from './charts.ts';
 import { type Column, type Content, html, type Markup, table } from './markup.ts';
 import { STYLE } from './style.ts';
@@ -67,7 +76,7 @@ function tiles({ verification, coverage, clusters, findings, silences }: Review)
 }
 
 function verificationPart({ verification }: Review): Content {
-  const { intact, problems, records, chains, digests, sealedAt, place, keyFingerprint } = verification;
+  const { intact, problems, records, chains, lapses, place, keyFingerprint } = verification;
   const unsealed = unsealedCount(verification);
   const verdict = intact
     ? html`<b class="good">Nothing sealed is altered, missing, reordered or forged.</b>`
@@ -80,8 +89,10 @@ function verificationPart({ verification }: Review): Content {
       html`${problem.detail}<small><code>${problem.key}</code></small>`,
     ]);
   return [
-    html`<p>${verdict} ${counted(records, 'record')} in ${counted(chains, 'chain')} were checked against ${counted(digests, 'digest')}${sealedAt && html`, the newest from <span class="whole">${readableTime(sealedAt)}</span>`}. ${unsealed > 0 && `No digest covers the newest ${counted(unsealed, 'record')} yet.`} ${reachNote(verification)}</p>`,
+    html`<p>${verdict} ${counted(records, 'record')} in ${counted(chains, 'chain')} were checked against ${digestsRead(verification)}. ${unsealed > 0 && `No digest covers the newest ${counted(unsealed, 'record')} yet.`} ${reachNote(verification)}</p>`,
     note(html`Read from <code>${place}</code> with the key <code>${keyFingerprint}</code>`),
+    lapses.length > 0 &&
+      html`<p><b>Sealed late:</b> there is no digest ${listed(lapses.map(({ from, to }) => `from ${minuteOf(from)} to ${minuteOf(to)}`))}. Records of that time are proved unchanged only from its end.</p>`,
     rows.length > 0 && table([['Problem', 'time'], ['Of', 'name'], ['Detail']], rows),
     leftOut(problems.length, MOST_PROBLEMS, 'first', 'karpwatch history verify'),
   ];
