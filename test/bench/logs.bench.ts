@@ -58,28 +58,36 @@ function measureAudit() {
 }
 
 /** A refusal is as good an end as any. */
-const timeToRead = (read) =>
-  bestTimeOf(() =>
-    read().catch((error) => {
-      if (!(error instanceof InputError)) throw error;
-    }),
-  );
+const timeToRead = (read, times) =>
+  bestTimeOf(async () => {
+    for (let count = 0; count < times; count++) {
+      await read().catch((error) => {
+        if (!(error instanceof InputError)) throw error;
+      });
+    }
+  });
 
-/** Ten times the input takes ten times as long if the reader is linear, and a hundred if it is quadratic. */
+function logReader(text) {
+  const file = join(folder, 'hostile.log');
+  writeFileSync(file, text);
+  return () => readLogFiles([file], { add: () => true, phrases: [], routinePhrases: [] }, { warn() {} });
+}
+
+const dumpReader = (text) => async () => parseDocuments(text, 'dump');
+
+/**
+ * Ten times the input takes ten times as long if the reader is linear, and a hundred if it is quadratic. The short
+ * text is read ten times, because one brief run can slip between other work and a long one cannot.
+ */
 async function measureGrowth() {
-  const timeLog = (text) => {
-    const file = join(folder, 'hostile.log');
-    writeFileSync(file, text);
-    return timeToRead(() => readLogFiles([file], { add: () => true, phrases: [], routinePhrases: [] }, { warn() {} }));
-  };
-  const timeDump = (text) => timeToRead(async () => parseDocuments(text, 'dump'));
-  for (const [kind, texts, time, size] of [
-    ['log', HOSTILE_LOGS, timeLog, 3e5],
-    ['dump', HOSTILE_DOCUMENTS, timeDump, 1e5],
+  for (const [kind, texts, reader, size] of [
+    ['log', HOSTILE_LOGS, logReader, 3e5],
+    ['dump', HOSTILE_DOCUMENTS, dumpReader, 1e5],
   ]) {
     for (const [name, text] of Object.entries(texts)) {
-      const longer = await time(text(10 * size));
-      show(`10n / n, ${kind} of ${name}`, longer / (await time(text(size))), 'x', 30);
+      const long = await timeToRead(reader(text(10 * size)), 1);
+      const short = (await timeToRead(reader(text(size)), 10)) / 10;
+      show(`10n / n, ${kind} of ${name}`, long / short, 'x', 30);
     }
   }
 }
