@@ -11,7 +11,7 @@ export function show(what, value, unit, most) {
   const missed = most !== undefined && !(value <= most);
   if (missed) process.exitCode = 1;
   const verdict = most === undefined ? '' : `at most ${most}: ${missed ? 'MISSED' : 'met'}`;
-  console.log(what.padEnd(48), value.toFixed(unit === 'x' ? 3 : 0).padStart(8), unit.padEnd(3), verdict);
+  console.log(what.padEnd(48), value.toFixed(['x', 'USD'].includes(unit) ? 3 : 0).padStart(8), unit.padEnd(3), verdict);
 }
 
 /** A folder that is removed when the process ends. */
