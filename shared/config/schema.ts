@@ -1,5 +1,7 @@
 import * as z from 'zod';
+import { fitsAny } from '../patterns.ts';
 import { targetSchema } from '../preflight/target.ts';
+import { BUILT_IN_RULES } from '../rules/rulebook.ts';
 import { CLUSTER_NAME, type Cluster, parseClusterArn, REGION } from '../snapshot/cluster.ts';
 import { fleetSettings } from './fleet-settings.ts';
 import { historySchema } from './history-settings.ts';
@@ -29,7 +31,7 @@ const RETENTION_DAYS = [
   1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653,
 ];
 
-export const configSchema = z.strictObject({
+const fields = z.strictObject({
   schemaVersion: z.literal(1).default(1),
   region: region.optional().describe("Where the stack is deployed. Default: the AWS profile's region, else us-east-1"),
   regions: z.array(region).min(1).optional().describe("Where clusters are looked for. Default: the stack's region"),
@@ -68,6 +70,19 @@ export const configSchema = z.strictObject({
     .describe(
       "Where the docs folder is published, for links to rule pages. Default: the checkout's GitHub or GitLab remote",
     ),
+});
+
+/** A route with a mistyped rule would never match, and nobody would be told. */
+export const configSchema = fields.superRefine(({ slack, signatures }, context) => {
+  const ids = [...BUILT_IN_RULES, ...signatures].map(({ id }) => id);
+  for (const [index, { match }] of slack?.routes.entries() ?? []) {
+    for (const rule of match.rule?.filter((pattern) => !fitsAny(ids, pattern)) ?? [])
+      context.addIssue({
+        code: 'custom',
+        path: ['slack', 'routes', index, 'match', 'rule'],
+        message: `no rule fits ${rule}`,
+      });
+  }
 });
 
 export type Config = z.infer<typeof configSchema>;

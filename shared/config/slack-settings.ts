@@ -50,7 +50,7 @@ const route = z
       .default({})
       .describe('A finding must fit every key, and any item of a list. * stands for anything'),
     ...target,
-    mention: mention.default([]),
+    mention: mention.optional(),
     continue: z.boolean().default(false).describe('Go on to the later routes, and the default channel, after a match'),
   })
   .refine(({ parameter, secret }) => !parameter || !secret, 'set at most one of parameter and secret');

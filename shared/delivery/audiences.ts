@@ -25,13 +25,13 @@ export function audiencesFor(cluster: Cluster, slack: SlackConfig | undefined): 
     address,
     route(finding: Finding, tags: Tags) {
       const here = routesFor(slack, finding, cluster, tags).filter((route) => addressOf(route, slack) === address);
-      return here.length > 0 ? unique(here.flatMap(({ mention }) => mention)) : undefined;
+      return here.length > 0 ? unique(here.flatMap(({ mention }) => mention ?? [])) : undefined;
     },
   }));
   return [...topics, ...channels];
 }
 
-const DEFAULT_ROUTE: Route = { match: {}, mention: [], continue: false };
+const DEFAULT_ROUTE: Route = { match: {}, continue: false };
 
 /** Every place that the settings post to, by its address. */
 export const slackTargets = (slack: SlackConfig): Map<string, SlackTarget> =>

@@ -1,11 +1,11 @@
 /** `karpwatch doctor`, inside the deliver function: tries each destination, past the outbox. */
-import { PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
-import { clientOptions } from '../config/aws.ts';
+
 import type { Stack } from '../config/environment.ts';
 import { clusterTopicArn, fleetTopicArn } from '../config/names.ts';
-import { codeOf, messageOf } from '../errors.ts';
+import { messageOf } from '../errors.ts';
 import type { Step } from '../findings/finding.ts';
 import { broken, type CheckUp, type Link, skipped, sound } from '../findings/link.ts';
+import { bucketShelf } from '../history/bucket.ts';
 import { safe } from '../rules/remedy/commands.ts';
 import { parseClusterArn } from '../snapshot/cluster.ts';
 import { iso } from '../time.ts';
@@ -92,13 +92,8 @@ export function checkDestinations(
   ]);
 }
 
-/** Nothing can be deleted from the bucket, so the probes are empty, one a day, and beside the history. */
-async function writeProbe(Bucket: string): Promise<string> {
-  const Key = `doctor/${iso(Date.now()).slice(0, 10)}`;
-  await new S3Client(clientOptions({}))
-    .send(new PutObjectCommand({ Bucket, Key, Body: '', IfNoneMatch: '*' }))
-    .catch((error) => {
-      if (codeOf(error) !== 'PreconditionFailed') throw error;
-    });
-  return '';
-}
+/** Nothing can be deleted from the bucket, so the probes are tiny, one a day, and beside the history. */
+const writeProbe = (bucket: string): Promise<string> =>
+  bucketShelf(bucket)
+    .create(`doctor/${iso(Date.now()).slice(0, 10)}`, '{}')
+    .then(() => '');

@@ -66,3 +66,32 @@ test.for(['parameter: https://hooks.slack.com/services/hunter2', 'secret: xoxb-h
     await expect(load(`slack:\n  ${setting}`)).rejects.toThrow(/^(?!.*hunter2).*slack/);
   },
 );
+
+test('settings read the same after a deploy has written them into a bundle', async () => {
+  const config = await loadConfig(
+    fileWith(`
+accounts: 012345678901
+organization: { id: o-a1b2c3d4e5, units: r-ab12 }
+include: { names: prod-*, tags: { pci: true } }
+exclude: { accounts: [444455556666] }
+vpc: { subnetIds: subnet-0a1b2c3d, securityGroupIds: sg-0a1b2c3d }
+target: { karpenter: latest, kubernetes: "1.30" }
+signatures: [{ id: own, contains: text }]
+slack: { parameter: /bot, routes: [{ channel: "#a" }, { match: { rule: [own, iam-*], severity: info }, mention: here }] }`),
+  );
+  expect(config).toMatchObject({ accounts: ['012345678901'], include: { tags: { pci: ['true'] } } });
+  expect(configSchema.parse(JSON.parse(JSON.stringify(config)))).toEqual(config);
+});
+
+test.for([
+  [
+    'slack: { parameter: /a, routes: [{ mention: "@oncall" }] }',
+    'slack.routes.0.mention: expected here, channel, or the id',
+  ],
+  ['slack: { parameter: /a, routes: [{ match: { severity: [critical, high] } }] }', 'expected one of'],
+  ['slack: { parameter: /a, routes: [{ match: { rule: iam-denid } }] }', 'no rule fits iam-denid'],
+  ['slack:\n  parameter: /a\n  channel: #karpenter', 'quote a name that starts with #'],
+  ['accounts: [prod]', 'expected an account id of 12 digits'],
+])('%j is refused', async ([text, message]) => {
+  await expect(loadConfig(fileWith(text))).rejects.toThrow(message);
+});

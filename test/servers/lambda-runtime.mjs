@@ -11,7 +11,9 @@ globalThis.Date = new Proxy(RealDate, {
 });
 
 const [file, name] = process.argv.slice(2);
+// A bundle that fails to load fails its invocations, with the reason.
 const bundle = import(pathToFileURL(file));
+bundle.catch(() => {});
 
 process.on('message', async (invocation) => {
   ahead = invocation.ahead;

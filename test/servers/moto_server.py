@@ -5,6 +5,7 @@ import json
 from moto.cloudformation.models import ChangeSet
 from moto.cloudformation.parsing import ResourceMap
 from moto.dynamodb.models.dynamo_type import Item
+from moto.iam.models import ManagedPolicy, iam_backends
 from moto.kms.models import Key
 from moto.server import main
 
@@ -52,6 +53,7 @@ def make_usable_key(key, policy, *rest, **options):
     make_key(key, json.dumps(policy) if isinstance(policy, dict) else policy, *rest, **options)
 
 
+ManagedPolicy.delete = lambda policy, account, region: iam_backends[account]["aws"].delete_policy(policy.arn)
 Key.__init__ = make_usable_key
 ResourceMap.delete = delete_but_retained
 ResourceMap.build_resource_diff = diff_properties

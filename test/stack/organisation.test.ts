@@ -170,8 +170,9 @@ slack: { parameter: /bot, channel: '#karpenter', apiUrl: ${slack.apiUrl} }`;
   });
 
   test('a discovery that fails closes nothing', async () => {
-    aws.refuse = ({ service, path }) =>
-      (service === 'organizations' || path === '/clusters') && 'AccessDeniedException';
+    aws.refuse = (call) =>
+      refusesClosed(call) ||
+      ((call.service === 'organizations' || call.path === '/clusters') && 'AccessDeniedException');
     expect([await sweep(), await sweep()]).toEqual([[], []]);
     expect((await json('status')).clusters.flatMap(({ findings }) => findings)).toHaveLength(1);
     expect((await json('doctor')).links[0]).toMatchObject({ link: 'discovery', outcome: 'broken' });
@@ -259,7 +260,10 @@ slack: { parameter: /bot, channel: '#karpenter', apiUrl: ${slack.apiUrl} }`;
     stack = await deploy(aws, settings);
 
     const adoption = new URLSearchParams(aws.calls.find(({ body }) => body.includes('ChangeSetType=IMPORT')).body);
-    const retained = Object.entries(stack.template.Resources).filter(([, { DeletionPolicy }]) => DeletionPolicy);
+    // moto makes no bucket policy, so there is none to adopt.
+    const retained = Object.entries(stack.template.Resources).filter(
+      ([, { Type, DeletionPolicy }]) => DeletionPolicy && Type !== 'AWS::S3::BucketPolicy',
+    );
     expect(Object.keys(JSON.parse(adoption.get('TemplateBody')).Resources)).toEqual(retained.map(([id]) => id));
     expect([...adoption.values()]).toContain(before.key);
     expect(await identity()).toEqual(before);

@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, expect, test } from 'vitest';
+import { parseAllDocuments } from 'yaml';
 import { grantsFor } from '../../infra/grants.ts';
 import { configSchema } from '../../shared/config/schema.ts';
+import { readTemplate } from '../infra/plain-templates.ts';
 import { ACCOUNT, REGION } from '../servers/aws.ts';
 import { cfnLint, TEMPLATE_FILE } from '../servers/deployment.ts';
 import { allows, evaluate, resourcesOf, rolesIn } from '../servers/iam.ts';
@@ -208,6 +210,25 @@ slack: { secret: bot, routes: [{ parameter: /hook }] }`;
     ).toEqual([{ 'aws:PrincipalAccount': ['444455556666'] }, { 'aws:PrincipalOrgID': 'o-a1b2c3d4e5' }]);
   },
 );
+
+test('the security page names every permission of every template', () => {
+  const settings = { organization: { id: 'o-a1b2c3d4e5' }, slack: { secret: 'a', routes: [{ parameter: 'b' }] } };
+  const plain = ['member', 'relay'].map((name) => readTemplate(`infra/${name}.yml`));
+  const actionsIn = (value) =>
+    typeof value === 'object' && value
+      ? [
+          ...(value.Effect === 'Allow' && !value.Principal ? [value.Action].flat() : []),
+          ...Object.values(value).flatMap(actionsIn),
+        ]
+      : [];
+  const resources = ['rbac', 'rbac-logs', 'rbac-fargate']
+    .flatMap((name) => parseAllDocuments(readFileSync(`infra/${name}.yaml`, 'utf8'))[0].toJS().rules)
+    .flatMap((rule) => rule.resources);
+  const granted = [...actionsIn([template, grantsFor(configSchema.parse(settings), REGION), plain]), ...resources];
+  const page = readFileSync('docs/security.md', 'utf8');
+  expect(granted).toContain('kms:Sign');
+  expect([...new Set(granted)].filter((permission) => !page.includes(`\`${permission}\``))).toEqual([]);
+});
 
 test('a wrong setting stops a deploy with one line, before anything is built or called', async () => {
   const { stderr, exitCode } = await execute('npm', [
