@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../shared/config/file.ts';
-import { logSettingsFor } from '../../shared/config/schema.ts';
+import { configSchema, logSettingsFor } from '../../shared/config/schema.ts';
 import { PROD } from '../support/audits.ts';
 import { fileWith } from '../support/command-line.ts';
 

@@ -23,7 +23,8 @@ export function monthlyCost({ counts, log, processorTime }) {
     DynamoDB: used('write units') * 0.625e-6 + used('read units') * 0.125e-6,
     'SQS and SNS': (used('queue requests') + used('sns calls')) * 0.5e-6,
     'S3 and KMS':
-      used('s3 calls') * 5e-6 +
+      (used('s3 calls') - used('object reads')) * 5e-6 +
+      used('object reads') * 0.4e-6 +
       (used('objects') + used('kms calls')) * 3e-6 +
       (used('stored bytes') / GB) * 0.023 * MONTHS_STORED,
     'own logs': ((log.join('').length + used('invocations') * PLATFORM_LOG_BYTES) / GB) * 0.5,

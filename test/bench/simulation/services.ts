@@ -1,4 +1,5 @@
 /** The AWS calls that the functions make, with a latency each and the published quotas. It counts what AWS bills. */
+import { generateKeyPairSync, sign } from 'node:crypto';
 import { groupBy } from '../../../shared/text.ts';
 import { hours, iso } from '../../../shared/time.ts';
 import { filterLogEvents } from '../../servers/filter-log-events.ts';
@@ -29,6 +30,8 @@ const xmlFailure = (code, status) => ({
 export function simulatedAws({ clusters, queues, count }) {
   const partitions = new Map();
   const topics = new Map();
+  const { publicKey, privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  const objects = new Map();
   const tokens = new Map();
   const rowsOf = ({ S: name }) => partitions.get(name) ?? partitions.set(name, new Map()).get(name);
   const sizeOf = (item) => (item ? 100 + item.packed.B.length * 0.75 : 1);
@@ -119,11 +122,29 @@ export function simulatedAws({ clusters, queues, count }) {
     },
     Publish: () => xml('Publish'),
 
-    PutObject(_, { size }) {
+    PutObject(_, { url, body }) {
       count('objects', 1);
-      count('stored bytes', size);
+      count('stored bytes', body.length);
+      objects.set(decodeURIComponent(url.pathname.slice(1)), body);
       return {};
     },
+    GetObject(_, { url }) {
+      count('object reads', 1);
+      const body = objects.get(decodeURIComponent(url.pathname.slice(1)));
+      return body ? { body } : { status: 404, body: '<Error><Code>NoSuchKey</Code></Error>' };
+    },
+    ListObjectVersions(_, { url: { searchParams } }) {
+      const keys = [...objects.keys()].filter(
+        (key) => key.startsWith(searchParams.get('prefix')) && key > (searchParams.get('key-marker') ?? ''),
+      );
+      const versions = keys.sort().map((key) => `<Version><Key>${key}</Key><VersionId>1</VersionId></Version>`);
+      return { body: `<ListVersionsResult>${versions.join('')}</ListVersionsResult>` };
+    },
+
+    GetPublicKey: () =>
+      json({ KeyId: 'key', PublicKey: publicKey.export({ type: 'spki', format: 'der' }).toString('base64') }),
+    Sign: ({ Message }) =>
+      json({ Signature: sign('sha256', Buffer.from(Message, 'base64'), privateKey).toString('base64') }),
   };
 
   function isThrottled(call) {
@@ -136,18 +157,18 @@ export function simulatedAws({ clusters, queues, count }) {
     return available < 1;
   }
 
-  return ({ headers, url: path }, body) => {
+  return ({ method, headers, url: path }, body) => {
     const [account, , region, service] = /Credential=([^,]+)/.exec(headers.authorization)[1].split('/');
     const text = service === 's3' ? '' : body.toString();
     const input = text.startsWith('{') ? JSON.parse(text) : Object.fromEntries(new URLSearchParams(text));
     const url = new URL(path, 'https://aws.invalid');
     const byPath = {
-      s3: 'PutObject',
+      s3: method === 'PUT' ? 'PutObject' : url.pathname === '/' ? 'ListObjectVersions' : 'GetObject',
       lambda: 'Invoke',
       eks: url.pathname === '/clusters' ? 'ListClusters' : 'DescribeCluster',
     };
     const operation = byPath[service] ?? input.Action ?? headers['x-amz-target'].split('.').at(-1);
-    const call = { account, region, service, operation, url, size: body.length };
+    const call = { account, region, service, operation, url, body };
 
     count(`${service} calls`, 1);
     if (isThrottled(call)) {
