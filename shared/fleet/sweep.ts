@@ -1,6 +1,6 @@
 /** One tick of the schedule: finds the accounts, and asks for a search of each of their regions. */
 import { messageOf } from '../errors.ts';
-import { isWatched, memories } from '../store/memory.ts';
+import { isWatched, readableMemories } from '../store/memory.ts';
 import { type Discovered, discoveries, discoveryName, knownAccounts, note, notes } from '../store/notes.ts';
 import { groupBy } from '../text.ts';
 import { iso } from '../time.ts';
@@ -15,7 +15,7 @@ import { listedAccounts, regionsOf } from './scope.ts';
 export async function sweep(tickId: string, fleet: Fleet): Promise<Record<string, number>> {
   const { home, config, table, queues } = fleet;
   const now = Date.now();
-  const [accounts, known] = await Promise.all([findAccounts(fleet), memories.list(table)]);
+  const [accounts, known] = await Promise.all([findAccounts(fleet), readableMemories(table)]);
   await note(table, { type: 'configuration', at: iso(now), settings: config });
   await note(table, accounts);
 

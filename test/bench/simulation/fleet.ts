@@ -17,6 +17,8 @@ export const HOME = { account: '123456789012', region: 'us-east-1' };
 /** Lambda gives a function a whole processor at this many megabytes. */
 export const ONE_PROCESSOR = 1769;
 
+const SCRATCH = scratchFolder();
+
 export const resourcesIn = (template, type) =>
   Object.entries(template.Resources).flatMap(([id, { Type, Properties }]) =>
     Type === type ? { id, ...Properties } : [],
@@ -56,7 +58,7 @@ function queueFor(consumer, concurrency) {
 
 /** Instances of one function. Each has its own copy of the bundle, and so its own sessions and connections. */
 async function poolOf(name, size, config) {
-  const folder = join(scratchFolder(), name);
+  const folder = join(SCRATCH, randomUUID());
   mkdirSync(folder);
   writeFileSync(join(folder, 'index.mjs'), unzipSync(readFileSync(`.build/${name}.zip`))['index.mjs']);
   writeFileSync(join(folder, 'config.json'), JSON.stringify(config));
