@@ -7,7 +7,7 @@ import { bestTimes, run, scratchFolder, show } from './measure.ts';
 
 run(['npm', 'run', 'package']);
 const { Resources } = JSON.parse(readFileSync('.serverless/cloudformation-template-update-stack.json', 'utf8'));
-for (const name of Object.keys(Resources.AuditLambdaFunction.Properties.Environment.Variables))
+for (const name of Object.keys(Resources.SweepLambdaFunction.Properties.Environment.Variables))
   process.env[name] = 'unused';
 process.env.AWS_REGION = 'us-east-1';
 

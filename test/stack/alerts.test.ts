@@ -1,7 +1,7 @@
 import { CreateQueueCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
-import { hours, iso, minutes, seconds } from '../../shared/time.ts';
+import { days, hours, iso, minutes, seconds } from '../../shared/time.ts';
 import { ACCOUNT, arnOf, REGION, startAws } from '../servers/aws.ts';
 import { deploy } from '../servers/deployment.ts';
 import { resourcesOf } from '../servers/iam.ts';
@@ -41,6 +41,8 @@ describe.skipIf(!programs)('alerts from the deployed stack', () => {
     stack = await deploy(aws, settings(bot.apiUrl));
     fleet = await stack.subscribe('karpwatch-fleet');
     nowhere = { server: `https://127.0.0.1:${await freePort()}` };
+    // CloudWatch takes old events, but none from more than two hours ahead.
+    aws.clock.ahead = -days(2);
     vi.stubEnv('AWS_ENDPOINT_URL', aws.endpoint);
   });
 
@@ -89,7 +91,7 @@ describe.skipIf(!programs)('alerts from the deployed stack', () => {
     ]);
     expect(['Clusters', 'CriticalFindings', 'OverdueClusters'].map(stack.metric)).toEqual([1, 1, 1]);
 
-    const [silence] = (await json(...silenceCommand.replace('4h', '2d').split(' ').slice(1))).silences;
+    const [silence] = (await json(...silenceCommand.split(' ').slice(1))).silences;
     aws.clock.ahead += hours(4);
     await complain('threaded');
     await sweepAfter(seconds(1));
@@ -155,7 +157,8 @@ describe.skipIf(!programs)('alerts from the deployed stack', () => {
     expect([alarming(), await fleet()]).toEqual([[false, false], []]);
   });
 
-  test('the alarms and the dashboard read only metrics that the functions publish', () => {
+  test('the alarms and the dashboard read only metrics that the functions publish', async () => {
+    await stack.tick('seal');
     const [{ DashboardBody }] = resourcesOf(stack.template, 'AWS::CloudWatch::Dashboard');
     const names = [
       ...JSON.parse(DashboardBody['Fn::Sub']).widgets.flatMap(({ properties }) => properties.metrics ?? []),
