@@ -54,6 +54,8 @@ try {
   await create(claims.slice(0, 500));
   const few = await times({ audit });
   await create(claims.slice(500));
+  const { lists } = JSON.parse(run(karpwatch('snapshot', '--kubeconfig', kubeconfig)).stdout);
+  if (lists.nodeClaims.items?.length !== claims.length) throw new Error('the reader did not get every NodeClaim');
   const { unread } = JSON.parse(run(audit).stdout);
   if (unread.some(({ source }) => source !== 'log')) throw new Error(`the audit skipped ${JSON.stringify(unread)}`);
 
