@@ -92,7 +92,14 @@ export function snsTopics(
         TopicArn: clusterTopicArn(home, cluster),
         Subject: subjectOf(notice),
         MessageStructure: 'json',
-        Message: JSON.stringify({ default: JSON.stringify(notice), email: emailOf(notice) }),
+        Message: JSON.stringify({
+          default: JSON.stringify(notice),
+          email: emailOf(notice),
+          // SNS does not say whether a filter sees this object or the protocol's message, and ignores keys it does not know.
+          type: notice.type,
+          rule: notice.rule,
+          severity: notice.severity,
+        }),
       }),
 
     async fleetSubscribers() {

@@ -18,7 +18,7 @@ const healthy = (count, placeOf = () => HOME) =>
 const accountNumber = (index) => String(100_000_000_000 + index);
 
 async function measured(scenario, warmUp, span) {
-  const fleet = await simulate(template, scenario);
+  const fleet = simulate(template, scenario);
   await fleet.runFor(warmUp);
   return fleet.runFor(span).finally(fleet.stop);
 }
@@ -70,7 +70,7 @@ async function measureThousand(thinking) {
   }));
   const reachable = clusters.filter(({ hangs }) => !hangs);
 
-  const fleet = await simulate(template, { clusters, nodes: 5, thinking });
+  const fleet = simulate(template, { clusters, nodes: 5, thinking });
   const sweeps = [];
   for (let count = 0; count < hours(1) / INTERVAL; count++) sweeps.push(await fleet.runFor(INTERVAL));
   fleet.stop();

@@ -6,7 +6,7 @@ from moto.cloudformation.models import ChangeSet
 from moto.cloudformation.parsing import ResourceMap
 from moto.dynamodb.models.dynamo_type import Item
 from moto.iam.models import ManagedPolicy, iam_backends
-from moto.kms.models import Key
+from moto.kms.models import Key, kms_backends
 from moto.server import main
 
 # By logical id, what deleted stacks have left behind.
@@ -15,7 +15,6 @@ retained = {}
 delete_stack = ResourceMap.delete
 apply_change_set = ChangeSet.apply
 diff_resources = ResourceMap.build_resource_diff
-make_key = Key.__init__
 
 
 def delete_but_retained(stack):
@@ -48,13 +47,20 @@ def diff_properties(stack, template, parameters=None):
     return diff
 
 
-def make_usable_key(key, policy, *rest, **options):
-    """moto keeps a template's key policy as an object, and then fails on every use of the key."""
-    make_key(key, json.dumps(policy) if isinstance(policy, dict) else policy, *rest, **options)
+def make_key(name, resource, account, region, **rest):
+    """moto makes every key of a template a symmetric one, with a policy that it then fails to read."""
+    properties = resource["Properties"]
+    return kms_backends[account][region].create_key(
+        policy=json.dumps(properties["KeyPolicy"]),
+        key_usage=properties.get("KeyUsage", "ENCRYPT_DECRYPT"),
+        key_spec=properties.get("KeySpec", "SYMMETRIC_DEFAULT"),
+        description=properties["Description"],
+        tags=[],
+    )
 
 
 ManagedPolicy.delete = lambda policy, account, region: iam_backends[account]["aws"].delete_policy(policy.arn)
-Key.__init__ = make_usable_key
+Key.create_from_cloudformation_json = make_key
 ResourceMap.delete = delete_but_retained
 ResourceMap.build_resource_diff = diff_properties
 ChangeSet.apply = apply_or_import

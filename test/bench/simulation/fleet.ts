@@ -1,8 +1,11 @@
 /** The built functions, run on their schedules and queues as the template says, against a simulated fleet. */
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { compileFunction } from 'node:vm';
+import { transformSync } from 'esbuild';
 import { unzipSync } from 'fflate';
 import { configSchema } from '../../../shared/config/schema.ts';
 import { unique } from '../../../shared/text.ts';
@@ -57,22 +60,29 @@ function queueFor(consumer, concurrency) {
 }
 
 /** Instances of one function. Each has its own copy of the bundle, and so its own sessions and connections. */
-async function poolOf(name, size, config) {
+function poolOf(name, size, config) {
   const folder = join(SCRATCH, randomUUID());
   mkdirSync(folder);
-  writeFileSync(join(folder, 'index.mjs'), unzipSync(readFileSync(`.build/${name}.zip`))['index.mjs']);
   writeFileSync(join(folder, 'config.json'), JSON.stringify(config));
-  const idle = [];
-  for (let instance = 0; instance < size; instance++)
-    idle.push((await import(`${pathToFileURL(join(folder, 'index.mjs'))}?${instance}`)).handler);
-  return idle;
+  // As a function, the bundle is compiled once however many instances there are.
+  const { code } = transformSync(unzipSync(readFileSync(`.build/${name}.zip`))['index.mjs'], {
+    format: 'cjs',
+    define: { 'import.meta': 'meta' },
+  });
+  const start = compileFunction(code, ['module', 'require', 'meta']);
+  const url = pathToFileURL(join(folder, 'index.mjs')).href;
+  return Array.from({ length: size }, () => {
+    const module = {};
+    start(module, createRequire(url), { url });
+    return module.exports.handler;
+  });
 }
 
 /**
  * `clusters` each have an account, a region and a name, and may hang or log an error every so often. `thinking` is
  * the processor time of one audit, which the virtual clock would otherwise leave out.
  */
-export async function simulate(template, { clusters, nodes, thinking = 0 }) {
+export function simulate(template, { clusters, nodes, thinking = 0 }) {
   const counts = {};
   const count = (what, amount) => {
     counts[what] = (counts[what] ?? 0) + amount;
@@ -122,7 +132,7 @@ export async function simulate(template, { clusters, nodes, thinking = 0 }) {
     const schedule = resourcesIn(template, 'AWS::Events::Rule').find(
       (one) => one.Targets[0].Arn['Fn::GetAtt'][0] === id,
     )?.ScheduleExpression;
-    const idle = await poolOf(
+    const idle = poolOf(
       name,
       mappings.reduce((sum, { ScalingConfig }) => sum + ScalingConfig.MaximumConcurrency, schedule ? 1 : 0),
       config,
