@@ -61,7 +61,6 @@ export function installNetwork(start, answer) {
       while (!reached) {
         for (let turns = 0; turns < 3; turns++) await turn();
         clock.next();
-        clock.tick(0);
       }
     },
     uninstall() {
