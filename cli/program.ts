@@ -2,22 +2,28 @@ import { Command, CommanderError } from 'commander';
 import { InputError, messageOf } from '../shared/errors.ts';
 import { oneLine } from '../shared/text.ts';
 import { VERSION } from '../shared/version.ts';
-import { addAudit } from './audit.ts';
-import { addDoctor } from './doctor.ts';
-import { addExplain } from './explain.ts';
-import { addHistory } from './history.ts';
-import { addOnboard } from './onboard.ts';
-import { addPreflight } from './preflight.ts';
-import { addReplay } from './replay.ts';
-import { addSilenceCommand } from './silence.ts';
-import { addSnapshot } from './snapshot.ts';
-import { addStatus } from './status.ts';
-import { addSubscribe } from './subscribe.ts';
 import { EXIT, type Terminal } from './terminal.ts';
+
+type AddCommand = (program: Command, terminal: Terminal, exit: (code: number) => void) => void;
+
+/** A command is loaded only if it is the one that was named, or none was. */
+const COMMANDS = new Map<string, () => Promise<AddCommand>>([
+  ['audit', async () => (await import('./audit.ts')).addAudit],
+  ['explain', async () => (await import('./explain.ts')).addExplain],
+  ['preflight', async () => (await import('./preflight.ts')).addPreflight],
+  ['snapshot', async () => (await import('./snapshot.ts')).addSnapshot],
+  ['status', async () => (await import('./status.ts')).addStatus],
+  ['silence', async () => (await import('./silence.ts')).addSilenceCommand],
+  ['subscribe', async () => (await import('./subscribe.ts')).addSubscribe],
+  ['history', async () => (await import('./history.ts')).addHistory],
+  ['replay', async () => (await import('./replay.ts')).addReplay],
+  ['onboard', async () => (await import('./onboard.ts')).addOnboard],
+  ['doctor', async () => (await import('./doctor.ts')).addDoctor],
+]);
 
 const errorLine = (message: string): string => `karpwatch: ${oneLine(message)}\n`;
 
-export function buildProgram(terminal: Terminal, exit: (code: number) => void): Command {
+export async function buildProgram(terminal: Terminal, exit: (code: number) => void, named = ''): Promise<Command> {
   const program = new Command('karpwatch')
     .description('Tells you what is broken in Karpenter, why, and the command that fixes it.')
     .version(VERSION)
@@ -27,27 +33,19 @@ export function buildProgram(terminal: Terminal, exit: (code: number) => void): 
       writeErr: terminal.err,
       outputError: (message, write) => write(errorLine(message.replace(/^error: /, ''))),
     });
-  addAudit(program, terminal, exit);
-  addExplain(program, terminal);
-  addPreflight(program, terminal, exit);
-  addSnapshot(program, terminal);
-  addStatus(program, terminal);
-  addSilenceCommand(program, terminal);
-  addSubscribe(program, terminal);
-  addHistory(program, terminal, exit);
-  addReplay(program, terminal);
-  addOnboard(program, terminal);
-  addDoctor(program, terminal, exit);
+  const only = COMMANDS.get(named);
+  for (const load of only ? [only] : COMMANDS.values()) (await load())(program, terminal, exit);
   return program;
 }
 
 /** Runs one command line, and returns its exit code. */
 export async function run(args: string[], terminal: Terminal): Promise<number> {
   let exitCode: number = EXIT.clean;
+  function exit(code: number): void {
+    exitCode = code;
+  }
   try {
-    await buildProgram(terminal, (code) => {
-      exitCode = code;
-    }).parseAsync(args, { from: 'user' });
+    await (await buildProgram(terminal, exit, args[0])).parseAsync(args, { from: 'user' });
     return exitCode;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.clean : EXIT.couldNotRun;

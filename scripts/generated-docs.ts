@@ -63,7 +63,7 @@ const ruleIndex = (): string =>
   `${NOTE}\n# Rules\n\nA finding's words are written for its cluster. [Findings](../findings.md) explains the terms.\n\n` +
   `| Rule | Finds that |\n|---|---|\n${BUILT_IN_RULES.map(({ id, summary }) => `| [${id}](${id}.md) | ${summary} |\n`).join('')}`;
 
-function commandReference(): string {
+async function commandReference(): Promise<string> {
   let help = '';
   const write = (text: string): void => {
     help += text;
@@ -75,16 +75,13 @@ function commandReference(): string {
     command.configureHelp({ helpWidth: 110 }).outputHelp();
     write('```\n');
   }
-  describe(
-    buildProgram({ out: write, err: write }, () => {}),
-    'karpwatch',
-  );
+  describe(await buildProgram({ out: write, err: write }, () => {}), 'karpwatch');
   return `${NOTE}\n# Commands\n${help}`;
 }
 
 export const generatedDocs = async (): Promise<Record<string, string>> => ({
   'docs/slack-messages.md': `${NOTE}\n${await slackExample()}`,
-  'docs/commands.md': commandReference(),
+  'docs/commands.md': await commandReference(),
   'docs/rules/README.md': ruleIndex(),
   ...Object.fromEntries(BUILT_IN_RULES.map((rule) => [`docs/rules/${rule.id}.md`, rulePage(rule)])),
   'docs/schemas/explanation.json': jsonSchema('The output of karpwatch explain --format json', explanationSchema),
