@@ -36,6 +36,8 @@ const UNPROVEN: Flaw = { kind: 'unproven', detail: 'the fault that follows cuts 
 
 const forged = (detail: string): Flaw => ({ kind: 'forged', detail });
 const isSound = <T>(filed: Filed<T>): filed is Sound<T> => !filed.flaw;
+const soleSound = <T>(rivals: Filed<T>[] = []): Sound<T> | undefined =>
+  rivals.length === 1 ? rivals.find(isSound) : undefined;
 
 /** `accept` gets the gist of each record that is not at fault itself, in order. */
 export async function checkChain<T>(
@@ -46,6 +48,8 @@ export async function checkChain<T>(
   const judged: Judged = { problems: [], unsealed: undefined };
   const rejected = new Set<string | null>();
   let [next, previousHash] = [first, before?.hash];
+  /** The start of this stretch, which has been let go. It is vouched for if the record after it is. */
+  let released: Sequences | undefined;
 
   function flag(flaw: Flaw, sequences: Sequences, key: string | null): void {
     const last = judged.problems.at(-1);
@@ -75,6 +79,8 @@ export async function checkChain<T>(
 
   function judge(stretch: Map<number, Filed<T>[]>, anchor: Head | undefined, atEnd: boolean): void {
     const vouched = vouchedIn(stretch, anchor);
+    if (released && !vouched.has(released.last)) flag(UNPROVEN, released, null);
+    released = undefined;
     for (const [sequence, rivals] of stretch) {
       skipTo(sequence, vouched, false);
       const head = vouched.get(sequence);
@@ -88,25 +94,36 @@ export async function checkChain<T>(
         if (flaw && isSound(filed)) rejected.add(filed.hash);
         else if (isSound(filed)) genuine = filed;
       }
-      if (genuine) keep(genuine, head, anchor);
+      if (genuine) keep(genuine, anchor !== undefined);
+      if (genuine && anchor && !head) flag(UNPROVEN, only(sequence), null);
       [next, previousHash] = [sequence + 1, head?.hash ?? genuine?.hash];
     }
     if (anchor) skipTo(anchor.sequence + 1, vouched, atEnd);
     stretch.clear();
   }
 
-  function keep({ sequence, key, link, gist }: Sound<T>, head: Head | undefined, anchor: Head | undefined): void {
+  function keep({ sequence, link, gist }: Sound<T>, isSealed: boolean): void {
     accept(gist);
-    if (anchor && !head) flag(UNPROVEN, only(sequence), key);
-    if (anchor) return;
+    if (isSealed) return;
     judged.unsealed ??= { chain, sequences: only(sequence), recordedFrom: link.recordedAt };
     judged.unsealed.sequences.last = sequence;
+  }
+
+  /** Lets go of the oldest record if it is linked on both sides, so that a long stretch need not be held. */
+  function release(stretch: Map<number, Filed<T>[]>, isSealed: boolean): void {
+    const [oldest, successor] = [next, next + 1].map((sequence) => soleSound(stretch.get(sequence)));
+    if (!oldest || successor?.link.previousHash !== oldest.hash || faultOf(oldest, undefined, isSealed)) return;
+    if (isSealed) released = { first: released?.first ?? next, last: next };
+    keep(oldest, isSealed);
+    stretch.delete(next);
+    [next, previousHash] = [next + 1, oldest.hash];
   }
 
   const stretch = new Map<number, Filed<T>[]>();
   const ahead = anchors.filter(({ sequence }) => sequence >= first).reverse();
   for await (const filed of objects) {
     while ((ahead.at(-1)?.sequence ?? Infinity) < filed.sequence) judge(stretch, ahead.pop(), false);
+    if (filed.sequence > next + 1) release(stretch, ahead.length > 0);
     stretch.set(filed.sequence, [...(stretch.get(filed.sequence) ?? []), filed]);
   }
   while (ahead.length > 0) judge(stretch, ahead.pop(), true);

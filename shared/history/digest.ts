@@ -1,9 +1,10 @@
 /** A digest: one signed line that names the head of each chain, and the digest before it. */
 import { type KeyObject, verify } from 'node:crypto';
 import * as z from 'zod';
+import { sha256 } from '../digest.ts';
 import { InputError } from '../errors.ts';
 import { parseJson } from '../text.ts';
-import { hashOf, hashSchema, headSchema, numbered } from './record.ts';
+import { hashSchema, headSchema, numbered } from './record.ts';
 import { fingerprintOf, type Signer } from './signer.ts';
 
 export const DIGESTS = 'history/digests/';
@@ -46,7 +47,7 @@ export const sequenceOfDigest = (key: string): number | undefined => Number(DIGE
 /** KMS takes only 4 KB, so what is signed is a hash. */
 export async function signDigest(digest: Digest, signer: Signer): Promise<string> {
   const body = `${JSON.stringify(digest)}\n`;
-  const signature = await signer.sign(Buffer.from(hashOf(body)));
+  const signature = await signer.sign(Buffer.from(sha256(body)));
   return `${body.slice(0, -2)},"signature":"${signature.toString('hex')}"}\n`;
 }
 
@@ -58,7 +59,7 @@ export function openDigest(content: Buffer, publicKey: KeyObject): Opened {
   const signature = SIGNATURE.exec(line);
   if (!signature?.[1]) return { flaw: 'altered' };
   const body = Buffer.from(`${line.slice(0, signature.index)}}\n`, 'latin1');
-  const [hash, digest] = [hashOf(body), bodySchema.safeParse(parseJson(body.toString())).data];
+  const [hash, digest] = [sha256(body), bodySchema.safeParse(parseJson(body.toString())).data];
   if (verify('sha256', Buffer.from(hash), publicKey, Buffer.from(signature[1], 'hex'))) {
     if (digest) return { digest, hash };
     throw new InputError('the history was sealed by a newer karpwatch; upgrade this one');

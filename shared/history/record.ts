@@ -1,6 +1,6 @@
 /** A record: an entry with its place in a chain, and the key that it is stored under. */
-import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { sha256 } from '../digest.ts';
 import { slugOf } from '../snapshot/cluster.ts';
 import { parseJson } from '../text.ts';
 import { iso } from '../time.ts';
@@ -38,9 +38,6 @@ export type Head = z.infer<typeof headSchema>;
 /** Writes a record once. Writing the same one again changes nothing. */
 export type Archive = (line: string) => Promise<void>;
 
-/** Of bytes where it can be: decoding would make different damage look alike. */
-export const hashOf = (content: string | Buffer): string => createHash('sha256').update(content).digest('hex');
-
 export const dayOf = (time: string): string => time.slice(0, 10);
 
 export const numbered = (sequence: number): string => String(sequence).padStart(10, '0');
@@ -59,7 +56,7 @@ export function link(chain: string, entry: Entry, head: Head | undefined, now: n
     ...entry,
   };
   const line = `${JSON.stringify(record)}\n`;
-  return { line, head: { sequence, hash: hashOf(line), day: dayOf(entry.at) } };
+  return { line, head: { sequence, hash: sha256(line), day: dayOf(entry.at) } };
 }
 
 export const predecessorOf = ({ sequence, previousHash, previousDay }: Link): Head | undefined =>
@@ -84,12 +81,12 @@ export interface OpenedRecord {
   entry(): Entry | undefined;
 }
 
-/** Reads stored bytes as a record, if they are one. */
+/** Reads stored bytes as a record, if they are one. It hashes the bytes: decoding makes different damage look alike. */
 export function openRecord(content: string | Buffer): OpenedRecord | undefined {
   const value = parseJson(content.toString());
   const link = provableSchema.safeParse(value).data;
   if (!link) return undefined;
-  const hash = hashOf(content);
+  const hash = sha256(content);
   const key = keyAt(link.chain, { sequence: link.sequence, hash, day: dayOf(link.at) });
   return { link, hash, key, entry: () => entrySchema.safeParse(value).data };
 }
@@ -99,5 +96,5 @@ export const linkOf = (line: string): Link => provableSchema.parse(JSON.parse(li
 
 export function keyOf(line: string): string {
   const { chain, sequence, at } = linkOf(line);
-  return keyAt(chain, { sequence, hash: hashOf(line), day: dayOf(at) });
+  return keyAt(chain, { sequence, hash: sha256(line), day: dayOf(at) });
 }

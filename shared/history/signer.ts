@@ -1,8 +1,8 @@
 /** ECDSA on P-256 with SHA-256, which KMS, Node and openssl all speak. */
 import { createPublicKey, type KeyObject } from 'node:crypto';
 import * as z from 'zod';
+import { sha256 } from '../digest.ts';
 import { InputError } from '../errors.ts';
-import { hashOf } from './record.ts';
 
 export interface Signer {
   publicKey: KeyObject;
@@ -11,7 +11,7 @@ export interface Signer {
 }
 
 export const fingerprintOf = (publicKey: KeyObject): string =>
-  hashOf(publicKey.export({ type: 'spki', format: 'der' }));
+  sha256(publicKey.export({ type: 'spki', format: 'der' }));
 
 export const pemOf = (publicKey: KeyObject): string => publicKey.export({ type: 'spki', format: 'pem' }).toString();
 

@@ -1,5 +1,9 @@
-/** Holds `history verify` and `history report` to bounded memory and linear time, and a local run to its own size. */
+/** Holds `history verify` and `history report` to bounded memory and linear time, and sealing to the size of what is new. */
 import { join } from 'node:path';
+import { newPrivateKey, signerWith } from '../../shared/history/local-signer.ts';
+import { keyAt, link } from '../../shared/history/record.ts';
+import { lastSealed, seal } from '../../shared/history/seal.ts';
+import { iso, systemClock } from '../../shared/time.ts';
 import { generateHistory } from '../history/generated-history.ts';
 import { bestTimes, karpwatch, peakMemory, run, scratchFolder, show } from './measure.ts';
 
@@ -33,3 +37,28 @@ const auditInto = (store) =>
   karpwatch('audit', '--snapshot', 'examples/fleet/storefront/cluster.yaml', '--store', store);
 const runs = bestTimes({ fresh: auditInto(join(folder, 'fresh')), large: auditInto(large) }, 5);
 show('audit --store, 100,000 records / a new store', runs.large / runs.fresh, 'x', 2);
+
+/** Seals two new records in each of 1,000 chains, on a shelf that takes as long over a read as a slow S3 might. */
+async function timeSeal(readTime) {
+  const [files, claims, at] = [new Map(), new Map(), Date.now()];
+  for (let index = 0; index < 2000; index++) {
+    const chain = `cluster-${index % 1000}`;
+    const { line, head } = link(
+      chain,
+      { type: 'configuration', at: iso(at), settings: {} },
+      claims.get(chain)?.head,
+      at,
+    );
+    files.set(keyAt(chain, head), Buffer.from(line));
+    claims.set(chain, { head, writing: false });
+  }
+  const read = ({ key }) => systemClock.sleep(readTime).then(() => files.get(key));
+  const [shelf, signer] = [{ list: () => [], read, create: () => true }, signerWith(newPrivateKey())];
+  const start = performance.now();
+  const sealing = { shelf, signer, clock: systemClock, deadline: Infinity, mostPartial: 0 };
+  const { digest } = await seal(await lastSealed(shelf, signer.publicKey), { claims, at }, sealing);
+  if (digest.heads.length < 1000) throw new Error('the digest left chains out');
+  return performance.now() - start;
+}
+
+show('seal of 1,000 chains, at 50 ms a read', await timeSeal(50), 'ms');

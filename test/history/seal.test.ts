@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { sealChains } from '../../shared/delivery/chains.ts';
+import { sha256 } from '../../shared/digest.ts';
 import { digestKey } from '../../shared/history/digest.ts';
-import { hashOf, keyOf, link } from '../../shared/history/record.ts';
+import { keyOf, link } from '../../shared/history/record.ts';
 import { lastSealed } from '../../shared/history/seal.ts';
 import { historyLetter, post } from '../../shared/store/outbox.ts';
 import { memoryTable } from '../support/memory-table.ts';
@@ -79,7 +80,7 @@ test.for([
 test('a record that only the bucket knows of is never sealed', async () => {
   const fleet = await started();
   const last = fleet.records().at(-1);
-  const head = { sequence: 4, hash: hashOf(fleet.shelf.files.get(last.key)), day: '2026-12-01' };
+  const head = { sequence: 4, hash: sha256(fleet.shelf.files.get(last.key)), day: '2026-12-01' };
   const { line } = link('prod', { ...ENTRY, at: stamp(63) }, head, time(63));
   fleet.shelf.files.set(keyOf(line), line);
   expect(sealedTo(await fleet.seal(120))).toEqual({ prod: 4 });

@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { sha256 } from '../../shared/digest.ts';
 import { DIGESTS, digestKey, openDigest, signDigest } from '../../shared/history/digest.ts';
 import { newPrivateKey, signerWith } from '../../shared/history/local-signer.ts';
-import { hashOf, keyOf, link, RECORDS } from '../../shared/history/record.ts';
+import { keyOf, link, RECORDS } from '../../shared/history/record.ts';
 import { fingerprintOf } from '../../shared/history/signer.ts';
 import { arn, rig, stamp, time } from './rig.ts';
 
@@ -30,7 +31,7 @@ async function build({ steps, mostPartial }) {
   return { fleet, end };
 }
 
-const headOf = ({ sequence, at }, line) => ({ sequence, hash: hashOf(line), day: at.slice(0, 10) });
+const headOf = ({ sequence, at }, line) => ({ sequence, hash: sha256(line), day: at.slice(0, 10) });
 
 /** Runs `tamper` on many histories. It gets one of their records, and returns the problems that must be named. */
 function catches(tamper) {
@@ -286,9 +287,15 @@ describe('in a chain of six, sealed at three and six,', () => {
     expect(await problems()).toEqual(['unproven 1 2', 'missing 3 3']);
   });
 
+  test('a chain that is rewritten between two digests is unproven up to the forged head', async () => {
+    const { files, records, problems } = await six();
+    recompute({ files, record: records[3], chain: records });
+    expect(await problems()).toEqual(['unproven 4 5', 'forged 6 6']);
+  });
+
   test('what has expired is no fault for a later period', async () => {
     const { files, records, problems } = await six();
-    for (const key of [...records.slice(0, 3).map((record) => record.key)]) files.delete(key);
+    for (const { key } of records.slice(0, 3)) files.delete(key);
     expect(await problems()).toEqual(['missing 1 3']);
     expect(await problems({ since: time(4 * 1440) })).toEqual([]);
   });
