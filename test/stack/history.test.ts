@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { CreateAliasCommand, CreateKeyCommand, DeleteAliasCommand, KMSClient } from '@aws-sdk/client-kms';
 import {
   CreateBucketCommand,
   DeleteBucketCommand,
@@ -11,7 +10,6 @@ import {
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
 import { bucketShelf } from '../../shared/history/bucket.ts';
 import { DIGESTS } from '../../shared/history/digest.ts';
-import { SIGNING_KEY_ALIAS } from '../../shared/history/kms-signer.ts';
 import { RECORDS } from '../../shared/history/record.ts';
 import { iso, minutes } from '../../shared/time.ts';
 import { ACCOUNT, arnOf, REGION, startAws } from '../servers/aws.ts';
@@ -39,16 +37,11 @@ describe.skipIf(!programs)("the deployed stack's history", () => {
     const s3 = aws.client(S3Client);
     shelf = bucketShelf(BUCKET, s3);
 
-    // moto's CloudFormation makes a bucket with no versions or lock, and every key a symmetric one.
+    // moto's CloudFormation makes a bucket with no versions or lock.
     const { ObjectLockConfiguration } = stack.template.Resources.HistoryBucket.Properties;
     await s3.send(new DeleteBucketCommand({ Bucket: BUCKET }));
     await s3.send(new CreateBucketCommand({ Bucket: BUCKET, ObjectLockEnabledForBucket: true }));
     await s3.send(new PutObjectLockConfigurationCommand({ Bucket: BUCKET, ObjectLockConfiguration }));
-    const { KeySpec, KeyUsage } = stack.template.Resources.SigningKey.Properties;
-    const kms = aws.client(KMSClient);
-    const { KeyMetadata } = await kms.send(new CreateKeyCommand({ KeySpec, KeyUsage }));
-    await kms.send(new DeleteAliasCommand({ AliasName: SIGNING_KEY_ALIAS }));
-    await kms.send(new CreateAliasCommand({ AliasName: SIGNING_KEY_ALIAS, TargetKeyId: KeyMetadata.KeyId }));
     aws.identities.set('reviewer', { arn: roleArn('reviewer') });
   });
 
