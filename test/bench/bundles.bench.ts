@@ -3,10 +3,10 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { unzipSync } from 'fflate';
 import { installPrograms } from '../servers/install.ts';
-import { bestTimes, run, scratchFolder, show } from './measure.ts';
+import { bestTimes, scratchFolder, show } from './measure.ts';
+import { packagedTemplate } from './simulation/fleet.ts';
 
-run(['npm', 'run', 'package']);
-const { Resources } = JSON.parse(readFileSync('.serverless/cloudformation-template-update-stack.json', 'utf8'));
+const { Resources } = packagedTemplate();
 for (const name of Object.keys(Resources.SweepLambdaFunction.Properties.Environment.Variables))
   process.env[name] = 'unused';
 process.env.AWS_REGION = 'us-east-1';

@@ -11,7 +11,7 @@ import { configSchema } from '../../../shared/config/schema.ts';
 import { unique } from '../../../shared/text.ts';
 import { minutes, seconds } from '../../../shared/time.ts';
 import { NOW } from '../../support/objects.ts';
-import { scratchFolder } from '../measure.ts';
+import { run, scratchFolder } from '../measure.ts';
 import { apiOf } from './clusters.ts';
 import { installNetwork, wait } from './network.ts';
 import { simulatedAws } from './services.ts';
@@ -21,6 +21,16 @@ export const HOME = { account: '123456789012', region: 'us-east-1' };
 export const ONE_PROCESSOR = 1769;
 
 const SCRATCH = scratchFolder();
+
+export function packagedTemplate() {
+  run(['npm', 'run', 'package']);
+  return JSON.parse(readFileSync('.serverless/cloudformation-template-update-stack.json', 'utf8'));
+}
+
+export const clustersIn = (count, placeOf = () => HOME) =>
+  Array.from({ length: count }, (_, index) => ({ name: `cluster-${index}`, ...placeOf(index) }));
+
+export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
 export const resourcesIn = (template, type) =>
   Object.entries(template.Resources).flatMap(([id, { Type, Properties }]) =>
@@ -59,8 +69,8 @@ function queueFor(consumer, concurrency) {
   };
 }
 
-/** Instances of one function. Each has its own copy of the bundle, and so its own sessions and connections. */
-function poolOf(name, size, config) {
+/** Returns what starts an instance of a function. Each has its own copy of the bundle, and so its own sessions and connections. */
+function starterOf(name, config) {
   const folder = join(SCRATCH, randomUUID());
   mkdirSync(folder);
   writeFileSync(join(folder, 'config.json'), JSON.stringify(config));
@@ -71,11 +81,11 @@ function poolOf(name, size, config) {
   });
   const start = compileFunction(code, ['module', 'require', 'meta']);
   const url = pathToFileURL(join(folder, 'index.mjs')).href;
-  return Array.from({ length: size }, () => {
+  return () => {
     const module = {};
     start(module, createRequire(url), { url });
     return module.exports.handler;
-  });
+  };
 }
 
 /**
@@ -132,14 +142,10 @@ export function simulate(template, { clusters, nodes, thinking = 0 }) {
     const schedule = resourcesIn(template, 'AWS::Events::Rule').find(
       (one) => one.Targets[0].Arn['Fn::GetAtt'][0] === id,
     )?.ScheduleExpression;
-    const idle = poolOf(
-      name,
-      mappings.reduce((sum, { ScalingConfig }) => sum + ScalingConfig.MaximumConcurrency, schedule ? 1 : 0),
-      config,
-    );
+    const [idle, start] = [[], starterOf(name, config)];
 
     async function invoke(event) {
-      const [handler, began] = [idle.pop(), Date.now()];
+      const [handler, began] = [idle.pop() ?? start(), Date.now()];
       const context = {
         awsRequestId: randomUUID(),
         getRemainingTimeInMillis: () => began + seconds(Timeout) - Date.now(),

@@ -1,7 +1,7 @@
 /** The AWS calls that the functions make, with a latency each and the published quotas. It counts what AWS bills. */
 import { generateKeyPairSync, sign } from 'node:crypto';
 import { groupBy } from '../../../shared/text.ts';
-import { hours, iso } from '../../../shared/time.ts';
+import { hours, iso, minutes } from '../../../shared/time.ts';
 import { filterLogEvents } from '../../servers/filter-log-events.ts';
 import { logEvents } from './clusters.ts';
 
@@ -101,7 +101,7 @@ export function simulatedAws({ clusters, queues, count }) {
         .get(placeOf(call))
         .find(({ name }) => request.logGroupName === `/aws/containerinsights/${name}/application`);
       if (!cluster) return failure('ResourceNotFoundException');
-      const events = logEvents(cluster, Math.max(request.startTime, request.endTime - hours(1)), request.endTime);
+      const events = logEvents(cluster, Math.max(request.startTime, request.endTime - minutes(15)), request.endTime);
       return json(filterLogEvents(events, { nextToken: '0', ...request }));
     },
     DescribeLogStreams: () => json({ logStreams: [] }),
