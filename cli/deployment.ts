@@ -41,7 +41,7 @@ export interface OpenStore {
   /** Whom the history names for a change. */
   author: string;
   /** Ends a command that has changed the store. A deployment writes its history by itself. */
-  writeHistory(): Promise<void>;
+  writeHistory(warn: (message: string) => void): Promise<void>;
 }
 
 export async function openStore(options: StoreOptions): Promise<OpenStore> {

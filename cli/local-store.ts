@@ -20,7 +20,7 @@ const LOCK_RETRIES = { retries: 600, minTimeout: 10, maxTimeout: 200, randomize:
 export interface LocalStore {
   table: Table;
   /** Ends a run that has changed the store: writes its records, and seals them. */
-  writeHistory(warn?: (message: string) => void): Promise<void>;
+  writeHistory(warn: (message: string) => void): Promise<void>;
 }
 
 async function takeTurn(folder: string): Promise<() => Promise<void>> {
@@ -46,7 +46,7 @@ export function openFolder(root: string): LocalStore {
         const sealing = { shelf, signer, clock: systemClock, deadline: Infinity, mostPartial: MOST_PARTIAL_DIGESTS };
         const broken = (await sealChains(table, sealed, sealing))?.digest.broken ?? [];
         if (broken.length + sealed.impostors.length > 0)
-          warn?.(`the history in ${root} is damaged; karpwatch history verify says where`);
+          warn(`the history in ${root} is damaged; karpwatch history verify says where`);
       } finally {
         await endTurn();
       }

@@ -32,6 +32,7 @@ A silence mutes Slack and the fleet topic from the next audit on. Whoever heard 
 
 export function addSilenceCommand(program: Command, terminal: Terminal): void {
   const silence = program.command('silence').description('add, list and remove silences');
+  const warn = warner(terminal);
   const subcommand = (name: string, description: string): Command =>
     addStoreOptions(silence.command(name).description(description)).addOption(formatOption());
   const print = ({ format }: Options, silences: Silence[], text: string): void =>
@@ -44,8 +45,8 @@ export function addSilenceCommand(program: Command, terminal: Terminal): void {
     .option('--owner-topic', "mute the cluster's own topic too")
     .addHelpText('after', EXAMPLES)
     .action(async (options: AddOptions) => {
-      const { added, covered } = await add(options);
-      if (covered === 0) warner(terminal)('it covers no finding that is open now');
+      const { added, covered } = await add(options, warn);
+      if (covered === 0) warn('it covers no finding that is open now');
       const text = `Silence ${added.id} mutes ${matchText(added)} until ${readableTime(added.endsAt)}.`;
       print(options, [added], `${oneLine(text)} It covers ${plural(covered, 'open finding')}.`);
     });
@@ -61,12 +62,12 @@ export function addSilenceCommand(program: Command, terminal: Terminal): void {
     .action(async (id: string, options: Options & { reason?: string }) => {
       const { table, author, writeHistory } = await openStore(options);
       const removed = await removeSilence(table, id, { now: Date.now(), author, reason: options.reason ?? null });
-      await writeHistory();
+      await writeHistory(warn);
       print(options, [removed], oneLine(`Silence ${id} of ${matchText(removed)} has ended.`));
     });
 }
 
-async function add(options: AddOptions): Promise<{ added: Silence; covered: number }> {
+async function add(options: AddOptions, warn: (message: string) => void): Promise<{ added: Silence; covered: number }> {
   const { finding, rule, cluster, account, reason, ownerTopic = false } = options;
   const match = { finding, rule, cluster, account };
   const now = Date.now();
@@ -95,6 +96,6 @@ async function add(options: AddOptions): Promise<{ added: Silence; covered: numb
     endsAt: iso(end),
     ownerTopic,
   });
-  await writeHistory();
+  await writeHistory(warn);
   return { added, covered };
 }

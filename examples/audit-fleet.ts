@@ -19,7 +19,10 @@ for (const name of ['payments', 'batch', 'analytics', 'storefront']) {
 }
 
 terminal.out(`
-Findings and history are kept in ${STORE}/. For a cluster of your own, run npx karpwatch audit.
+Findings and history are kept in ${STORE}/. Look at them, or at a cluster of your own:
+  npx karpwatch status --store ${STORE}
+  npx karpwatch history report --store ${STORE}
+  npx karpwatch audit
 
 Next, ask about any Karpenter error that you have to hand:
   npx karpwatch explain 'with fleet error(s), VcpuLimitExceeded: your current vCPU limit of 64'

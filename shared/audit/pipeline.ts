@@ -1,6 +1,7 @@
 import type { Audience } from '../delivery/audiences.ts';
 import { inForce, selectsCluster } from '../findings/silence.ts';
 import { Tally } from '../rules/sightings.ts';
+import { clusterSchema } from '../snapshot/cluster.ts';
 import { commit, type Recollection } from '../store/memory.ts';
 import type { Table } from '../store/table.ts';
 import { announce, type Outcome } from './announce.ts';
@@ -18,7 +19,9 @@ export interface Audit
 
 /** Read, decide, commit. The Lambdas and the command line both come through here; sending is the caller's next step. */
 export async function audit({ source, rulebook, trigger, store, audiences = [], ...rest }: Audit): Promise<Outcome> {
-  const { cluster, origin } = source;
+  const { origin } = source;
+  // An EKS cluster has fields that no published format does.
+  const cluster = clusterSchema.parse(source.cluster);
   const before = store?.before;
   const tally = new Tally(rulebook.listeners);
   const reading = await source.read(before, tally);

@@ -11,7 +11,10 @@ import type { Round } from './drain.ts';
 /** Keeps a transaction under DynamoDB's 4 MB. */
 const LINKED_AT_ONCE = 10;
 
-const chains = documents('chain', z.object({ chain: z.string(), revision: z.int(), head: headSchema.optional() }));
+export const chains = documents(
+  'chain',
+  z.object({ chain: z.string(), revision: z.int(), head: headSchema.optional() }),
+);
 
 /**
  * Audits, deliveries and silences all add to a chain, so an entry gets its place only here. That place is stored

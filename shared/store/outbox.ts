@@ -35,7 +35,7 @@ export type Letter = z.infer<typeof letterSchema>;
 export type Content = Letter['content'];
 export type NoticeLetter = Letter & { content: { kind: 'notice' } };
 
-const letters = documents('outbox', letterSchema);
+export const letters = documents('outbox', letterSchema);
 
 /** Hashed, so that no address can be the start of another. */
 export const nameOf = ({ destination, address }: Mailbox): string => `${destination}#${idOf(address)}#`;

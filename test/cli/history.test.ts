@@ -266,7 +266,7 @@ describe('a local store', () => {
       promisify(execFile)(process.execPath, ['--import', 'tsx', 'cli/karpwatch.ts', 'audit', ...dump, '--name', name]),
     );
     const own = [...'cdef'].map((name) => karpwatch('audit', ...dump, '--name', name));
-    await Promise.all([...spawned, ...own, openFolder(store).writeHistory()]);
+    await Promise.all([...spawned, ...own, openFolder(store).writeHistory(expect.fail)]);
     expect(await json('verify', '--store', store)).toMatchObject({ exitCode: 0, records: 6, digests: 7, unsealed: [] });
   }, 120_000);
 
@@ -293,7 +293,7 @@ describe('a local store', () => {
     writeFileSync(path, 'oops');
     await expect(auditInto(store, 10, '1.13.0')).rejects.toThrow('history.key is damaged');
     writeFileSync(path, key);
-    await openFolder(store).writeHistory();
+    await openFolder(store).writeHistory(expect.fail);
     expect(await json('verify', '--store', store)).toMatchObject({ exitCode: 0, records: 3 });
   });
 });
