@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { auditOf, commandsOf, folderWith, karpwatch } from '../support/command-line.ts';
+import { auditOf, commandsOf, fileWith, folderWith, karpwatch } from '../support/command-line.ts';
 import { dumpedCrds } from '../support/crds.ts';
 import { admissionConfigs, controller } from '../support/objects.ts';
 import { violations } from '../support/published-schemas.ts';
@@ -105,4 +105,13 @@ test.for([
     stderr: expect.stringContaining(message),
     exitCode: 2,
   });
+});
+
+test('with a target in the settings, status says which clusters are ready for it, and what blocks the others', async () => {
+  const flags = ['--store', folderWith(), '--config', fileWith('target: { karpenter: 1.0.14 }')];
+  await auditOf({ objects: stale }, ...flags, '--name', 'prod');
+  await auditOf({ objects: [...controller('1.0.14'), ...dumpedCrds('1.0.2')] }, ...flags, '--name', 'dev');
+  const { stdout } = await karpwatch('status', ...flags);
+  expect(stdout).toMatch(/FOR 1\.0\.14\ndev .* already there\nprod .* blocked\n/);
+  expect(stdout).toMatch(/Not ready for the target\n {2}- prod: .*admission/);
 });

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { unread } from '../../shared/snapshot/read.ts';
 import { unreadState } from '../../shared/snapshot/state.ts';
+import { addSilence } from '../../shared/store/silences.ts';
 import { liveState, logRead, timeline } from '../support/audits.ts';
 import {
   claim,
@@ -14,6 +15,8 @@ import {
 } from '../support/cluster.ts';
 import { auditOf } from '../support/command-line.ts';
 import { classErrors, crashLog, denial, HALF_AN_HOUR, launchErrors, linesAt, podErrors } from '../support/log-lines.ts';
+import { memoryTable } from '../support/memory-table.ts';
+import { silenceOf } from '../support/store-suite.ts';
 
 const rootsIn = ({ findings }) =>
   findings
@@ -154,4 +157,13 @@ test("Auto Mode's objects beside a self-managed Karpenter are left to AWS", asyn
     nodeClassRef: { group: 'eks.amazonaws.com' },
   });
   expect((await auditOf({ objects: clusterWith(failing) })).findings).toEqual([]);
+});
+
+test('a silenced cause no longer hides its symptoms, which first get their grace period again', async () => {
+  const table = memoryTable();
+  const audit = timeline({}, table);
+  const state = await liveState(clusterWith(refused, unreadyPool()));
+  expect((await audit(0, state)).said).toEqual(['opened iam-denied']);
+  await addSilence(table, silenceOf({ rule: 'iam-denied' }));
+  expect([(await audit(5, state)).said, (await audit(60, state)).said]).toEqual([[], ['opened nodeclass-not-ready']]);
 });

@@ -140,3 +140,12 @@ test('a cause takes the severity of its symptom, which gets its grace again when
   expect(symptomIn(freed)).toMatchObject({ status: 'pending', causedBy: null });
   expect(symptomIn(step(freed, 35, false)).status).toBe('firing');
 });
+
+test('an upgrade toward an unsupported Kubernetes fires until it has plainly failed', async () => {
+  const audit = timeline();
+  const state = await liveState([...controller('1.0.14'), ...dumpedCrds('1.0.2')], { kubernetesVersion: '1.31.4' });
+  const said = [];
+  for (const [minute, upgradingTo] of [[0], [5, '1.32'], [60], [200]])
+    said.push((await audit(minute, state, { upgradingTo })).said);
+  expect(said).toEqual([[], ['opened k8s-version-incompatible'], [], ['resolved k8s-version-incompatible']]);
+});

@@ -31,7 +31,7 @@ export const logRead = (from, to) =>
 
 /** Audits one EKS cluster again and again into one store, on a clock of minutes. */
 export function timeline(settings, table = memoryTable()) {
-  return async (minute, state, { errors = [], logs = NO_LOG, trigger = 'schedule', slack, tags } = {}) => {
+  return async (minute, state, { errors = [], logs = NO_LOG, trigger = 'schedule', slack, tags, upgradingTo } = {}) => {
     const at = NOW + minutes(minute);
     const source = {
       cluster: PROD,
@@ -45,6 +45,7 @@ export function timeline(settings, table = memoryTable()) {
       source,
       rulebook: rulebookFor(settings),
       trigger: { type: trigger, detail: null },
+      upgradingTo,
       store: { table, ...(await recall(table, PROD.id)) },
       audiences: audiencesFor(PROD, slack),
     });
