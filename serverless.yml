@@ -128,7 +128,7 @@ functions:
     vpc: ${self:custom.settings.vpc, null}
     environment:
       # The log and EKS quotas are shared with other callers, so a throttled call backs off for longer than by default.
-      AWS_MAX_ATTEMPTS: "5"
+      AWS_MAX_ATTEMPTS: "7"
     # shared/audit/queued.ts shares this out.
     timeout: 150
     events:

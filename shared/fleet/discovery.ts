@@ -1,6 +1,7 @@
 /** Finds the clusters of one account in one region, and has them audited. */
 import { DescribeClusterCommand, EKSClient, paginateListClusters } from '@aws-sdk/client-eks';
 import { clientOptions } from '../config/aws.ts';
+import { idOf } from '../digest.ts';
 import { messageOf } from '../errors.ts';
 import { eksCluster } from '../snapshot/cluster.ts';
 import { type Discovered, note } from '../store/notes.ts';
@@ -11,10 +12,10 @@ import { type DiscoveryRequest, scheduledAudits } from './requests.ts';
 import { choosesByTag, exclusionOf } from './scope.ts';
 
 /**
- * An account's clusters share its quotas, of as few as five log calls a second, so their audits are released a few
- * at a time. All are out within the first part of the interval, however many they are.
+ * An account's clusters share its quotas, of as few as five log calls a second, so their audits are released a few at
+ * a time, evenly over the first part of the interval. The longest is SQS's limit on a delay.
  */
-const RELEASE = { clusters: 5, every: seconds(5), withinShare: 0.7, longest: minutes(15) };
+const RELEASE = { clusters: 3, withinShare: 0.75, longest: minutes(15) };
 
 type Search = Extract<DiscoveryRequest, { type: 'search' }>;
 
@@ -31,7 +32,7 @@ export function sifted(
 
 /** A search that fails is a result too: it is stored, `status` and `doctor` show it, and an alarm counts it. */
 export async function discover(search: Search, fleet: Fleet): Promise<Discovered> {
-  const { tickId, account, region, watched } = search;
+  const { account, region, watched } = search;
   const result = await listClusters(search, fleet).then(
     (clusters) => ({ ...clusters, error: null }),
     (error) => ({ found: watched, excluded: [], error: clip(messageOf(error), 500) }),
@@ -39,7 +40,7 @@ export async function discover(search: Search, fleet: Fleet): Promise<Discovered
   const discovered: Discovered = { type: 'discovery', at: iso(Date.now()), account, region, ...result };
 
   // Absence from a listing proves nothing. Only its own audit can find that a cluster is gone, and close its findings.
-  await release(unique([...discovered.found, ...watched]).sort(), tickId, fleet);
+  await release(unique([...discovered.found, ...watched]).sort(), search, fleet);
   await note(fleet.table, discovered);
   return discovered;
 }
@@ -72,16 +73,17 @@ async function listClusters(
   }
 }
 
-/** A FIFO queue cannot delay a message, so the later batches wait in the discovery queue. */
-async function release(arns: string[], tickId: string, { config, queues }: Fleet): Promise<void> {
-  const [first = [], ...later] = chunked(arns, RELEASE.clusters);
-  const window = Math.min(minutes(config.sweepMinutes) * RELEASE.withinShare, RELEASE.longest);
-  const pause = Math.min(RELEASE.every, window / later.length);
-  await queues.requestAudits(scheduledAudits(first, tickId, Date.now()));
+/** A FIFO queue cannot delay a message, so the batches wait in the discovery queue. */
+async function release(arns: string[], { tickId, account, region }: Search, { config, queues }: Fleet): Promise<void> {
+  if (arns.length <= RELEASE.clusters) return queues.requestAudits(scheduledAudits(arns, tickId, Date.now()));
+  const batches = chunked(arns, RELEASE.clusters);
+  const pause = Math.min(minutes(config.sweepMinutes) * RELEASE.withinShare, RELEASE.longest) / batches.length;
+  // Were every account to start at the tick, their audits would queue, and then reach each account in a rush.
+  const phase = Number.parseInt(idOf(account, region).slice(0, 4), 16) / 0x10000;
   await queues.requestDiscovery(
-    later.map((clusterArns, index) => ({
+    batches.map((clusterArns, index) => ({
       request: { type: 'release', tickId, clusterArns },
-      delay: (index + 1) * pause,
+      delay: (index + phase) * pause,
     })),
   );
 }

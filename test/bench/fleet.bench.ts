@@ -32,6 +32,7 @@ async function measureThousand() {
     const namesOf = (some) => new Set(some.map(({ cluster }) => cluster.split('/')[1]));
     const audited = namesOf(lines.filter(({ message, unread }) => message === 'audited' && unread.length === 0));
     for (const name of namesOf(lines.filter(({ rule }) => rule === 'ec2-quota-exceeded'))) warned.add(name);
+    console.error(`sweep ${sweeps.length + 1}: ${audited.size} of ${reachable.length} read whole`);
     sweeps.push({
       counts,
       backlog,
@@ -69,5 +70,5 @@ async function measureGrowth() {
   );
 }
 
-await measureGrowth();
 await measureThousand();
+await measureGrowth();

@@ -55,8 +55,8 @@ test('a failed search stops counting once its region is dropped', async () => {
   expect(await discoveries(before.table)).toMatchObject([{ account: null }]);
 });
 
-test.for([3, 40, 2000])(
-  'the audits of %i clusters start five at a time, and all within the interval',
+test.for([2, 40, 2000])(
+  'the audits of %i clusters start three at a time, and all within the interval',
   async (count) => {
     await eksWith(Array.from({ length: count }, (_, index) => `cluster-${index}`));
     const fleet = fleetWith({});
@@ -66,7 +66,7 @@ test.for([3, 40, 2000])(
       ...fleet.searches.map(({ request }) => request.clusterArns),
     ];
     expect(new Set(batches.flat()).size).toBe(count + 1);
-    expect(Math.max(...batches.map(({ length }) => length))).toBeLessThanOrEqual(5);
+    expect(Math.max(...batches.map(({ length }) => length))).toBeLessThanOrEqual(3);
     expect(new Set(fleet.searches.map(({ delay }) => delay)).size).toBe(fleet.searches.length);
     expect(fleet.searches.filter(({ delay }) => delay > minutes(4))).toEqual([]);
   },

@@ -57,11 +57,11 @@ export async function startAws() {
     return { status: response.statusCode, headers: response.headers, body: await buffer(response) };
   }
 
-  /** SQS drops a repeat for five minutes. moto forgets a message once it is deleted. */
+  /** SQS drops a repeat for five minutes. moto forgets a message once it is deleted, and would delay one in real time. */
   function withoutRepeats(batch) {
     const isNew = ({ MessageDeduplicationId: id }) =>
       !id || (!(clock.now() - sentAt.get(id) < minutes(5)) && sentAt.set(id, clock.now()));
-    return { ...batch, Entries: batch.Entries.filter(isNew) };
+    return { ...batch, Entries: batch.Entries.filter(isNew).map(({ DelaySeconds: _delay, ...entry }) => entry) };
   }
 
   async function answer(call, request, body) {

@@ -2,7 +2,7 @@
 import { gzipSync } from 'node:zlib';
 import { iso, seconds } from '../../../shared/time.ts';
 import { variedClaims } from '../../cluster/varied-claims.ts';
-import { clusterWith } from '../../support/cluster.ts';
+import { claim, clusterWith, condition, pendingPod } from '../../support/cluster.ts';
 import { errorLine, fleetError, infoLine, shipped } from '../../support/log-lines.ts';
 
 const ROUND_TRIP = 70;
@@ -12,8 +12,11 @@ const QUOTA_ERROR = fleetError(
 );
 
 /** Replies by the last part of a path. */
-export function apiOf(nodes) {
-  const objects = clusterWith(...variedClaims(nodes)).filter(
+export function apiOf(nodes, erroring) {
+  const stuck = erroring
+    ? [claim('general-x2m8q', [condition('Launched', 'Unknown', 'VCPULimitExceeded', QUOTA_ERROR)])]
+    : [];
+  const objects = clusterWith(...variedClaims(nodes), ...stuck).filter(
     ({ kind, metadata }) => kind !== 'Pod' || metadata.namespace === 'karpenter',
   );
   const reply = (value, count = 1) => {
@@ -33,9 +36,11 @@ export function apiOf(nodes) {
     if (object.kind === 'CustomResourceDefinition') replies.set(object.metadata.name, reply(object));
   }
   const empty = reply({ metadata: {}, items: [] });
+  const waiting = reply({ metadata: {}, items: erroring ? [pendingPod()] : [] });
   return (url) => {
     const name = url.split('?')[0].split('/').at(-1);
-    if (url.includes('Pending')) return empty;
+    if (url.includes('Pending')) return waiting;
+    if (name === 'log') return { latency: ROUND_TRIP, status: 403, body: '{}' };
     return (
       replies.get(name) ??
       (url.includes('customresourcedefinitions') ? { latency: ROUND_TRIP, status: 404, body: '{}' } : empty)

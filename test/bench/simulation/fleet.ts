@@ -99,12 +99,14 @@ export function simulate(template, { clusters, nodes, thinking = 0 }) {
   };
   const queues = new Map();
   const audits = [];
-  const [aws, api] = [simulatedAws({ clusters, queues, count }), apiOf(nodes)];
-  const hanging = new Set(clusters.filter(({ hangs }) => hangs).map(({ name }) => `${name}.invalid`));
+  const aws = simulatedAws({ clusters, queues, count });
+  const [healthy, erroring] = [apiOf(nodes, false), apiOf(nodes, true)];
+  const byHost = new Map(clusters.map((cluster) => [`${cluster.name}.invalid`, cluster]));
   const network = installNetwork(NOW, (request, body) => {
     if (!request.headers.authorization.startsWith('Bearer')) return aws(request, body);
-    if (hanging.has(request.headers.host)) return undefined;
-    const reply = api(request.url);
+    const { hangs, errorEvery } = byHost.get(request.headers.host);
+    if (hangs) return undefined;
+    const reply = (errorEvery ? erroring : healthy)(request.url);
     count('Kubernetes requests', 1);
     count('bytes read', reply.body.length);
     return reply;
