@@ -14,12 +14,16 @@ test('a file of comments gives the defaults', async () => {
   });
 });
 
-test("the manual's examples are valid", async () => {
-  const examples = [...readFileSync('docs/configuration.md', 'utf8').matchAll(/```yaml\n([^`]+)```/g)].map(
-    ([, yaml]) => yaml,
-  );
-  expect(await load(examples.join(''))).toMatchObject({ slack: {}, signatures: [{}, {}] });
-});
+test.for(['configuration', 'alerts', 'organisation', 'history'])(
+  'the examples in docs/%s.md are valid',
+  async (page) => {
+    const examples = [...readFileSync(`docs/${page}.md`, 'utf8').matchAll(/```yaml\n([^`]+)```/g)].map(
+      ([, yaml]) => yaml,
+    );
+    expect(examples).not.toEqual([]);
+    expect(await load(examples.join(''))).toMatchObject({ schemaVersion: 1 });
+  },
+);
 
 test('an ARN beats a name, a name beats the default, and only a default without {cluster} is shared', async () => {
   const config = await load(

@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { configSchema } from '../../shared/config/schema.ts';
 import { readEvent } from '../../shared/fleet/events.ts';
+import { scopeOf } from '../../shared/fleet/scope.ts';
 import { kubernetesRange, releaseOfCommit, releaseOfDigest } from '../../shared/karpenter/releases.ts';
 import { releaseOf } from '../../shared/karpenter/webhooks.ts';
 import { emitterOfStream, unwrap } from '../../shared/logs/envelope.ts';
@@ -76,12 +78,11 @@ test.for(WHOLE_LINES)('a line shipped by $shipper gives its text, time, commit a
   });
 });
 
-test('of the sample events, just the successful calls, the alarm and the request ask for an audit', () => {
-  const scope = { partition: 'aws', account: '111122223333', regions: ['us-west-2'] };
-  const readings = Object.entries(json('aws/events.json')).map(([name, event]) => [
-    name,
-    readEvent(event, scope).clusters?.[0].name,
-  ]);
+test('of the sample events, just the successful calls, the alarm and the request ask for an audit', async () => {
+  const scope = scopeOf({ partition: 'aws', account: '111122223333', region: 'us-west-2' }, configSchema.parse({}));
+  const readings = [];
+  for (const [name, event] of Object.entries(json('aws/events.json')))
+    readings.push([name, (await readEvent(event, 'aws', scope)).clusters?.[0].name]);
   const ignored = /Failed|Denied|scheduled|logsSubscription/;
   expect(readings).toEqual(readings.map(([name]) => [name, ignored.test(name) ? undefined : 'demo']));
 });
