@@ -27,6 +27,8 @@ const SHARED_OPTIONS: BuildOptions = {
   keepNames: true,
   // The AWS SDK's ES modules shed what is unused, and its CommonJS build does not.
   mainFields: ['module', 'main'],
+  // The Kubernetes client brings this 290 kB stand-in for the URL class that Node has built in.
+  alias: { 'whatwg-url': 'node:url' },
   banner: { js: COMMONJS_GLOBALS },
   logLevel: 'warning',
 };
