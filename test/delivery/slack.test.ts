@@ -299,3 +299,16 @@ test.for([
 ])('the secret %s fails with the reason', async ([secret, reason]) => {
   await expect(connectToSlack({ parameter: '/slack' }, async () => secret)).rejects.toThrow(reason);
 });
+
+test.for(KINDS)('%s can be checked without posting anything', async (kind) => {
+  const { server, secret } = await workspace(kind);
+  const slack = await connectToSlack(
+    { parameter: '/slack', channel: '#karpenter', apiUrl: server.apiUrl },
+    async () => secret,
+  );
+  await slack.check();
+  server.failWith =
+    kind === 'a webhook' ? { status: 403, body: 'invalid_token' } : { body: { ok: false, error: 'invalid_auth' } };
+  await expect(slack.check()).rejects.toThrow('invalid_');
+  expect(server.messages).toEqual([]);
+});
