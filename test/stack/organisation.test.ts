@@ -10,7 +10,7 @@ import {
   OrganizationsClient,
 } from '@aws-sdk/client-organizations';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
-import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { iso, minutes } from '../../shared/time.ts';
 import { stackOf } from '../infra/plain-templates.ts';
 import { ACCOUNT, arnOf, REGION, startAws } from '../servers/aws.ts';
@@ -186,6 +186,11 @@ slack: { parameter: /bot, channel: '#karpenter', apiUrl: ${slack.apiUrl} }`;
     const refusing = (isRefused, error) => () => {
       aws.refuse = (call) => !call.caller.includes(':user/') && isRefused(call) && error;
     };
+
+    // Tokens that are signed in one second are the same, and the API server remembers its verdict on one for ten.
+    beforeEach(() => {
+      aws.clock.ahead += minutes(1);
+    });
 
     test('finds every link sound, and can send a test notice', async () => {
       slack.messages.length = 0;
