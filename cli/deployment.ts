@@ -4,7 +4,7 @@ import type { Home } from '../shared/config/environment.ts';
 import { loadConfig } from '../shared/config/file.ts';
 import { InputError } from '../shared/errors.ts';
 import type { Table } from '../shared/store/table.ts';
-import { nonEmpty, regionName } from './flags.ts';
+import { configOption, nonEmpty, regionName } from './flags.ts';
 
 export interface DeploymentOptions {
   region?: string;
@@ -22,7 +22,7 @@ export const addDeploymentOptions = (command: Command): Command =>
       "where karpwatch is deployed (default: the settings', else the AWS profile's)",
       regionName,
     )
-    .option('--config <file>', 'the settings (default: KARPWATCH_CONFIG, else karpwatch.yml if present)', nonEmpty);
+    .addOption(configOption());
 
 export const addStoreOptions = (command: Command): Command =>
   addDeploymentOptions(command).addOption(

@@ -1,5 +1,5 @@
 /** Parsers for the values of flags. */
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { REGION } from '../shared/snapshot/cluster.ts';
 import { days, hours, minutes, parseTime } from '../shared/time.ts';
 
@@ -32,3 +32,8 @@ export const addSelectorOptions = (command: Command): Command =>
     .option('--rule <id>', 'the findings of a rule; * stands for anything', nonEmpty)
     .option('--cluster <name|arn>', 'the findings of a cluster; * stands for anything', nonEmpty)
     .option('--account <id>', "the findings of an account's clusters", accountId);
+
+export const configOption = (): Option =>
+  new Option('--config <file>', 'the settings (default: KARPWATCH_CONFIG, else karpwatch.yml if present)').argParser(
+    nonEmpty,
+  );

@@ -18,12 +18,7 @@ import {
 import { clip, oneLine } from '../shared/text.ts';
 import { readableSpan, readableTime } from '../shared/time.ts';
 import { columns } from './columns.ts';
-
-const paragraphs = (all: string[][]): string =>
-  `${all
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join('\n'))
-    .join('\n\n')}\n`;
+import { paragraphs } from './layout.ts';
 
 const section = (heading: string[], rows: string[][]): string[] => (rows.length > 0 ? columns([heading, ...rows]) : []);
 

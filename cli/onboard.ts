@@ -3,7 +3,7 @@ import { loadConfig } from '../shared/config/file.ts';
 import { InputError } from '../shared/errors.ts';
 import type { Request } from '../shared/onboarding/onboard.ts';
 import { oneLine } from '../shared/text.ts';
-import { accountId, nonEmpty, regionName } from './flags.ts';
+import { accountId, configOption, nonEmpty, regionName } from './flags.ts';
 import { type Format, formatOption, jsonText, type Terminal, warner } from './terminal.ts';
 
 interface OnboardOptions extends Omit<Request, 'cluster' | 'selfContained'> {
@@ -43,7 +43,7 @@ export function addOnboard(program: Command, terminal: Terminal): void {
     .option('--adopt-role', 'use the reader role that a deleted member stack left behind')
     .option('--no-member', 'leave out the reader role and the forwarding of events, which a StackSet deploys')
     .option('--no-relay', "leave out relays, as the auditor's own VPC reaches the endpoints")
-    .option('--config <file>', 'the settings (default: KARPWATCH_CONFIG, else karpwatch.yml if present)', nonEmpty)
+    .addOption(configOption())
     .addOption(formatOption())
     .addHelpText('after', EXAMPLES)
     .action(async (cluster: string | undefined, { all, output, force = false, ...options }: OnboardOptions) => {

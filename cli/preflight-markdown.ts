@@ -2,7 +2,7 @@
 import type { Step } from '../shared/findings/finding.ts';
 import type { Concern, Preflight } from '../shared/preflight/report.ts';
 import { named } from '../shared/preflight/target.ts';
-import { oneLine } from '../shared/text.ts';
+import { oneLine, printable } from '../shared/text.ts';
 import {
   gapsOf,
   heading,
@@ -23,7 +23,7 @@ const plain = (text: string): string =>
 
 function fenced(command: string): string[] {
   const fence = '`'.repeat(Math.max(2, ...(command.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
-  return [`${fence}sh`, command.replace(/[\p{Cc}\p{Bidi_Control}]/gu, '?'), fence];
+  return [`${fence}sh`, printable(command), fence];
 }
 
 const bullets = (items: string[]): string => items.map((item) => `- ${item}`).join('\n');

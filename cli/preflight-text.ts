@@ -1,8 +1,8 @@
-import { styleText } from 'node:util';
 import { adviceLines, hang, wrap } from '../shared/delivery/plain-text.ts';
 import type { Concern, Preflight } from '../shared/preflight/report.ts';
 import { named } from '../shared/preflight/target.ts';
 import { oneLine } from '../shared/text.ts';
+import { paint, paragraphs, titledList } from './layout.ts';
 import {
   gapsOf,
   heading,
@@ -23,12 +23,11 @@ const LABEL_WIDTH = 10;
 export function preflightText(result: Preflight, layout: Layout): string {
   const width = widthOf(layout);
   const stages = stagesOf(result);
-  const list = (title: string, items: string[]): string[] =>
-    items.length > 0 ? [title, ...items.flatMap((item) => hang('  - ', wrap(item, width - 4)))] : [];
+  const list = (title: string, items: string[]): string[] => titledList(title, items, width);
   const next = adviceLines({ remedy: nextSteps(result) }, width + LABEL_WIDTH - 2).map(
     (line) => `  ${line.slice(LABEL_WIDTH)}`,
   );
-  const paragraphs = [
+  return paragraphs([
     wrap(heading(result), width),
     overview(stages),
     ...stages.flatMap((stage) => stageParagraphs(stage, layout)),
@@ -39,11 +38,7 @@ export function preflightText(result: Preflight, layout: Layout): string {
     list('Could not check', [...gapsOf(result), ...limitsOf(result)]),
     next.length > 0 ? ['To take step 1', ...next] : [],
     wrap(result.summary, width),
-  ];
-  return `${paragraphs
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join('\n'))
-    .join('\n\n')}\n`;
+  ]);
 }
 
 function overview(stages: Stage[]): string[] {
@@ -88,6 +83,3 @@ const section = (label: string, items: string[], width: number): string[] =>
   );
 
 const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
-
-const paint = (style: Parameters<typeof styleText>[0], text: string, { colour }: Layout): string =>
-  colour ? styleText(style, text, { validateStream: false }) : text;

@@ -1,11 +1,11 @@
-import { styleText } from 'node:util';
 import { findingLines, hang, wrap } from '../shared/delivery/plain-text.ts';
 import { standing } from '../shared/delivery/wording.ts';
-import type { Finding } from '../shared/findings/finding.ts';
+import { type Finding, rootsAmong } from '../shared/findings/finding.ts';
 import type { Report } from '../shared/findings/report.ts';
 import { labelOf } from '../shared/snapshot/cluster.ts';
 import { listed, oneLine, plural, unique } from '../shared/text.ts';
 import { readableTime } from '../shared/time.ts';
+import { paint, paragraphs, titledList } from './layout.ts';
 import { widthOf } from './terminal.ts';
 
 const COLOURS = { critical: 'red', warning: 'yellow', info: 'blue', resolved: 'green' } as const;
@@ -19,17 +19,13 @@ interface Layout {
 
 export function reportText(report: Report, layout: Layout): string {
   const width = widthOf(layout);
-  const roots = report.findings.filter(({ causedBy }) => !report.findings.some(({ id }) => id === causedBy));
-  const paragraphs = [
+  const roots = rootsAmong(report.findings);
+  return paragraphs([
     heading(report).flatMap((line) => wrap(line, width)),
     ...roots.map((finding) => findingParagraph(finding, report, layout, width)),
     gaps(report, width),
     wrap(summary(report, roots, layout), width),
-  ];
-  return `${paragraphs
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join('\n'))
-    .join('\n\n')}\n`;
+  ]);
 }
 
 function heading({ cluster, karpenter, kubernetes, at, log, checks }: Report): string[] {
@@ -56,7 +52,7 @@ function findingParagraph(
   const change = stored ? changes.find(({ key }) => key === finding.id)?.type : undefined;
   const mark = change === 'opened' ? ' [new]' : change === 'escalated' ? ' [worse]' : '';
   const tint = COLOURS[finding.status === 'resolved' ? 'resolved' : finding.severity];
-  const title = `${colour ? styleText(['bold', tint], label, { validateStream: false }) : label}  ${oneLine(finding.title)}${mark}${finding.silencedBy ? ' [silenced]' : ''}`;
+  const title = `${paint(['bold', tint], label, { colour })}  ${oneLine(finding.title)}${mark}${finding.silencedBy ? ' [silenced]' : ''}`;
   const symptoms = findings
     .filter(({ causedBy }) => causedBy === finding.id)
     .flatMap((symptom) => wrap(symptom.title, width - 12));
@@ -77,8 +73,7 @@ function gaps({ log, unread, checks }: Report, width: number): string[] {
   const cut = log?.skipped
     ? [`the log from ${readableTime(log.skipped.from)} to ${readableTime(log.skipped.to)}: ${log.skipped.why}`]
     : [];
-  const list = (title: string, items: string[]): string[] =>
-    items.length > 0 ? [title, ...items.flatMap((item) => hang('  - ', wrap(item, width - 4)))] : [];
+  const list = (title: string, items: string[]): string[] => titledList(title, items, width);
   return [
     ...list('Not read', [
       ...cut,

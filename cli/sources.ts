@@ -10,7 +10,7 @@ import { STANDARD_INPUT } from '../shared/files/decode.ts';
 import { type Cluster, namedCluster } from '../shared/snapshot/cluster.ts';
 import { NO_LOG } from '../shared/snapshot/log.ts';
 import { type ClusterState, lockout } from '../shared/snapshot/state.ts';
-import { checked, nonEmpty, regionName, repeated, zonedTime } from './flags.ts';
+import { checked, configOption, nonEmpty, regionName, repeated, zonedTime } from './flags.ts';
 
 export interface SourceOptions {
   cluster?: string;
@@ -65,7 +65,7 @@ export const addSourceOptions = (command: Command): Command =>
         .conflicts('logs'),
     )
     .option('--at <time>', 'judge at this time (default: now; for files, their newest time)', zonedTime)
-    .option('--config <file>', 'the settings (default: KARPWATCH_CONFIG, else karpwatch.yml if present)', nonEmpty);
+    .addOption(configOption());
 
 /** The cluster's state alone. An empty list of log files is what keeps a source from fetching its own log. */
 export async function readState(

@@ -1,12 +1,13 @@
 import type { Backlog } from '../shared/delivery/backlog.ts';
-import { findingLines, hang, wrap } from '../shared/delivery/plain-text.ts';
+import { findingLines } from '../shared/delivery/plain-text.ts';
 import { standing } from '../shared/delivery/wording.ts';
-import { type Finding, gravestFirst, SEVERITIES } from '../shared/findings/finding.ts';
+import { type Finding, gravestFirst, rootsAmong, SEVERITIES } from '../shared/findings/finding.ts';
 import type { ClusterStatus, Status } from '../shared/fleet/status.ts';
 import { labelOf } from '../shared/snapshot/cluster.ts';
 import { oneLine, plural } from '../shared/text.ts';
 import { readableSpan, readableTime } from '../shared/time.ts';
 import { columns } from './columns.ts';
+import { paragraphs, titledList } from './layout.ts';
 import { silenceTable } from './silence-text.ts';
 import { widthOf } from './terminal.ts';
 
@@ -16,21 +17,16 @@ interface Layout {
   filtered: boolean;
 }
 
-/** A symptom is left to its cause, where that is shown. */
-const rootsOf = ({ findings }: ClusterStatus): Finding[] =>
-  findings.filter(({ causedBy }) => !findings.some(({ id }) => id === causedBy));
-
 export function statusText(status: Status, layout: Layout): string {
   const { at, clusters, silences, undelivered, unsearched } = status;
   const width = widthOf(layout);
   const ago = (time: string): string => `${readableSpan(Date.parse(at) - Date.parse(time))} ago`;
-  const list = (title: string, items: string[]): string[] =>
-    items.length > 0 ? [title, ...items.flatMap((item) => hang('  - ', wrap(item, width - 4)))] : [];
+  const list = (title: string, items: string[]): string[] => titledList(title, items, width);
   const open = clusters
-    .flatMap((owner) => rootsOf(owner).map((finding) => ({ finding, owner })))
+    .flatMap((owner) => rootsAmong(owner.findings).map((finding) => ({ finding, owner })))
     .sort((a, b) => gravestFirst(a.finding, b.finding));
 
-  const paragraphs = [
+  return paragraphs([
     clusters.length > 0 ? clusterTable(clusters, ago) : [],
     ...open.map(({ finding, owner }) => findingParagraph(finding, owner, layout.details, width)),
     list('Not ready for the target', clusters.flatMap(obstacles)),
@@ -45,11 +41,7 @@ export function statusText(status: Status, layout: Layout): string {
       undelivered.filter(({ error }) => error).map((backlog) => backlogText(backlog, ago)),
     ),
     [summary(clusters, open.length, layout)],
-  ];
-  return `${paragraphs
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join('\n'))
-    .join('\n\n')}\n`;
+  ]);
 }
 
 function summary(clusters: ClusterStatus[], open: number, { filtered, details }: Layout): string {
@@ -70,7 +62,7 @@ function clusterTable(clusters: ClusterStatus[], ago: (time: string) => string):
       status.cluster.region ?? '',
       status.karpenter.version ?? '-',
       `${ago(status.auditedAt)}${status.overdue ? ', OVERDUE' : ''}`,
-      tallyOf(rootsOf(status)),
+      tallyOf(rootsAmong(status.findings)),
       status.readiness?.verdict.replace('-', ' ') ?? '',
     ]),
   ]);

@@ -17,6 +17,9 @@ export function clip(text: string, length: number): string {
 /** Makes outside text one line that cannot move a terminal's cursor or reverse what follows it. */
 export const oneLine = (text: string): string => text.replace(/[\s\p{Cc}\p{Cs}\p{Bidi_Control}]+/gu, ' ').trim();
 
+/** Makes a command safe to show. Unlike `oneLine`, it keeps every space, as those in quotes matter. */
+export const printable = (command: string): string => command.replace(/[\p{Cc}\p{Bidi_Control}]/gu, '?');
+
 /** The value that `text` holds as JSON, or undefined if it is not JSON. */
 export function parseJson(text: string): unknown {
   try {

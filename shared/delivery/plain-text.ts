@@ -1,6 +1,6 @@
 /** A finding as text, for a terminal or an email. */
 import type { Finding, Step } from '../findings/finding.ts';
-import { oneLine } from '../text.ts';
+import { oneLine, printable } from '../text.ts';
 import { readableTime } from '../time.ts';
 import { evidenceLabel, RESOLUTIONS } from './wording.ts';
 
@@ -66,6 +66,6 @@ function stepLines({ text, command, risk, onlyIf }: Step, width: number): string
   return [
     ...wrap(risk === 'safe' ? text : `[${risk}] ${text}`, width),
     ...(onlyIf ? wrap(`Only if ${onlyIf}.`, width) : []),
-    ...(command ? [`  ${command.replace(/[\p{Cc}\p{Bidi_Control}]/gu, '?')}`] : []),
+    ...(command ? [`  ${printable(command)}`] : []),
   ];
 }

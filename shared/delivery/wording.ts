@@ -1,7 +1,6 @@
 /** The words that every rendering of a finding shares. */
 import type { Evidence, Finding, Resolution } from '../findings/finding.ts';
 import type { Notice, NoticeType } from '../findings/notice.ts';
-import { listed } from '../text.ts';
 
 export const RESOLUTIONS: Record<Resolution, string> = {
   fixed: 'The cluster no longer shows the fault.',
@@ -22,11 +21,3 @@ export const headline = ({ type, finding }: Notice): string => `${ADVERBS[type]}
 
 export const evidenceLabel = ({ source, count }: Evidence): string =>
   source === 'log' ? `Log${count && count > 1 ? `, ${count} times` : ''}` : 'Cluster';
-
-export function objectList({ objects, objectCount }: Finding): string {
-  const names = objects.map(({ kind, namespace, name }) => `${kind} ${namespace ? `${namespace}/` : ''}${name}`);
-  return listed(
-    objectCount > names.length ? [...names, `${objectCount - names.length} more`] : names,
-    Number.POSITIVE_INFINITY,
-  );
-}

@@ -88,3 +88,7 @@ export function gravestFirst(a: Finding, b: Finding): number {
     Number(a.rule > b.rule) - Number(a.rule < b.rule)
   );
 }
+
+/** Leaves out each symptom whose cause is among them. */
+export const rootsAmong = (findings: Finding[]): Finding[] =>
+  findings.filter(({ causedBy }) => !findings.some(({ id }) => id === causedBy));

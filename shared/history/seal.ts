@@ -2,8 +2,10 @@
  * Writes the next digest. A record is sealed only on two witnesses: the table says that karpwatch wrote it, and the
  * shelf holds it, with every record back to the last sealed one. Neither alone can get a forgery signed.
  */
+
 import type { KeyObject } from 'node:crypto';
 import pMap from 'p-map';
+import { unique } from '../text.ts';
 import { type Clock, iso } from '../time.ts';
 import { type Authentic, DIGESTS, type Digest, digestKey, openDigest, signDigest } from './digest.ts';
 import { type Head, keyAt, openRecord, predecessorOf } from './record.ts';
@@ -127,7 +129,7 @@ export async function seal(
     keyFingerprint: fingerprintOf(sealing.signer.publicKey),
     whole,
     heads: [...(whole ? new Map([...sealed.heads, ...moved]) : moved)].map(([chain, head]) => ({ chain, ...head })),
-    behind: [...new Set([...writing, ...unreached])],
+    behind: unique([...writing, ...unreached]),
     broken,
   };
   const written = await sealing.shelf.create(digestKey(digest.sequence), await signDigest(digest, sealing.signer));

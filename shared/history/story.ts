@@ -1,6 +1,8 @@
 /** What a chain's records add up to: when its cluster was in sight, what was found, and what it ran. */
+
 import { type Finding, graver, type Words } from '../findings/finding.ts';
 import type { Silence } from '../findings/silence.ts';
+import { unique } from '../text.ts';
 import { iso, seconds } from '../time.ts';
 import { addGap, type Gap, patienceFor, RECORD_EVERY, type Sight } from './coverage.ts';
 import type { Entry, EntryOf } from './entry.ts';
@@ -118,7 +120,7 @@ function followFindings(story: Story, { at, findings }: AuditGist): void {
       resolution,
       severity: graver(severity, before?.severity ?? 'info'),
       symptom: (before?.symptom ?? true) && (status === 'pending' || causedBy !== null),
-      silencedBy: [...new Set([...(before?.silencedBy ?? []), ...(silencedBy ? [silencedBy] : [])])],
+      silencedBy: unique([...(before?.silencedBy ?? []), ...(silencedBy ? [silencedBy] : [])]),
     });
   }
   for (const key of story.open) Object.assign(story.episodes.get(key) ?? {}, { resolvedAt: at, resolution: 'lapsed' });

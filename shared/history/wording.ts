@@ -1,5 +1,7 @@
 /** The words that the page and the terminal share. */
+
 import { labelOf, namedCluster } from '../snapshot/cluster.ts';
+import { unique } from '../text.ts';
 import { readableTime } from '../time.ts';
 import type { Gap } from './coverage.ts';
 import { FLEET_CHAIN } from './entry.ts';
@@ -27,7 +29,7 @@ export function problemSubject({ of, chain, sequences, key }: Problem): string {
 }
 
 export function digestsRead({ digests, sealedFrom, sealedAt }: Verification): string {
-  const times = [...new Set([sealedFrom, sealedAt].flatMap((time) => (time ? readableTime(time) : [])))];
+  const times = unique([sealedFrom, sealedAt].flatMap((time) => (time ? readableTime(time) : [])));
   return counted(digests, 'digest') + (times.length > 0 ? `, from ${times.join(' to ')}` : '');
 }
 

@@ -2,6 +2,7 @@
  * The cluster as it would stand if today's objects met another release. Only what the charts and the API server do
  * is assumed, and nothing that an earlier step would mend given time: a pull request can skip that step.
  */
+
 import type { Install } from '../karpenter/install.ts';
 import { ownerOf } from '../karpenter/owner.ts';
 import { within } from '../karpenter/releases.ts';
@@ -21,6 +22,7 @@ import {
 } from '../snapshot/objects.ts';
 import { itemsIfRead, narrowed, type Read, read } from '../snapshot/read.ts';
 import type { ClusterState } from '../snapshot/state.ts';
+import { unique } from '../text.ts';
 import { hasCrdChart, type Today, webhooksToday } from './today.ts';
 
 type Address = { name: string; namespace: string; port: number };
@@ -148,7 +150,7 @@ function crdAfter(crd: Crd, { version, converts }: Release, conversion: Crd['spe
     served: true,
     storage: name === storage,
   }));
-  const storedVersions = [...new Set([...crd.status.storedVersions, storage])];
+  const storedVersions = unique([...crd.status.storedVersions, storage]);
   return { ...crd, spec: { ...crd.spec, versions, conversion }, status: { storedVersions } };
 }
 

@@ -5,7 +5,7 @@ import type { Notice } from '../../findings/notice.ts';
 import { sh } from '../../rules/remedy/commands.ts';
 import { BUILT_IN_RULES } from '../../rules/rulebook.ts';
 import { labelOf } from '../../snapshot/cluster.ts';
-import { clip } from '../../text.ts';
+import { clip, printable } from '../../text.ts';
 import { readableSpan, readableTime } from '../../time.ts';
 import { evidenceLabel, headline, RESOLUTIONS } from '../wording.ts';
 import {
@@ -139,5 +139,5 @@ const stepOf = ({ text, command, risk, onlyIf }: Step, index: number): Paragraph
     ...(risk === 'safe' ? [] : [space, bold(`[${risk}]`)]),
     ...(onlyIf ? [space, bold(`Only if ${onlyIf}.`)] : []),
   ),
-  ...(command ? [preformatted(command.replace(/[\p{Cc}\p{Bidi_Control}]/gu, '?'))] : []),
+  ...(command ? [preformatted(printable(command))] : []),
 ];

@@ -1,4 +1,5 @@
 /** The page's pictures. They are SVG, which prints even where backgrounds do not. */
+import { unique } from '../../text.ts';
 import { lengthOf, type Period } from '../story.ts';
 import { html, type Markup } from './markup.ts';
 
@@ -16,7 +17,7 @@ export function strip(period: Period, label: string, layers: Record<string, Peri
   };
   const paths = Object.entries(layers)
     .filter(([, spans]) => spans.length > 0)
-    .map(([style, spans]) => html`<path class="${style}" d="${[...new Set(spans.map(box))].join('')}"/>`);
+    .map(([style, spans]) => html`<path class="${style}" d="${unique(spans.map(box)).join('')}"/>`);
   return html`<svg viewBox="0 0 ${WIDTH} 1" preserveAspectRatio="none" role="img" aria-label="${label}"><path class="track" d="M0 0h${WIDTH}v1H0z"/>${paths}</svg>`;
 }
 

@@ -2,7 +2,7 @@
 import { compare, valid } from 'semver';
 import { gravity } from '../../findings/finding.ts';
 import { type Cluster, labelOf, namedCluster } from '../../snapshot/cluster.ts';
-import { listed } from '../../text.ts';
+import { listed, unique } from '../../text.ts';
 import { days, iso, readableSpan, seconds } from '../../time.ts';
 import { VERSION } from '../../version.ts';
 import { type ClusterReview, type FindingReview, type FixTimes, type Review, totalOf } from '../review.ts';
@@ -235,7 +235,7 @@ function versionsPart({ clusters }: Review): Content {
   const present = clusters.filter(({ departed }) => !departed);
   const newestFirst = (a: string | null, b: string | null): number =>
     a && b && valid(a) && valid(b) ? compare(b, a) : Number(!valid(a)) - Number(!valid(b));
-  const rows = [...new Set(present.map(({ karpenterVersion }) => karpenterVersion))]
+  const rows = unique(present.map(({ karpenterVersion }) => karpenterVersion))
     .sort(newestFirst)
     .map((version) => {
       const names = present
