@@ -14,4 +14,5 @@ const SECRETS = [
 
 /** Hides tokens, keys and encoded authorization messages in text from a log or a cluster. */
 export const redact = (text: string): string =>
-  SECRETS.reduce((clean, secret) => clean.replace(secret, `$1${HIDDEN}`), text);
+  // A search that finds nothing is several times as fast as a replacement that does.
+  SECRETS.reduce((clean, secret) => (clean.search(secret) < 0 ? clean : clean.replace(secret, `$1${HIDDEN}`)), text);

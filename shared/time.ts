@@ -26,8 +26,9 @@ export const earliest = (instants: Instants): number | undefined => pick(instant
 export const latest = (instants: Instants): number | undefined => pick(instants, Math.max);
 
 function pick(instants: Instants, choose: (a: number, b: number) => number): number | undefined {
-  const known = instants.filter((instant) => instant !== undefined);
-  return known.length > 0 ? known.reduce((a, b) => choose(a, b)) : undefined;
+  let chosen: number | undefined;
+  for (const instant of instants) if (instant !== undefined) chosen = choose(chosen ?? instant, instant);
+  return chosen;
 }
 
 /** A duration in a sentence, to its two largest units: `2 h 5 min`. */

@@ -73,15 +73,33 @@ export async function peek(source: Chunks, length: number): Promise<{ head: Buff
   return { head: first.subarray(0, length), chunks: chunks() };
 }
 
-/** Reads on this thread, which leaves each chunk in the processor's cache for whoever searches it. */
-async function* fileChunks(path: string): Chunks {
-  const file = openSync(path, 'r');
+/** The rest of an open file that needs no decoding. */
+export async function* chunksFrom(descriptor: number, start: number, path: string): Chunks {
   try {
-    // A large buffer starts just past a page boundary, to which some AMD processors copy at a third of the speed.
-    const buffer = Buffer.allocUnsafe(CHUNK + HALF_PAGE).subarray(HALF_PAGE);
-    for (let size = readSync(file, buffer); size > 0; size = readSync(file, buffer)) yield buffer.subarray(0, size);
+    yield* chunksOf(descriptor, start);
+  } catch (error) {
+    throw fileError('read', path, error);
+  }
+}
+
+async function* fileChunks(path: string): Chunks {
+  const descriptor = openSync(path, 'r');
+  try {
+    yield* chunksOf(descriptor, null);
   } finally {
-    closeSync(file);
+    closeSync(descriptor);
+  }
+}
+
+/** Reads on this thread, which leaves each chunk in the processor's cache. A pipe has no position to start from. */
+function* chunksOf(descriptor: number, start: number | null): Iterable<Buffer> {
+  // A large buffer starts just past a page boundary, to which some AMD processors copy at a third of the speed.
+  const buffer = Buffer.allocUnsafe(CHUNK + HALF_PAGE).subarray(HALF_PAGE);
+  for (let position = start; ; ) {
+    const size = readSync(descriptor, buffer, { position });
+    if (size === 0) return;
+    yield buffer.subarray(0, size);
+    if (position !== null) position += size;
   }
 }
 

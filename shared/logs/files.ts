@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { InputError } from '../errors.ts';
 import { displayName, peek, STANDARD_INPUT, utf8Chunks } from '../files/decode.ts';
 import { DEEPEST, nestsTooDeep, TOO_DEEP } from '../files/limits.ts';
-import { lineBlocks, linesOf } from '../files/lines.ts';
+import { linesOf } from '../files/lines.ts';
 import { filesAt } from '../files/paths.ts';
 import type { LogListener } from '../snapshot/log.ts';
 import { parseJson } from '../text.ts';
@@ -10,9 +10,10 @@ import { emitterOfStream, isBlank, type Unwrapped, unwrap } from './envelope.ts'
 import { assemblingByContainer } from './formats/containers.ts';
 import { dating } from './formats/dating.ts';
 import { isExport, readExport } from './formats/exports.ts';
-import { skimming } from './formats/skim.ts';
 import type { Entry } from './formats/spread-records.ts';
 import { droppingStrangers } from './formats/strangers.ts';
+import { type Skimmer, skimmerFor } from './skim/skim.ts';
+import { skimmedText } from './skim/two-threads.ts';
 
 const HEAD_BYTES = 2048;
 
@@ -29,7 +30,7 @@ export async function readLogFiles(
   { until = Number.POSITIVE_INFINITY, warn }: { until?: number; warn(message: string): void },
 ): Promise<LogFiles> {
   const summary: LogFiles = { names: paths.map(displayName) };
-  const skim = skimming(listener.routinePhrases, until);
+  const skimmer = skimmerFor({ routinePhrases: listener.routinePhrases, until });
 
   /** Returns false for a file with content of which nothing could be read. */
   async function readFile(file: string): Promise<boolean> {
@@ -50,7 +51,7 @@ export async function readLogFiles(
     const stages = assemblingByContainer(droppingStrangers(dating({ add, end() {} }, until)));
     // A node's own files are named after the container.
     const owner = emitterOfStream(basename(file));
-    await eachLine(file, skim, (unwrapped) => {
+    await eachLine(file, skimmer, (unwrapped) => {
       blank &&= isBlank(unwrapped);
       unwrapped.emitter = owner ?? unwrapped.emitter;
       stages.add(unwrapped);
@@ -73,17 +74,13 @@ export async function readLogFiles(
   return summary;
 }
 
-async function eachLine(
-  file: string,
-  skim: (block: Buffer) => string[],
-  take: (line: Unwrapped) => void,
-): Promise<void> {
+async function eachLine(file: string, skimmer: Skimmer, take: (line: Unwrapped) => void): Promise<void> {
   const name = displayName(file);
-  const { head, chunks } = await peek(utf8Chunks(file), HEAD_BYTES);
-  if (isExport(head.toString())) return (await readExport(chunks, name)).forEach(take);
+  const content = await peek(utf8Chunks(file), HEAD_BYTES);
+  if (isExport(content.head.toString())) return (await readExport(content.chunks, name)).forEach(take);
 
-  for await (const block of lineBlocks(chunks, name)) {
-    for (const text of skim(block)) {
+  function takeLines(texts: string[]): void {
+    for (const text of texts) {
       for (const line of linesOf(text)) {
         const unwrapped = unwrap(line);
         if (isTooDeep(unwrapped)) throw new InputError(`${name} has a line that ${TOO_DEEP}`);
@@ -91,6 +88,7 @@ async function eachLine(
       }
     }
   }
+  for await (const texts of skimmedText(file, content, skimmer)) takeLines(texts);
 }
 
 const isTooDeep = ({ line }: Unwrapped): boolean =>

@@ -1,9 +1,9 @@
 /** Gives a line of text to the first rule that knows it. */
 import type { LogRecord } from '../snapshot/log.ts';
+import { phraseFinder } from './phrase-finder.ts';
 
 /** The cause comes early in an error, and this bounds the time that any pattern can take. */
 const SCANNED_LENGTH = 8192;
-const MOST_REMEMBERED = 1000;
 
 export type Fields = Record<string, string>;
 
@@ -20,8 +20,8 @@ export interface Signature {
   /** For a line that is not logged as an error: at INFO or DEBUG, or bare, as klog and Go's own logger write. */
   logged?: 'routinely' | 'bare';
   when?(record: LogRecord): boolean;
-  /** For a phrase that healthy controllers log all day: what follows it in a raw line that `when` would refuse. */
-  usually?: RegExp;
+  /** For a phrase that healthy controllers log all day: keys under which a record that `when` refuses names an object. */
+  unlessNaming?: readonly string[];
 }
 
 /** The part of a rule that reads logs. */
@@ -54,6 +54,7 @@ export function classifierFor(
         .filter(wanted)
         .map(({ phrase, pattern, means, when }) => ({ rule, phrase, pattern, means, when })),
     ),
+    SCANNED_LENGTH,
   );
 
   return (whole) => {
@@ -67,35 +68,6 @@ export function classifierFor(
     return undefined;
   };
 }
-
-/** Returns a search, in one pass over a text, for the items whose phrase it holds. They keep their order. */
-function phraseFinder<Item extends { phrase: string }>(items: readonly Item[]): (text: string) => readonly Item[] {
-  // A phrase comes before those that it starts with, so the longest at each place is found, and implies the others.
-  const phrases = items
-    .flatMap(({ phrase }) => phrase || [])
-    .sort()
-    .reverse();
-  const anyPhrase = RegExp(phrases.map(escaped).join('|') || '(?!)', 'g');
-  // A log's errors are of a few kinds, so the same phrases keep turning up together.
-  const byHits = new Map<string, Item[]>();
-
-  return (text) => {
-    let hits = '';
-    for (let hit = anyPhrase.exec(text); hit; hit = anyPhrase.exec(text)) {
-      if (!hits.includes(hit[0])) hits += `${hit[0]}\n`;
-      anyPhrase.lastIndex = hit.index + 1;
-    }
-    let found = byHits.get(hits);
-    if (!found) {
-      if (byHits.size >= MOST_REMEMBERED) byHits.clear();
-      found = items.filter(({ phrase }) => hits.includes(phrase));
-      byHits.set(hits, found);
-    }
-    return found;
-  };
-}
-
-const escaped = (phrase: string): string => phrase.replace(/[^\w ]/g, '\\$&');
 
 /** Empty values are left out, and of the others the last wins. */
 function merged(...sources: (Partial<Fields> | undefined)[]): Fields {

@@ -20,7 +20,9 @@ function nameIn({ fields = {} }: LogRecord, ...keys: string[]): string | undefin
 
 export const nodeClaimIn = (record: LogRecord): string | undefined =>
   nameIn(record, 'NodeClaim', 'nodeclaim', 'Machine', 'machine');
-export const nodeIn = (record: LogRecord): string | undefined => nameIn(record, 'Node', 'node');
+
+export const NODE_KEYS = ['Node', 'node'];
+export const nodeIn = (record: LogRecord): string | undefined => nameIn(record, ...NODE_KEYS);
 
 /** A NodeClaim is named after its NodePool. */
 export const poolOfClaim = (claim: string): string => claim.replace(/-[a-z0-9]{5}$/, '');
@@ -34,10 +36,11 @@ export function launchContext(record: LogRecord): Partial<Fields> {
 }
 
 /** `apps/web-55487bc978-x2m8q` is of `apps/web`. Generated suffixes have no vowels. */
-export const workloadOf = (pod: string): string =>
-  pod.replace(/(?:-[bcdfghj-np-tv-z2-9]{8,10}|-\d{8,10})?-[a-z0-9]{5}$|-\d{1,5}$/, (suffix) =>
-    /^-[a-z]{5}$/.test(suffix) && /[aeiou]/.test(suffix) ? suffix : '',
-  );
+export function workloadOf(pod: string): string {
+  const [suffix = ''] = /(?:-[bcdfghj-np-tv-z2-9]{8,10}|-\d{8,10})?-[a-z0-9]{5}$|-\d{1,5}$/.exec(pod) ?? [];
+  const isWord = /^-[a-z]{5}$/.test(suffix) && /[aeiou]/.test(suffix);
+  return isWord ? pod : pod.slice(0, pod.length - suffix.length);
+}
 
 export function workloadIn(record: LogRecord): string | undefined {
   const pod = nameIn(record, 'Pod', 'pod');

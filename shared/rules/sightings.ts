@@ -4,7 +4,14 @@ import { redact } from '../redact.ts';
 import type { LogCoverage, LogListener, LogRecord, RoutinePhrase } from '../snapshot/log.ts';
 import { clip, oneLine, unique } from '../text.ts';
 import { earliest, latest, minutes } from '../time.ts';
-import { type Classifier, classifierFor, type Listener, type Match, type Signature } from './classifier.ts';
+import {
+  type Classifier,
+  classifierFor,
+  type Fields,
+  type Listener,
+  type Match,
+  type Signature,
+} from './classifier.ts';
 
 export type { Fields, Listener, Signature } from './classifier.ts';
 
@@ -105,11 +112,17 @@ export class Tally implements LogListener {
   #merge(sighting: Sighting, distinct: boolean): void {
     const { quiet, sightings } = this.#byRule.get(sighting.rule) ?? {};
     if (quiet === undefined || !sightings) return;
-    const key = JSON.stringify(sighting.fields);
+    const key = keyOf(sighting.fields);
     const known = sightings.get(key);
     sightings.set(key, known ? combine(known, sighting, quiet, distinct) : sighting);
     if (sightings.size > MOST_PER_RULE) sightings.delete(stalestOf(sightings));
   }
+}
+
+function keyOf(fields: Fields): string {
+  let key = '';
+  for (const name in fields) key += `${name}\0${fields[name]}\0`;
+  return key;
 }
 
 function stalestOf(sightings: Map<string, Sighting>): string {

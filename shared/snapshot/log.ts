@@ -17,8 +17,8 @@ export interface LogRecord {
 
 export interface RoutinePhrase {
   phrase: string;
-  /** The phrase does not count in a line whose raw text goes on to match this. */
-  usually?: RegExp;
+  /** The phrase does not count in a record that goes on to name an object under one of these keys. */
+  unlessNaming?: readonly string[];
 }
 
 /** Whoever wants the log, and the text by which a reader can tell which lines to skip. */

@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { InputError } from '../../shared/errors.ts';
 import { parseDocuments } from '../../shared/files/documents.ts';
 import { readLogFiles } from '../../shared/logs/files.ts';
+import { rulebookFor } from '../../shared/rules/rulebook.ts';
+import { Tally } from '../../shared/rules/sightings.ts';
 import { HOSTILE_DOCUMENTS, HOSTILE_LOGS } from '../files/adversaries.ts';
 import { shipped } from '../support/log-lines.ts';
 import { controllerRecords, ENCODINGS } from './generated-log.ts';
@@ -67,10 +69,12 @@ const timeToRead = (read, times) =>
     }
   });
 
+const { routinePhrases } = new Tally(rulebookFor().listeners);
+
 function logReader(text) {
   const file = join(folder, 'hostile.log');
   writeFileSync(file, text);
-  return () => readLogFiles([file], { add: () => true, phrases: [], routinePhrases: [] }, { warn() {} });
+  return () => readLogFiles([file], { add: () => true, phrases: [], routinePhrases }, { warn() {} });
 }
 
 const dumpReader = (text) => async () => parseDocuments(text, 'dump');

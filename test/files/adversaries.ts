@@ -34,6 +34,10 @@ export const HOSTILE_LOGS = {
       .map((digit) => `${TIME.replace('5', digit)}\tINFO\tcontroller\ta routine line of some length\n`)
       .join(''),
   ),
+  'half-written levels': repeating('RRLWAR', CONSOLE, '}'),
+  'phrases that are ruled out': repeating(
+    `${TIME}\tINFO\tcontroller\t${'deleted nodeclaim '.repeat(200)}\t{"node": "a"}\n`,
+  ),
   'a pod a line': counting((index) => `[pod/p${index}/c] x\n`),
   'blank rows under a CSV title': repeating(' \r\n', 'title\r\n@timestamp,@message\r\n'),
   'a CSV cell of quotes': repeating('""', '@timestamp,@message\n1,"', '"'),

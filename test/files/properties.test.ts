@@ -4,7 +4,6 @@ import { expect, test } from 'vitest';
 import { InputError } from '../../shared/errors.ts';
 import { parseDocuments } from '../../shared/files/documents.ts';
 import { lineBlocks, linesOf } from '../../shared/files/lines.ts';
-import { searchFor } from '../../shared/files/search.ts';
 import { recordsIn } from '../../shared/logs/assemble.ts';
 import { recordsOf } from '../logs/formats/reading.ts';
 import { HOSTILE_DOCUMENTS, HOSTILE_LOGS } from './adversaries.ts';
@@ -135,19 +134,6 @@ test('lines are the same wherever the chunks end', async () => {
         expect(lines).toEqual(text === '' ? [] : text.replace(/\n$/, '').split('\n'));
       },
     ),
-    SEEDED,
-  );
-});
-
-test('the sampling search finds what a plain one does', () => {
-  const letters = (limits) => fc.string({ unit: fc.constantFrom('a', 'a', 'a', 'a', 'b'), size: 'max', ...limits });
-  fc.assert(
-    fc.property(fc.array(letters({ minLength: 1, maxLength: 20 })), letters({ maxLength: 200 }), (phrases, text) => {
-      const starts = [...text].flatMap((_, at) =>
-        phrases.filter((phrase) => text.startsWith(phrase, at)).map(() => at),
-      );
-      expect(searchFor(phrases.map((phrase) => ({ phrase })))(Buffer.from(text))).toEqual(starts);
-    }),
     SEEDED,
   );
 });

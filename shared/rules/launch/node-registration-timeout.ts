@@ -3,7 +3,7 @@ import { itemsIfRead } from '../../snapshot/read.ts';
 import { minutes, readableTime } from '../../time.ts';
 import { STOPS_WRITES } from '../causes.ts';
 import type { Complaint } from '../complaints.ts';
-import { nodeIn } from '../context.ts';
+import { NODE_KEYS, nodeIn } from '../context.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { claimReached, classesOf, poolOf } from '../proofs.ts';
 import { safe } from '../remedy/commands.ts';
@@ -59,7 +59,7 @@ export const nodeRegistrationTimeout = defineErrorRule({
     {
       phrase: 'deleted nodeclaim',
       when: (record) => Boolean(record.fields?.['provider-id']) && !nodeIn(record),
-      usually: /"(?:Node": ?\{"name|node)": ?"[a-z0-9][a-z0-9.-]*"/,
+      unlessNaming: NODE_KEYS,
       logged: 'routinely',
     },
     { phrase: 'NodeRegistrationHealthy=False RegistrationFailed' },

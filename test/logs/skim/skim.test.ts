@@ -6,7 +6,7 @@ import { Tally } from '../../../shared/rules/sightings.ts';
 import { controllerRecords, ENCODINGS } from '../../bench/generated-log.ts';
 import { fileWith } from '../../support/command-line.ts';
 import { NOW } from '../../support/objects.ts';
-import { EVERY_LINE, readLog } from './reading.ts';
+import { EVERY_LINE, readLog } from '../formats/reading.ts';
 
 const PHRASES = ['waiting on cluster sync', 'lease', 'gone: for good', 'café closed'];
 
