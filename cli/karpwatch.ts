@@ -1,7 +1,6 @@
-#!/usr/bin/env node
 import { quietenSdk } from '../shared/config/environment.ts';
 import { run } from './program.ts';
-import { processTerminal } from './terminal.ts';
+import { exitOnceWritten, processTerminal } from './terminal.ts';
 
 quietenSdk();
-process.exitCode = await run(process.argv.slice(2), processTerminal());
+run(process.argv.slice(2), processTerminal()).then(exitOnceWritten);

@@ -1,14 +1,14 @@
 import { Command, CommanderError } from 'commander';
 import { InputError, messageOf } from '../shared/errors.ts';
-import { oneLine } from '../shared/text.ts';
 import { VERSION } from '../shared/version.ts';
-import { EXIT, type Terminal } from './terminal.ts';
+import { addAudit } from './audit.ts';
+import { EXIT, errorLine, type Terminal } from './terminal.ts';
 
 type AddCommand = (program: Command, terminal: Terminal, exit: (code: number) => void) => void;
 
-/** A command is loaded only if it is the one that was named, or none was. */
+/** A command is loaded only if it is the one that was named, or none was. `audit` starts fastest in the main bundle. */
 const COMMANDS = new Map<string, () => Promise<AddCommand>>([
-  ['audit', async () => (await import('./audit.ts')).addAudit],
+  ['audit', async () => addAudit],
   ['explain', async () => (await import('./explain.ts')).addExplain],
   ['preflight', async () => (await import('./preflight.ts')).addPreflight],
   ['snapshot', async () => (await import('./snapshot.ts')).addSnapshot],
@@ -20,8 +20,6 @@ const COMMANDS = new Map<string, () => Promise<AddCommand>>([
   ['onboard', async () => (await import('./onboard.ts')).addOnboard],
   ['doctor', async () => (await import('./doctor.ts')).addDoctor],
 ]);
-
-const errorLine = (message: string): string => `karpwatch: ${oneLine(message)}\n`;
 
 export async function buildProgram(terminal: Terminal, exit: (code: number) => void, named = ''): Promise<Command> {
   const program = new Command('karpwatch')

@@ -26,6 +26,8 @@ export const jsonText = (value: unknown): string => `${JSON.stringify(value, nul
 /** Long lines are hard to read, and short ones leave no room beside the labels. */
 export const widthOf = ({ columns = 110 }: Pick<Terminal, 'columns'>): number => Math.max(60, Math.min(columns, 110));
 
+export const errorLine = (message: string): string => `karpwatch: ${oneLine(message)}\n`;
+
 export const warner =
   (terminal: Terminal) =>
   (message: string): void =>
@@ -35,7 +37,9 @@ export function processTerminal(): Terminal {
   const { stdout, stderr } = process;
   // `karpwatch audit | head` closes the pipe early, which is no failure.
   stdout.on('error', (error) => {
-    if (codeOf(error) !== 'EPIPE') throw error;
+    if (codeOf(error) === 'EPIPE') return;
+    stderr.write(errorLine(`cannot write the output: ${error.message}`));
+    process.exit(EXIT.couldNotRun);
   });
   return {
     out: (text) => stdout.write(text),
@@ -45,3 +49,13 @@ export function processTerminal(): Terminal {
     colour: stdout.isTTY && stdout.hasColors(),
   };
 }
+
+/** Left to end by itself, Node would first finish compiling and collecting what will never run again. */
+export async function exitOnceWritten(exitCode: number): Promise<never> {
+  const { stdout, stderr } = process;
+  await written(stdout);
+  if (stderr.writableLength > 0) await written(stderr);
+  process.exit(exitCode);
+}
+
+const written = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((done) => stream.write('', done));

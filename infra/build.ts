@@ -1,3 +1,3 @@
-import { bundleCommandLine } from './bundle.ts';
+import { bundleCommandLine } from './command-line.ts';
 
 await bundleCommandLine();

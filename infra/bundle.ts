@@ -1,7 +1,7 @@
-import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { type BuildOptions, build } from 'esbuild';
+import { build } from 'esbuild';
 import { strToU8, type ZipOptions, zipSync } from 'fflate';
 import { parse } from 'yaml';
 import * as z from 'zod';
@@ -17,37 +17,10 @@ const ZIP_ENTRY: ZipOptions = { mtime: new Date(2020, 0, 1), os: 3, attrs: 0o100
 const COMMONJS_GLOBALS =
   "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url),__filename=import.meta.filename,__dirname=import.meta.dirname;";
 
-const SHARED_OPTIONS: BuildOptions = {
-  absWorkingDir: ROOT,
-  bundle: true,
-  platform: 'node',
-  format: 'esm',
-  minify: true,
-  // Errors are told apart, and logged, by their class names.
-  keepNames: true,
-  // The AWS SDK's ES modules shed what is unused, and its CommonJS build does not.
-  mainFields: ['module', 'main'],
-  // The Kubernetes client brings this 290 kB stand-in for the URL class that Node has built in.
-  alias: { 'whatwg-url': 'node:url' },
-  banner: { js: COMMONJS_GLOBALS },
-  logLevel: 'warning',
-};
-
-/** Splitting lets an audit of files start without loading the AWS and Kubernetes clients. */
-export async function bundleCommandLine(): Promise<void> {
-  const outdir = join(ROOT, 'dist');
-  await rm(outdir, { recursive: true, force: true });
-  await build({
-    ...SHARED_OPTIONS,
-    entryPoints: ['cli/karpwatch.ts'],
-    outdir,
-    target: 'node20',
-    splitting: true,
-    chunkNames: 'chunks/[name]-[hash]',
-  });
-  // `karpwatch onboard` hands it out.
-  await zipFunction('relay', outdir);
-}
+/** The AWS SDK's ES modules shed what is unused, and its CommonJS build does not. */
+export const MAIN_FIELDS = ['module', 'main'];
+/** The Kubernetes client brings this 290 kB stand-in for the URL class that Node has built in. */
+export const ALIASES = { 'whatwg-url': 'node:url' };
 
 /** Each function of serverless.yml has its handler in functions/, under the same name. */
 async function functionNames(): Promise<string[]> {
@@ -56,11 +29,25 @@ async function functionNames(): Promise<string[]> {
   return Object.keys(z.object({ functions: z.record(z.string(), z.unknown()) }).parse(service).functions);
 }
 
-async function zipFunction(name: string, folder: string, extras: Record<string, Uint8Array> = {}): Promise<void> {
+export async function zipFunction(
+  name: string,
+  folder: string,
+  extras: Record<string, Uint8Array> = {},
+): Promise<void> {
   const { outputFiles = [] } = await build({
-    ...SHARED_OPTIONS,
+    absWorkingDir: ROOT,
     entryPoints: [`functions/${name}.ts`],
+    bundle: true,
+    platform: 'node',
     target: 'node24',
+    format: 'esm',
+    minify: true,
+    // Errors are told apart, and logged, by their class names.
+    keepNames: true,
+    mainFields: MAIN_FIELDS,
+    alias: ALIASES,
+    banner: { js: COMMONJS_GLOBALS },
+    logLevel: 'warning',
     write: false,
   });
   const files = { 'index.mjs': strToU8(outputFiles[0]?.text ?? ''), ...extras };

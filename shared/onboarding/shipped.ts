@@ -15,7 +15,9 @@ export type Locate = (file: Shipped) => string;
 
 /** This module lies in dist/ in an install, and in shared/ in a checkout. */
 function packageRoot(folder = dirname(fileURLToPath(import.meta.url))): string {
-  return existsSync(join(folder, 'package.json')) || dirname(folder) === folder ? folder : packageRoot(dirname(folder));
+  return existsSync(join(folder, 'infra', 'rbac.yaml')) || dirname(folder) === folder
+    ? folder
+    : packageRoot(dirname(folder));
 }
 
 export const inPackage: Locate = (file) => join(packageRoot(), PLACES[file], file);

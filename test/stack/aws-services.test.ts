@@ -8,7 +8,7 @@ import {
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { GetTopicAttributesCommand, SetTopicAttributesCommand, SNSClient } from '@aws-sdk/client-sns';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { bundleCommandLine } from '../../infra/bundle.ts';
+import { bundleCommandLine } from '../../infra/command-line.ts';
 import { clusterTopicArn } from '../../shared/config/names.ts';
 import { slackSecretReader } from '../../shared/delivery/slack/client.ts';
 import { snsTopics } from '../../shared/delivery/sns.ts';
