@@ -1,6 +1,7 @@
 /** Gives a line of text to the first rule that knows it. */
 import type { LogRecord } from '../snapshot/log.ts';
 import { phraseFinder } from './phrase-finder.ts';
+import { remembering } from './remembering.ts';
 
 /** The cause comes early in an error, and this bounds the time that any pattern can take. */
 const SCANNED_LENGTH = 8192;
@@ -28,7 +29,9 @@ export interface Signature {
 export interface Listener {
   id: string;
   signatures: readonly Signature[];
-  /** Further fields, from a record that a signature has matched. */
+  /** Further fields: the named groups of whichever of these match the text. An earlier pattern wins. */
+  details?: readonly RegExp[];
+  /** Further fields, from anywhere in a record that a signature has matched. */
   fieldsOf?(record: LogRecord): Partial<Fields>;
   /** How long a line stays evidence. Lines further apart than this belong to different episodes. */
   quiet: number;
@@ -40,6 +43,9 @@ export interface Match {
   /** As much of the record's text as was looked at. */
   text: string;
 }
+
+/** What a signature makes of a text. */
+type Reading = Pick<Match, 'rule' | 'fields'> & Pick<Signature, 'when'>;
 
 export type Classifier = (record: LogRecord) => Match | undefined;
 
@@ -54,19 +60,40 @@ export function classifierFor(
         .filter(wanted)
         .map(({ phrase, pattern, means, when }) => ({ rule, phrase, pattern, means, when })),
     ),
-    SCANNED_LENGTH,
   );
+
+  /** The signatures that a text matches, up to the first that asks nothing more of its record. */
+  function readingsOf(text: string): Reading[] {
+    const readings: Reading[] = [];
+    for (const { rule, pattern, means, when } of candidatesIn(text)) {
+      const found = pattern?.exec(text);
+      if (found === null) continue;
+      readings.push({ rule, when, fields: merged(rule.details && captured(text, rule.details), found?.groups, means) });
+      if (!when) break;
+    }
+    return readings;
+  }
+  // A controller retries what fails, so most texts have been seen before.
+  const recall = remembering(readingsOf);
 
   return (whole) => {
     const record = whole.text.length > SCANNED_LENGTH ? { ...whole, text: whole.text.slice(0, SCANNED_LENGTH) } : whole;
-    for (const { rule, pattern, means, when } of candidatesIn(record.text)) {
+    for (const { rule, when, fields } of recall(record.text)) {
       if (when?.(record) === false) continue;
-      const found = pattern?.exec(record.text);
-      if (found === null) continue;
-      return { rule, fields: merged(rule.fieldsOf?.(record), found?.groups, means), text: record.text };
+      return { rule, fields: rule.fieldsOf ? merged(rule.fieldsOf(record), fields) : fields, text: record.text };
     }
     return undefined;
   };
+}
+
+/** The named groups of whichever patterns match. An earlier pattern wins. */
+export function captured(text: string, patterns: readonly RegExp[]): Partial<Fields> {
+  const fields: Partial<Fields> = {};
+  for (const pattern of patterns) {
+    const groups = pattern.exec(text)?.groups;
+    for (const name in groups) if (groups[name]) fields[name] ??= groups[name];
+  }
+  return fields;
 }
 
 /** Empty values are left out, and of the others the last wins. */

@@ -50,13 +50,3 @@ export function workloadIn(record: LogRecord): string | undefined {
 /** Whether the process exits after this record, as it does when its first AWS call fails. */
 export const isFatal = ({ level, text }: LogRecord): boolean =>
   level === 'FATAL' || /^panic: |(?:API|api) connectivity/.test(text);
-
-/** The named groups of whichever patterns match. An earlier pattern wins. */
-export function captured({ text }: LogRecord, ...patterns: RegExp[]): Partial<Fields> {
-  const fields: Partial<Fields> = {};
-  for (const pattern of patterns) {
-    const groups = pattern.exec(text)?.groups;
-    for (const name in groups) if (groups[name]) fields[name] ??= groups[name];
-  }
-  return fields;
-}

@@ -31,7 +31,7 @@ export interface Case {
 }
 
 type Shared = Pick<Rule, 'id' | 'summary' | 'confirm' | 'severity' | 'grace' | 'signatures'> &
-  Partial<Pick<Rule<Clues>, 'quiet' | 'explainedBy' | 'references' | 'fieldsOf' | 'ruledOut' | 'foresee'>>;
+  Partial<Pick<Rule<Clues>, 'quiet' | 'explainedBy' | 'references' | 'details' | 'fieldsOf' | 'ruledOut' | 'foresee'>>;
 
 export interface ErrorRule extends Shared {
   example: string;
@@ -73,6 +73,7 @@ export function defineErrorRule(rule: ErrorRule): Rule<Clues> {
     foresee: rule.foresee,
     // A failing reconcile is retried at least every 1,000 seconds.
     quiet: rule.quiet ?? minutes(20),
+    details: rule.details,
     fieldsOf: rule.fieldsOf ?? launchContext,
     needs: [],
     check: ({ sightings, complaints }, scene) => {

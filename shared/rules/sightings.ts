@@ -102,7 +102,12 @@ export class Tally implements LogListener {
 
   /** Adds what earlier audits saw. Unless `distinct`, those may be the very lines that were just read. */
   recall(sightings: readonly Sighting[], distinct: boolean): void {
-    for (const sighting of sightings) this.#merge(sighting, distinct);
+    for (const sighting of sightings) {
+      // A stored sighting's fields may be in another order.
+      const fresh = [...(this.#byRule.get(sighting.rule)?.sightings.values() ?? [])];
+      const twin = fresh.find(({ fields }) => areEqual(fields, sighting.fields));
+      this.#merge({ ...sighting, fields: twin?.fields ?? sighting.fields }, distinct);
+    }
   }
 
   get sightings(): Sighting[] {
@@ -118,6 +123,8 @@ export class Tally implements LogListener {
     if (sightings.size > MOST_PER_RULE) sightings.delete(stalestOf(sightings));
   }
 }
+
+const areEqual = (a: Fields, b: Fields): boolean => Object.keys({ ...a, ...b }).every((name) => a[name] === b[name]);
 
 function keyOf(fields: Fields): string {
   let key = '';

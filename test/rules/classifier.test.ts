@@ -29,3 +29,25 @@ test("a signature's own fields beat its rule's, and empty ones are left out", ()
   ]);
   expect(classify({ text: 'pool gpu' }).fields).toStrictEqual({ pool: 'gpu', kind: 'limit' });
 });
+
+test('records with one text are still told apart by what else they hold', () => {
+  const classify = classifierFor([
+    { id: 'fatal', signatures: [{ phrase: 'failed', when: ({ level }) => level === 'FATAL' }] },
+    {
+      id: 'other',
+      signatures: [{ phrase: 'failed' }],
+      details: [/in (?<zone>\w+)/, /(?<zone>failed)/],
+      fieldsOf: ({ fields }) => ({ pool: fields.pool }),
+    },
+  ]);
+  const matches = [
+    ['ERROR', 'gpu'],
+    ['FATAL', 'gpu'],
+    ['ERROR', 'batch'],
+  ].map(([level, pool]) => classify({ text: 'failed in a', level, fields: { pool } }));
+  expect(matches.map(({ rule, fields }) => [rule.id, fields])).toEqual([
+    ['other', { pool: 'gpu', zone: 'a' }],
+    ['fatal', {}],
+    ['other', { pool: 'batch', zone: 'a' }],
+  ]);
+});

@@ -42,3 +42,14 @@ test('a file audited twice is counted once, and fresh lines from a cursor are ad
   };
   expect([countAfter(false), countAfter(true)]).toEqual([2, 4]);
 });
+
+test('a stored sighting is the same as a fresh one, whatever the order of its fields', () => {
+  const tally = tallyOf(
+    [2],
+    () => 'InsufficientInstanceCapacity: no sufficient m5.large capacity in the Zone you requested (a)',
+  );
+  const [fresh] = tally.sightings;
+  expect(Object.keys(fresh.fields)).toEqual(['instanceType', 'zone']);
+  tally.recall([{ ...fresh, fields: { zone: 'a', instanceType: 'm5.large' } }], true);
+  expect(tally.sightings).toMatchObject([{ count: 2 }]);
+});

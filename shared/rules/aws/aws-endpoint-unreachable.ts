@@ -1,7 +1,7 @@
 import type { LogRecord } from '../../snapshot/log.ts';
 import { listed } from '../../text.ts';
 import { minutes } from '../../time.ts';
-import { captured, isFatal, launchContext } from '../context.ts';
+import { isFatal, launchContext } from '../context.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { classNotReady, controllerDown, controllerRecovered } from '../proofs.ts';
 import { disruptive, kubectl, safe } from '../remedy/commands.ts';
@@ -27,9 +27,9 @@ export const awsEndpointUnreachable = defineErrorRule({
     { phrase: 'request send failed', when: isNetworkFault },
     { phrase: 'dial tcp', pattern: HOST, when: isNetworkFault },
   ],
+  details: [HOST],
   fieldsOf: (record) => ({
     ...launchContext(record),
-    ...captured(record, HOST),
     failure: record.text.includes('lookup ') ? 'DNS' : 'TCP',
     fatal: isFatal(record) ? 'true' : undefined,
   }),

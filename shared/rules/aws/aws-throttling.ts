@@ -1,6 +1,5 @@
 import { listed } from '../../text.ts';
 import { minutes } from '../../time.ts';
-import { captured, launchContext } from '../context.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { safe } from '../remedy/commands.ts';
 import { aws } from '../remedy/objects.ts';
@@ -20,10 +19,7 @@ export const awsThrottling = defineErrorRule({
     { phrase: 'Throttling', pattern: /Throttl(?:ing|ingException)\b/ },
     { phrase: 'retry quota exceeded' },
   ],
-  fieldsOf: (record) => ({
-    ...launchContext(record),
-    ...captured(record, /operation error (?<service>\w{1,30}): (?<operation>\w{1,60})/),
-  }),
+  details: [/operation error (?<service>\w{1,30}): (?<operation>\w{1,60})/],
   shownBy: ['nodeClaims'],
 
   describe: ({ operation }, scene) => ({

@@ -1,7 +1,8 @@
 import { idOf } from '../../digest.ts';
 import type { Step } from '../../findings/finding.ts';
 import { unique } from '../../text.ts';
-import { captured, launchContext } from '../context.ts';
+import { captured } from '../classifier.ts';
+import { launchContext } from '../context.ts';
 import { type Clues, defineErrorRule } from '../error-rule.ts';
 import { anyOf, classMended, classNotReady, launchedSince } from '../proofs.ts';
 import { safe, sh } from '../remedy/commands.ts';
@@ -63,7 +64,7 @@ export const iamDenied = defineErrorRule({
     { phrase: 'not authorized to perform this operation' },
   ],
   fieldsOf(record) {
-    const { launching, ...details } = captured(record, ...DETAILS);
+    const { launching, ...details } = captured(record.text, DETAILS);
     return { ...launchContext(record), ...details, launching: launching && 'true' };
   },
   references: ['https://karpenter.sh/docs/reference/cloudformation/'],

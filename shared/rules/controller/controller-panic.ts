@@ -1,6 +1,5 @@
 import { newestPatch } from '../../karpenter/releases.ts';
 import { clip, listed } from '../../text.ts';
-import { captured } from '../context.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { controllerDown, controllerRestarted } from '../proofs.ts';
 import { installBoth } from '../remedy/charts.ts';
@@ -27,7 +26,8 @@ export const controllerPanic = defineErrorRule({
     { phrase: 'Observed a panic' },
     { phrase: 'http: panic serving' },
   ],
-  fieldsOf: (record) => captured(record, ...DETAILS),
+  details: DETAILS,
+  fieldsOf: () => ({}),
   confirmedBy: controllerDown,
   supportedBy: controllerRestarted,
 

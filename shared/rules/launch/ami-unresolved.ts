@@ -2,7 +2,6 @@ import { lineOf } from '../../karpenter/releases.ts';
 import { listed } from '../../text.ts';
 import { minutes } from '../../time.ts';
 import { STOPS_AWS_CALLS } from '../causes.ts';
-import { captured, launchContext } from '../context.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { classesOf, classMended, classNotReady } from '../proofs.ts';
 import { safe } from '../remedy/commands.ts';
@@ -32,10 +31,7 @@ export const amiUnresolved = defineErrorRule({
     { phrase: 'AMIAuthorizationFailure' },
     { phrase: 'Failed to resolve AMIs' },
   ],
-  fieldsOf: (record) => ({
-    ...launchContext(record),
-    ...captured(record, /(?<alias>[a-z0-9]{2,20}@[\w.]{1,30})/, /"(?<parameter>\/aws\/service\/[\w./-]{1,200})"/),
-  }),
+  details: [/(?<alias>[a-z0-9]{2,20}@[\w.]{1,30})/, /"(?<parameter>\/aws\/service\/[\w./-]{1,200})"/],
   explainedBy: STOPS_AWS_CALLS,
   references: [upstreamIssue(9115)],
   shownBy: ['nodeClasses', 'nodeClaims'],

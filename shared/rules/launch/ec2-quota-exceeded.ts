@@ -1,5 +1,4 @@
 import { minutes } from '../../time.ts';
-import { captured, launchContext } from '../context.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { anyOf, launchedSince, noPodWaiting, podsWaiting } from '../proofs.ts';
 import { safe } from '../remedy/commands.ts';
@@ -28,7 +27,7 @@ export const ec2QuotaExceeded = defineErrorRule({
     { phrase: 'SpotQuotaExceeded', means: { code: 'MaxSpotInstanceCountExceeded' } },
     { phrase: 'FleetQuotaExceeded', means: { code: 'MaxFleetCountExceeded' } },
   ],
-  fieldsOf: (record) => ({ ...launchContext(record), ...captured(record, /vCPU limit of (?<limit>\d{1,9})/) }),
+  details: [/vCPU limit of (?<limit>\d{1,9})/],
   shownBy: ['nodeClaims'],
   refutedBy: anyOf(launchedSince, noPodWaiting),
   confirmedBy: podsWaiting,

@@ -1,5 +1,4 @@
 import { minutes } from '../../time.ts';
-import { captured, launchContext } from '../context.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { anyOf, classMended, classNotReady, launchedSince } from '../proofs.ts';
 import { safe, sh } from '../remedy/commands.ts';
@@ -27,10 +26,7 @@ export const instanceProfileInvalid = defineErrorRule({
       pattern: /instance profile[\s\S]{0,500}The role with name (?<role>\w[\w+=,.@-]{0,63}) cannot be found/,
     },
   ],
-  fieldsOf: (record) => ({
-    ...launchContext(record),
-    ...captured(record, /Value \((?<profile>\w[\w+=,.@-]{0,127})\)/),
-  }),
+  details: [/Value \((?<profile>\w[\w+=,.@-]{0,127})\)/],
   shownBy: ['nodeClasses', 'nodeClaims'],
   refutedBy: anyOf(launchedSince, classMended('Ready')),
   confirmedBy: classNotReady,

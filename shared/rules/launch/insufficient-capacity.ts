@@ -1,6 +1,5 @@
 import { listed } from '../../text.ts';
 import { minutes } from '../../time.ts';
-import { captured, launchContext } from '../context.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { anyOf, launchedSince, noPodWaiting, podsWaiting } from '../proofs.ts';
 import { called, change, checkLaunches } from '../remedy/objects.ts';
@@ -25,14 +24,10 @@ export const insufficientCapacity = defineErrorRule({
     { phrase: 'too few instances returned' },
     { phrase: 'insufficient capacity' },
   ],
-  fieldsOf: (record) => ({
-    ...launchContext(record),
-    ...captured(
-      record,
-      /sufficient (?<instanceType>[a-z0-9-]{1,20}\.[a-z0-9-]{1,20}) capacity/,
-      /Zone you requested \((?<zone>[a-z0-9-]{1,40})\)/,
-    ),
-  }),
+  details: [
+    /sufficient (?<instanceType>[a-z0-9-]{1,20}\.[a-z0-9-]{1,20}) capacity/,
+    /Zone you requested \((?<zone>[a-z0-9-]{1,40})\)/,
+  ],
   shownBy: ['nodeClaims'],
   refutedBy: anyOf(launchedSince, noPodWaiting),
   confirmedBy: podsWaiting,

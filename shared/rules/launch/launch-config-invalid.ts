@@ -1,6 +1,5 @@
 import { nameOf } from '../../snapshot/objects.ts';
 import { minutes } from '../../time.ts';
-import { captured, launchContext } from '../context.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { anyOf, classesOf, classMended, classNotReady, launchedSince } from '../proofs.ts';
 import { called, change, checkLaunches } from '../remedy/objects.ts';
@@ -42,10 +41,7 @@ export const launchConfigInvalid = defineErrorRule({
         /(?:aunch|[Ff]leet|RunInstances|creating instance)[\s\S]{0,500}?\b(?<code>Invalid(?:Parameter\w{0,20}|UserData|Snapshot|KeyPair|Group|SubnetID|FleetConfiguration))\b/,
     },
   ],
-  fieldsOf: (record) => ({
-    ...launchContext(record),
-    ...captured(record, /\bInvalid[\w.]{1,40}: (?<detail>[^;(\n]{1,200})/),
-  }),
+  details: [/\bInvalid[\w.]{1,40}: (?<detail>[^;(\n]{1,200})/],
   shownBy: ['nodeClasses', 'nodeClaims'],
   refutedBy: anyOf(launchedSince, classMended('Ready')),
   confirmedBy: classNotReady,

@@ -1,5 +1,4 @@
 import { minutes } from '../../time.ts';
-import { captured, launchContext } from '../context.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { anyOf, classesOf, launchedSince, noPodWaiting, podsWaiting } from '../proofs.ts';
 import { disruptive, safe } from '../remedy/commands.ts';
@@ -17,7 +16,7 @@ export const subnetIpsExhausted = defineErrorRule({
   subject: 'subnet addresses',
   per: 'subnet',
   signatures: [{ phrase: 'InsufficientFreeAddressesInSubnet' }],
-  fieldsOf: (record) => ({ ...launchContext(record), ...captured(record, /(?<subnet>subnet-[0-9a-z]{8,17})/) }),
+  details: [/(?<subnet>subnet-[0-9a-z]{8,17})/],
   shownBy: ['nodeClaims'],
   refutedBy: anyOf(launchedSince, noPodWaiting),
   confirmedBy: podsWaiting,

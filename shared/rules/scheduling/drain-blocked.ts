@@ -4,7 +4,7 @@ import { listed } from '../../text.ts';
 import { minutes, readableTime } from '../../time.ts';
 import { STOPS_NODES } from '../causes.ts';
 import type { Complaint } from '../complaints.ts';
-import { captured, NAME, nodeIn } from '../context.ts';
+import { NAME, nodeIn } from '../context.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { disruptive, kubectl, safe } from '../remedy/commands.ts';
 import { deletingSince } from '../remedy/nodeclaims.ts';
@@ -43,10 +43,8 @@ export const drainBlocked = defineErrorRule({
   grace: LONGEST_DRAIN,
   subject: 'drains',
   signatures: [{ phrase: 't drain node' }, { phrase: 'Failed to drain node' }, { phrase: 'prevents pod evictions' }],
-  fieldsOf: (record) => ({
-    node: nodeIn(record),
-    ...captured(record, RegExp(`(?:(?:PDB|pdb) "|PodDisruptionBudget=\\[?)(?<budget>${NAME}/${NAME})`)),
-  }),
+  details: [RegExp(`(?:(?:PDB|pdb) "|PodDisruptionBudget=\\[?)(?<budget>${NAME}/${NAME})`)],
+  fieldsOf: (record) => ({ node: nodeIn(record) }),
   explainedBy: [...STOPS_NODES, 'nodepool-limits-exceeded', 'nodeclaim-finalizer-stuck'],
   shownBy: ['nodeClaims'],
   inspect: draining,

@@ -3,7 +3,7 @@ import { parseQuantity } from '../../snapshot/quantity.ts';
 import { itemsIfRead } from '../../snapshot/read.ts';
 import { listed } from '../../text.ts';
 import { minutes } from '../../time.ts';
-import { captured, launchContext, NAME, workloadIn } from '../context.ts';
+import { launchContext, NAME, workloadIn } from '../context.ts';
 import { type Clues, defineErrorRule } from '../error-rule.ts';
 import { anyOf, noPodWaiting, podsWaiting } from '../proofs.ts';
 import { called, change, checkLaunches } from '../remedy/objects.ts';
@@ -51,14 +51,8 @@ export const nodepoolLimitsExceeded = defineErrorRule({
     { phrase: 'node limits have been exhausted' },
     { phrase: 'exceeds limit', pattern: /resource usage (?:of \S{1,30} )?exceeds limit/ },
   ],
-  fieldsOf: (record) => ({
-    ...launchContext(record),
-    workload: workloadIn(record),
-    ...captured(
-      record,
-      RegExp(`(?:limits|exhausted) for (?:nodepool|provisioner)(?:: "| \\(NodePool=)(?<nodePool>${NAME})`),
-    ),
-  }),
+  details: [RegExp(`(?:limits|exhausted) for (?:nodepool|provisioner)(?:: "| \\(NodePool=)(?<nodePool>${NAME})`)],
+  fieldsOf: (record) => ({ ...launchContext(record), workload: workloadIn(record) }),
   explainedBy: ['no-subnets', 'nodeclass-not-ready'],
   shownBy: ['events'],
 

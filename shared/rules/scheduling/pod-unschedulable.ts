@@ -1,7 +1,7 @@
 import { listed, unique } from '../../text.ts';
 import { minutes } from '../../time.ts';
 import { STOPS_NODES } from '../causes.ts';
-import { captured, workloadIn } from '../context.ts';
+import { workloadIn } from '../context.ts';
 import { type Case, defineErrorRule } from '../error-rule.ts';
 import { noPodWaiting, podsWaiting, waitingPods } from '../proofs.ts';
 import { disruptive, kubectl, safe } from '../remedy/commands.ts';
@@ -34,7 +34,8 @@ export const podUnschedulable = defineErrorRule({
     { phrase: 'Failed to schedule pod' },
     { phrase: 'does not have known values' },
   ],
-  fieldsOf: (record) => ({ workload: workloadIn(record), ...captured(record, ...OBSTACLES) }),
+  details: OBSTACLES,
+  fieldsOf: (record) => ({ workload: workloadIn(record) }),
   explainedBy: [...STOPS_NODES, 'nodepool-limits-exceeded'],
   shownBy: ['events'],
   refutedBy: noPodWaiting,

@@ -1,0 +1,17 @@
+const MOST_REMEMBERED = 1000;
+
+/** Spares a function the texts that it has lately read. */
+export function remembering<T extends object>(read: (text: string) => T): (text: string) => T {
+  const known = new Map<string, T>();
+  return (text) => {
+    let result = known.get(text);
+    if (result === undefined) {
+      if (known.size >= MOST_REMEMBERED) known.clear();
+      // A copy, since V8 keeps a whole line in memory for as long as any part of it.
+      const copy = ` ${text}`.slice(1);
+      result = read(copy);
+      known.set(copy, result);
+    }
+    return result;
+  };
+}
