@@ -1,3 +1,4 @@
+import './early-start.ts';
 import { quietenSdk } from '../shared/config/environment.ts';
 import { run } from './program.ts';
 import { exitOnceWritten, processTerminal } from './terminal.ts';

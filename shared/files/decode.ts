@@ -53,8 +53,15 @@ export async function textOf(chunks: Chunks, name: string, mostMegabytes: number
   return Buffer.concat(copies).toString();
 }
 
-/** The first `length` bytes, and all the chunks still unread. The first chunk holds the whole head. */
-export async function peek(source: Chunks, length: number): Promise<{ head: Buffer; chunks: Chunks }> {
+export interface Peeked {
+  head: Buffer;
+  /** All of them, from the start. The first holds the whole head. */
+  chunks: Chunks;
+  /** For whoever will not read them after all. */
+  close(): Promise<unknown>;
+}
+
+export async function peek(source: Chunks, length: number): Promise<Peeked> {
   const iterator = source[Symbol.asyncIterator]();
   let first = Buffer.alloc(0);
   while (first.length < length) {
@@ -62,15 +69,16 @@ export async function peek(source: Chunks, length: number): Promise<{ head: Buff
     if (next.done) break;
     first = Buffer.concat([first, next.value]);
   }
+  const close = async (): Promise<unknown> => iterator.return?.();
   async function* chunks(): Chunks {
     try {
       yield first;
       yield* { [Symbol.asyncIterator]: () => iterator };
     } finally {
-      await iterator.return?.();
+      await close();
     }
   }
-  return { head: first.subarray(0, length), chunks: chunks() };
+  return { head: first.subarray(0, length), chunks: chunks(), close };
 }
 
 /** The rest of an open file that needs no decoding. */

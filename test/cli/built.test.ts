@@ -117,6 +117,14 @@ describe.skipIf(availableParallelism() < 2)('a large log', () => {
     expect(result.stdout).toContain(lastLine);
   });
 
+  test('is one of several in a folder, each with a thread of its own', async () => {
+    const logs = folderWith({ 'a.log': megabyte.repeat(66), 'b.log': lastLine, 'c.log': megabyte.repeat(66) });
+    const args = ['audit', '--logs', join(logs, 'c.log'), '--logs', logs];
+    const { result, batches } = runBuilt(args);
+    expect(batches).toBeGreaterThan(90);
+    expect(result).toEqual(await karpwatch(...args));
+  });
+
   test('is read whole when no line of it can be left out', async () => {
     const padded = ENCODINGS.json({
       ...records.next().value,

@@ -1,4 +1,4 @@
-/** Text as it lies in memory. Searches read, but never match, up to a vector past the end of their range. */
+/** Text as it lies in memory. Searches read, but never match, a little past the end of their range. */
 
 export const LF: u8 = 0x0a;
 export const CR: u8 = 0x0d;

@@ -23,24 +23,36 @@ store<u8>(stops + (L & 15), L);
 /** Kept in memory, since V8 would build a constant vector anew at each step. */
 const lowBits = memory.data<u8>([15]);
 
-/** A bit for each of the sixteen bytes that is a stop. */
-function stopsAt(at: usize, table: v128, low: v128): i32 {
+function stopsAt(at: usize, table: v128, low: v128): v128 {
   const bytes = v128.load(at);
-  return i8x16.bitmask(i8x16.eq(bytes, i8x16.swizzle(table, v128.and(bytes, low))));
+  return i8x16.eq(bytes, i8x16.swizzle(table, v128.and(bytes, low)));
 }
 
 /** Where the next mark or newline is. There must be a newline. */
 export function nextMark(from: usize): usize {
+  let stop = nextStop(from);
+  while (!isMark(stop)) stop = nextStop(stop + 1);
+  return stop;
+}
+
+function nextStop(from: usize): usize {
   const table = v128.load(stops);
   const low = v128.load8_splat(lowBits);
   let at = from;
   while (true) {
-    let lanes = stopsAt(at, table, low) | (stopsAt(at + LANES, table, low) << i32(LANES));
-    for (; lanes !== 0; lanes &= lanes - 1) {
-      if (isMark(at + ctz(lanes))) return at + ctz(lanes);
+    const a = stopsAt(at, table, low);
+    const b = stopsAt(at + LANES, table, low);
+    const c = stopsAt(at + 2 * LANES, table, low);
+    const d = stopsAt(at + 3 * LANES, table, low);
+    if (v128.any_true(v128.or(v128.or(a, b), v128.or(c, d)))) {
+      return at + usize(ctz(bitsOf(a) | (bitsOf(b) << 16) | (bitsOf(c) << 32) | (bitsOf(d) << 48)));
     }
-    at += 2 * LANES;
+    at += 4 * LANES;
   }
+}
+
+function bitsOf(lanes: v128): u64 {
+  return u32(i8x16.bitmask(lanes));
 }
 
 function isMark(stop: usize): bool {

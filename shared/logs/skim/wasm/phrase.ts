@@ -1,6 +1,10 @@
 /** A phrase that makes a routine line worth parsing. */
 import { byteAt, Needle, QUOTE } from './bytes';
 
+const DASH: u8 = 0x2d;
+const DOT: u8 = 0x2e;
+const ZERO: u8 = 0x30;
+const LOWER_A: u8 = 0x61;
 const INFO = Needle.of('INFO');
 const DEBUG = Needle.of('DEBUG');
 const GAP = Needle.of(' ');
@@ -32,15 +36,11 @@ function namesObject(key: Needle, from: usize, end: usize): bool {
 }
 
 function startsName(byte: u8): bool {
-  return isBetween(byte, 'a', 'z') || isBetween(byte, '0', '9');
+  return u8(byte - LOWER_A) < 26 || u8(byte - ZERO) < 10;
 }
 
 function continuesName(byte: u8): bool {
-  return startsName(byte) || isBetween(byte, '-', '.');
-}
-
-function isBetween(byte: i32, first: string, last: string): bool {
-  return byte >= first.charCodeAt(0) && byte <= last.charCodeAt(0);
+  return startsName(byte) || byte === DASH || byte === DOT;
 }
 
 /** The name might then be that record's. */

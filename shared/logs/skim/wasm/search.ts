@@ -2,7 +2,6 @@
  * Finds many phrases in one pass over a line. Wherever a phrase of n bytes lies, it wholly covers one of the eight-byte
  * samples that start every n - 7 bytes. So only those samples are looked up, in a table of the phrases' own.
  */
-import { byteAt } from './bytes';
 import { Phrase } from './phrase';
 
 const SAMPLE: usize = 8;
@@ -32,7 +31,7 @@ function slotAt(at: usize): i32 {
 }
 
 function isLikely(at: usize): u32 {
-  return byteAt(occupied + slotAt(at));
+  return load<u8>(slotAt(at), occupied);
 }
 
 export function seekAll(phrases: Phrase[]): void {
