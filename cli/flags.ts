@@ -37,3 +37,13 @@ export const configOption = (): Option =>
   new Option('--config <file>', 'the settings (default: KARPWATCH_CONFIG, else karpwatch.yml if present)').argParser(
     nonEmpty,
   );
+
+export const auditorAccountOption = (): Option =>
+  new Option('--auditor-account <id>', 'the account that karpwatch is deployed in (default: yours)').argParser(
+    accountId,
+  );
+
+export const auditorRegionOption = (): Option =>
+  new Option('--auditor-region <region>', "and its region (default: the settings', else the AWS profile's)").argParser(
+    regionName,
+  );

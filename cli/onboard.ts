@@ -3,7 +3,7 @@ import { loadConfig } from '../shared/config/file.ts';
 import { InputError } from '../shared/errors.ts';
 import type { Request } from '../shared/onboarding/onboard.ts';
 import { oneLine } from '../shared/text.ts';
-import { accountId, configOption, nonEmpty, regionName } from './flags.ts';
+import { auditorAccountOption, auditorRegionOption, configOption, nonEmpty, regionName } from './flags.ts';
 import { type Format, formatOption, jsonText, type Terminal, warner } from './terminal.ts';
 
 interface OnboardOptions extends Omit<Request, 'cluster' | 'selfContained'> {
@@ -34,8 +34,8 @@ export function addOnboard(program: Command, terminal: Terminal): void {
     .argument('[cluster]', "an EKS cluster's name or ARN", nonEmpty)
     .option('--all', "every cluster of your account in the settings' regions, or in --region")
     .option('--region <region>', "the cluster's region (default: the AWS profile's)", regionName)
-    .option('--auditor-account <id>', 'the account that karpwatch is deployed in (default: yours)', accountId)
-    .option('--auditor-region <region>', "and its region (default: the settings', else the AWS profile's)", regionName)
+    .addOption(auditorAccountOption())
+    .addOption(auditorRegionOption())
     .addOption(new Option('--as <style>', 'what to write').choices(Object.keys(NEXT)).default('commands'))
     .option('-o, --output <folder>', 'save it there, with the templates that it needs (default: print it)', nonEmpty)
     .option('--force', 'replace the files in --output that differ')

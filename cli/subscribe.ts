@@ -5,7 +5,7 @@ import { InputError } from '../shared/errors.ts';
 import { SEVERITIES, type Severity } from '../shared/findings/finding.ts';
 import { sh } from '../shared/rules/remedy/commands.ts';
 import { BUILT_IN_RULES } from '../shared/rules/rulebook.ts';
-import { accountId, checked, configOption, regionName, repeated } from './flags.ts';
+import { auditorAccountOption, auditorRegionOption, checked, configOption, regionName, repeated } from './flags.ts';
 import { type Format, formatOption, jsonText, type Terminal, warner } from './terminal.ts';
 
 interface SubscribeOptions {
@@ -57,8 +57,8 @@ export function addSubscribe(program: Command, terminal: Terminal): void {
     )
     .option('--rule <id>', "only this rule's findings; repeatable", repeated)
     .option('--region <region>', "the cluster's region (default: the AWS profile's)", regionName)
-    .option('--auditor-account <id>', 'the account that karpwatch is deployed in (default: yours)', accountId)
-    .option('--auditor-region <region>', "and its region (default: the settings', else the AWS profile's)", regionName)
+    .addOption(auditorAccountOption())
+    .addOption(auditorRegionOption())
     .addOption(configOption())
     .addOption(formatOption())
     .addHelpText('after', EXAMPLES)

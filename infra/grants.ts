@@ -1,4 +1,6 @@
 /** The permissions that follow from the settings: which regions, which log groups, which secret. */
+import { relayName } from '../shared/cluster/relay-protocol.ts';
+import { readerRoleName } from '../shared/config/names.ts';
 import type { Config } from '../shared/config/schema.ts';
 import type { SlackTarget } from '../shared/config/slack-settings.ts';
 import { slackTargets } from '../shared/delivery/audiences.ts';
@@ -39,7 +41,7 @@ function readClusters({ logs, clusters }: Config, regions: string[]): Statement[
   return [
     // ListClusters takes no resource.
     allow('eks:ListClusters', ['*']),
-    allow('lambda:InvokeFunction', [arn('lambda', '*', 'function:karpwatch-relay-*')]),
+    allow('lambda:InvokeFunction', [arn('lambda', '*', `function:${relayName('*')}`)]),
     allow(
       'eks:DescribeCluster',
       regions.map((region) => arn('eks', region, 'cluster/*')),
@@ -72,7 +74,7 @@ function readSlackSecrets(targets: SlackTarget[], region: string): Statement[] {
 
 /** Any account may be a member, since an organization's come and go. Each one's own trust policy decides. */
 function assumeReaders({ accounts, organization }: Config, region: string): Statement {
-  const role = `role/karpwatch-reader-${region}`;
+  const role = `role/${readerRoleName(region)}`;
   return allow('sts:AssumeRole', [arn('iam', '', role, accounts || organization ? '*' : undefined)]);
 }
 

@@ -1,6 +1,6 @@
 /** `karpwatch doctor`, on the command line: asks the deployed functions, and joins their answers. */
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import { clientOptions } from '../config/aws.ts';
+import { invocationOptions } from '../config/aws.ts';
 import type { Home } from '../config/environment.ts';
 import { codeOf, InputError, messageOf } from '../errors.ts';
 import { broken, type CheckUp, diagnosisSchema, type Link, sound } from '../findings/link.ts';
@@ -74,9 +74,8 @@ function discoveryLinks(searches: Discovered[], home: Home): Link[] {
 
 async function ask(name: 'audit' | 'deliver', doctor: CheckUp, { region }: Home): Promise<Link[]> {
   const FunctionName = `karpwatch-${name}`;
-  // The socket is silent while the function works, and a retry would send a second test notice.
-  const { connectionTimeout } = clientOptions({}).requestHandler;
-  const client = new LambdaClient({ region, maxAttempts: 1, requestHandler: { connectionTimeout } });
+  // A retry would send a second test notice.
+  const client = new LambdaClient({ ...invocationOptions({ region }), maxAttempts: 1 });
   const failure = (detail: string): Link[] => [
     broken('deployment', FunctionName, detail, [
       safe(`Read the log /aws/lambda/${FunctionName}, or deploy again.`, 'npm run deploy'),

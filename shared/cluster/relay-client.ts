@@ -2,7 +2,7 @@
 import { gunzipSync } from 'node:zlib';
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import * as z from 'zod';
-import { type AwsAccess, clientOptions } from '../config/aws.ts';
+import { type AwsAccess, invocationOptions } from '../config/aws.ts';
 import { codeOf, describeIssues, messageOf } from '../errors.ts';
 import { redact } from '../redact.ts';
 import { RELAY_TOO_OLD } from '../rules/remedy/access.ts';
@@ -52,10 +52,7 @@ async function invoke({ vpcId, ...access }: RelayAccess, request: RelayRequest, 
   const name = relayName(vpcId);
   const failure = (words: string): Read<never> =>
     unread('unreachable', `the relay ${name} failed: ${clip(oneLine(redact(words)), 400)}`);
-  const options = clientOptions(access);
-  // The socket is silent for as long as the relay reads, and a time-out would make the SDK start it again.
-  const { connectionTimeout } = options.requestHandler;
-  const lambda = new LambdaClient({ ...options, requestHandler: { connectionTimeout } });
+  const lambda = new LambdaClient(invocationOptions(access));
   const abortSignal = AbortSignal.timeout(time);
   try {
     const command = new InvokeCommand({ FunctionName: name, Payload: JSON.stringify(request) });

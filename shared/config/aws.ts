@@ -18,3 +18,11 @@ const requestHandler = {
 export const clientOptions = <Access extends Partial<AwsAccess>>(
   access: Access,
 ): Access & { requestHandler: typeof requestHandler } => ({ ...access, requestHandler });
+
+/** For invoking a function, whose socket is silent until it answers. The caller sets the deadline, with a signal. */
+export const invocationOptions = <Access extends Partial<AwsAccess>>(
+  access: Access,
+): Access & { requestHandler: Pick<typeof requestHandler, 'connectionTimeout'> } => ({
+  ...access,
+  requestHandler: { connectionTimeout: requestHandler.connectionTimeout },
+});

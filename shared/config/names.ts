@@ -18,5 +18,7 @@ export const fleetTopicArn = (home: Home): string => topicArn(home, 'karpwatch-f
 export const operationsTopicArn = (home: Home): string => topicArn(home, 'karpwatch-operations');
 
 /** The role that the clusters of an account know. */
+export const readerRoleName = (region: string): string => `karpwatch-reader-${region}`;
+
 export const readerRoleArn = ({ partition, region }: Home, account: string): string =>
-  `arn:${partition}:iam::${account}:role/karpwatch-reader-${region}`;
+  `arn:${partition}:iam::${account}:role/${readerRoleName(region)}`;
