@@ -33,12 +33,30 @@ function writeLog(megabytes, form, errorShare = 0.02) {
 
 const audit = (file) => karpwatch('audit', '--logs', file, '--fail-on', 'never');
 
-function measureAudit() {
-  const [large, small] = [writeLog(300, 'json'), writeLog(30, 'json')];
-  if (!run(audit(large)).stdout.includes('webhook')) throw new Error('the audit did not find the faults in the log');
+/**
+ * How Linux holds a file in its cache depends on how it got there. ripgrep maps the file, and gains from the larger
+ * pages of one that it read from the disk. So both are timed, each before the system can evict it.
+ */
+function compareWithRg(file) {
+  function compare(state) {
+    const times = bestTimes({ rg: ['rg', '-c', 'ERROR|WARN|panic', file], audit: audit(file) });
+    for (const [name, time] of Object.entries(times)) show(`${name}, ${state}`, time, 'ms');
+    show(`audit / rg, ${state}`, times.audit / times.rg, 'x', 8);
+  }
+  compare('file as written');
+  if (process.platform !== 'linux') return;
+  run(['sync', file]);
+  run(['dd', `if=${file}`, 'iflag=nocache', 'count=0']);
+  compare('file read back from disk');
+}
 
+function measureAudit() {
+  const large = writeLog(300, 'json');
+  if (!run(audit(large)).stdout.includes('webhook')) throw new Error('the audit did not find the faults in the log');
+  compareWithRg(large);
+
+  const small = writeLog(30, 'json');
   const times = bestTimes({
-    rg: ['rg', '-c', 'ERROR|WARN|panic', large],
     jq: ['jq', '-c', 'select(.level=="ERROR")', large],
     audit: audit(large),
     'audit, console encoding': audit(writeLog(300, 'console')),
@@ -50,7 +68,6 @@ function measureAudit() {
     'Node, doing nothing': [process.execPath, '--eval', '0'],
   });
   for (const [name, time] of Object.entries(times)) show(name, time, 'ms');
-  show('audit / rg', times.audit / times.rg, 'x', 8);
   show('audit / jq', times.audit / times.jq, 'x', 0.1);
 
   const [smallPeak, largePeak] = [small, large].map((file) => peakMemory(audit(file)));
