@@ -125,12 +125,17 @@ function withoutPrefixes(line: string): Unwrapped & Rest {
   };
 }
 
-/** The line as a JSON object. A record may follow a label, such as the pod's name from stern or a file's from grep. */
+/**
+ * The line as a JSON object. A record may follow a label, such as the pod's name from stern or a file's from grep, and
+ * one that was copied from a list keeps its comma.
+ */
 function objectIn(line: string): Record<string, unknown> | undefined {
   const start = line.indexOf('{');
-  if (start < 0 || !line.trimEnd().endsWith('}')) return undefined;
-  if (start > 0 && !line.startsWith('{"level":', start) && line.slice(0, start).trim() !== '') return undefined;
-  return parseObject(line.slice(start));
+  const isRecordStart = line.startsWith('{"level":', start);
+  const rest = line.slice(start).trimEnd();
+  const json = isRecordStart && rest.endsWith(',') ? rest.slice(0, -1) : rest;
+  if (start < 0 || !json.endsWith('}')) return undefined;
+  return isRecordStart || line.slice(0, start).trim() === '' ? parseObject(json) : undefined;
 }
 
 /** An object too deep to walk safely stays text. */

@@ -141,6 +141,7 @@ test.for([
   ['pretty-printed', RECORDS.map(pretty).join('\n')],
   ['pretty-printed and indented', RECORDS.map(pretty).join('\n').replace(/^/gm, '  ')],
   ['gathered in an array', pretty(RECORDS)],
+  ['copied from a list, with their commas', RECORDS.map((fields) => `  ${JSON.stringify(fields)},`).join('\n')],
   ["after stern's label", RECORDS.map((fields) => `karpenter-abc controller ${JSON.stringify(fields)}`).join('\n')],
 ])('JSON records read the same %s', async ([, content]) => {
   expect(await recordsOf(content)).toEqual(EXPECTED);
