@@ -160,6 +160,12 @@ describe.skipIf(availableParallelism() < 2)('a large log', () => {
     expect(result).toEqual(await karpwatch(...args));
   });
 
+  test.runIf(process.platform === 'linux')('is read with address space for the skimmer and no thread', async () => {
+    const args = auditOf(megabyte.repeat(66), lastLine);
+    const limited = ['-c', 'ulimit -v 11500000; "$@"', 'sh', process.execPath, join(built, 'karpwatch.js'), ...args];
+    expect(spawnSync('sh', limited, { encoding: 'utf8' }).stdout).toBe((await karpwatch(...args)).stdout);
+  });
+
   test('that has to be decoded is read on one thread', async () => {
     const args = auditOf('\ufeff', megabyte.repeat(66), lastLine);
     expect(runBuilt(args)).toMatchObject({ batches: 0, result: await karpwatch(...args) });

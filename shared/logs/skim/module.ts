@@ -1,4 +1,5 @@
 /** The boundary with the WebAssembly that ./wasm/ compiles to. Every place is an offset into its memory. */
+import { isAddressSpaceLimited } from './address-space.ts';
 import compiled from './wasm/compiled.json' with { type: 'json' };
 
 /** See host.ts. */
@@ -26,6 +27,7 @@ declare const WebAssembly: {
 
 /** Undefined where Node cannot run it: with --jitless, on a processor without vectors, or under `ulimit -v`. */
 export function loadSkimmer(host: Host): Exports | undefined {
+  if (isAddressSpaceLimited()) return undefined;
   try {
     return new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(compiled.base64, 'base64')), { host }).exports;
   } catch {

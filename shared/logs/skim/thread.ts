@@ -5,6 +5,7 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { MEGABYTE } from '../../files/limits.ts';
+import { isAddressSpaceLimited } from './address-space.ts';
 import type { Interest } from './skim.ts';
 
 /** In less, a thread would not earn its start. */
@@ -42,7 +43,8 @@ export function startEarly(files: string[]): void {
 /** Undefined if the file is not worth one, or the system will not give one. */
 export function threadFor(file: string): Thread | undefined {
   try {
-    if (statSync(file).size < SMALLEST_SHARED || availableParallelism() < 2 || !existsSync(SCRIPT)) return undefined;
+    if (statSync(file).size < SMALLEST_SHARED || !existsSync(SCRIPT)) return undefined;
+    if (availableParallelism() < 2 || isAddressSpaceLimited()) return undefined;
     const thread = early ?? start();
     early = undefined;
     return thread;
