@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-/** dist/karpwatch.js. It runs the bundle from V8's code cache, since compiling it is a third of a short audit's time. */
+/** dist/karpwatch.js. It runs the bundle from V8's code cache, which spares a short audit a third of its time. */
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire, Module } from 'node:module';
 import { join } from 'node:path';

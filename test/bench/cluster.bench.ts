@@ -9,7 +9,7 @@ import { startApiServer } from '../servers/api-server.ts';
 import { installPrograms } from '../servers/install.ts';
 import { smallCrds } from '../support/crds.ts';
 import { controller } from '../support/objects.ts';
-import { bestTimes, karpwatch, peakMemory, run, show } from './measure.ts';
+import { karpwatch, peakMemory, run, show } from './measure.ts';
 
 const VERSION = '1.34.3';
 const NODE_CLAIMS = '/apis/karpenter.sh/v1/nodeclaims';
@@ -21,10 +21,20 @@ const kubernetes = await startApiServer(programs, VERSION);
 async function times(commands) {
   const best = {};
   for (let round = 0; round < 5; round++) {
-    for (const [name, time] of Object.entries(bestTimes(commands, 1))) best[name] = Math.min(best[name] ?? time, time);
+    for (const [name, command] of Object.entries(commands)) {
+      const { milliseconds, stdout } = run(command);
+      if (name === 'audit') checkWhole(JSON.parse(stdout));
+      // The server answers faster just after the writes, which would favour whatever goes first.
+      if (round > 0) best[name] = Math.min(best[name] ?? milliseconds, milliseconds);
+    }
     await sleep(10);
   }
   return best;
+}
+
+/** An audit that gave up on a list would be the fastest. */
+function checkWhole({ unread }) {
+  if (unread.some(({ source }) => source !== 'log')) throw new Error(`the audit skipped ${JSON.stringify(unread)}`);
 }
 
 const create = (claims) => pMap(claims, (claim) => kubernetes.request('POST', NODE_CLAIMS, claim), { concurrency: 16 });
@@ -56,8 +66,6 @@ try {
   await create(claims.slice(500));
   const { lists } = JSON.parse(run(karpwatch('snapshot', '--kubeconfig', kubeconfig)).stdout);
   if (lists.nodeClaims.items?.length !== claims.length) throw new Error('the reader did not get every NodeClaim');
-  const { unread } = JSON.parse(run(audit).stdout);
-  if (unread.some(({ source }) => source !== 'log')) throw new Error(`the audit skipped ${JSON.stringify(unread)}`);
 
   const claimsAlone = [...kubectl, 'get', '--raw', NODE_CLAIMS];
   const many = await times({

@@ -34,8 +34,8 @@ function writeLog(megabytes, form, errorShare = 0.02) {
 const audit = (file) => karpwatch('audit', '--logs', file, '--fail-on', 'never');
 
 /**
- * How Linux holds a file in its cache depends on how it got there. ripgrep maps the file, and gains from the larger
- * pages of one that it read from the disk. So both are timed, each before the system can evict it.
+ * ripgrep maps the file, and is faster on pages that it read from the disk itself than on those that were just written.
+ * A busy system turns the one into the other at any time, so each is set up and timed at once.
  */
 function compareWithRg(file) {
   function compare(state) {
