@@ -3,7 +3,7 @@
  * for whatever reason, this thread reads on from there.
  */
 import { closeSync, openSync, readSync } from 'node:fs';
-import { type Chunks, chunksFrom, displayName, type Peeked } from '../../files/decode.ts';
+import { type Chunks, chunksFrom, displayName, type Peeked, STANDARD_INPUT } from '../../files/decode.ts';
 import { lineBlocks } from '../../files/lines.ts';
 import type { Skimmer } from './skim.ts';
 import { threadFor } from './thread.ts';
@@ -14,7 +14,7 @@ export async function* skimmedText(file: string, content: Peeked, skimmer: Skimm
     for await (const block of lineBlocks(chunks, displayName(file))) yield skimmer.skim(block);
   }
   const { interest } = skimmer;
-  const thread = interest && threadFor(file);
+  const thread = interest && file !== STANDARD_INPUT && threadFor(file);
   if (!thread) return yield* skimmed(content.chunks);
 
   let descriptor: number | undefined;
