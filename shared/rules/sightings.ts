@@ -102,12 +102,7 @@ export class Tally implements LogListener {
 
   /** Adds what earlier audits saw. Unless `distinct`, those may be the very lines that were just read. */
   recall(sightings: readonly Sighting[], distinct: boolean): void {
-    for (const sighting of sightings) {
-      // A stored sighting's fields may be in another order.
-      const fresh = [...(this.#byRule.get(sighting.rule)?.sightings.values() ?? [])];
-      const twin = fresh.find(({ fields }) => areEqual(fields, sighting.fields));
-      this.#merge({ ...sighting, fields: twin?.fields ?? sighting.fields }, distinct);
-    }
+    for (const sighting of sightings) this.#merge(sighting, distinct);
   }
 
   get sightings(): Sighting[] {
@@ -124,11 +119,10 @@ export class Tally implements LogListener {
   }
 }
 
-const areEqual = (a: Fields, b: Fields): boolean => Object.keys({ ...a, ...b }).every((name) => a[name] === b[name]);
-
+/** The fields' order depends on which part of a record gave each, and on the release that stored them. */
 function keyOf(fields: Fields): string {
   let key = '';
-  for (const name in fields) key += `${name}\0${fields[name]}\0`;
+  for (const name of Object.keys(fields).sort()) key += `${name}\0${fields[name]}\0`;
   return key;
 }
 

@@ -53,3 +53,12 @@ test('a stored sighting is the same as a fresh one, whatever the order of its fi
   tally.recall([{ ...fresh, fields: { zone: 'a', instanceType: 'm5.large' } }], true);
   expect(tally.sightings).toMatchObject([{ count: 2 }]);
 });
+
+test("a NodePool is one sighting, whether the record's keys name it or only its text", () => {
+  const tally = new Tally(RULES);
+  const text = 'could not schedule pod: all available instance types exceed limits for nodepool: "gpu"';
+  const Pod = { name: 'web-0', namespace: 'shop' };
+  tally.add({ text, fields: { Pod } });
+  tally.add({ text, fields: { Pod, NodePool: { name: 'gpu' } } });
+  expect(tally.sightings).toMatchObject([{ fields: { nodePool: 'gpu', workload: 'shop/web' }, count: 2 }]);
+});
