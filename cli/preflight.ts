@@ -1,8 +1,12 @@
 import { type Command, Option } from 'commander';
+import { audit } from '../shared/audit/pipeline.ts';
+import { loadConfig } from '../shared/config/file.ts';
 import { InputError } from '../shared/errors.ts';
 import { isActive } from '../shared/findings/finding.ts';
+import { CHECK_IDS, preflight } from '../shared/preflight/preflight.ts';
 import type { Preflight } from '../shared/preflight/report.ts';
 import { KNOWN_RELEASES, kubernetesNamed, releaseNamed } from '../shared/preflight/target.ts';
+import { rulebookFor } from '../shared/rules/rulebook.ts';
 import { checked, repeated } from './flags.ts';
 import { addSourceOptions, openSource, type SourceOptions } from './sources.ts';
 import { EXIT, jsonText, type Terminal, warner } from './terminal.ts';
@@ -55,12 +59,6 @@ export function addPreflight(program: Command, terminal: Terminal, exit: (code: 
 async function runPreflight(options: PreflightOptions, warn: (message: string) => void): Promise<Preflight> {
   const { to: karpenter, kubernetes, allow = [] } = options;
   if (!karpenter && !kubernetes) throw new InputError('name a target with --to, --kubernetes or both');
-  const [{ audit }, { loadConfig }, { CHECK_IDS, preflight }, { rulebookFor }] = await Promise.all([
-    import('../shared/audit/pipeline.ts'),
-    import('../shared/config/file.ts'),
-    import('../shared/preflight/preflight.ts'),
-    import('../shared/rules/rulebook.ts'),
-  ]);
   const stranger = allow.find((id) => !CHECK_IDS.includes(id));
   if (stranger) throw new InputError(`--allow: preflight has no check called ${stranger}`);
 

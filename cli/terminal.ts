@@ -31,7 +31,7 @@ export const errorLine = (message: string): string => `karpwatch: ${oneLine(mess
 export const warner =
   (terminal: Terminal) =>
   (message: string): void =>
-    terminal.err(`karpwatch: warning: ${oneLine(message)}\n`);
+    terminal.err(errorLine(`warning: ${message}`));
 
 export function processTerminal(): Terminal {
   const { stdout, stderr } = process;

@@ -19,7 +19,10 @@ export const clientOptions = <Access extends Partial<AwsAccess>>(
   access: Access,
 ): Access & { requestHandler: typeof requestHandler } => ({ ...access, requestHandler });
 
-/** For invoking a function, whose socket is silent until it answers. The caller sets the deadline, with a signal. */
+/**
+ * For invoking a function. Its socket is silent until it answers, and a time-out would make the SDK start it again, so
+ * the caller sets the deadline, with a signal.
+ */
 export const invocationOptions = <Access extends Partial<AwsAccess>>(
   access: Access,
 ): Access & { requestHandler: Pick<typeof requestHandler, 'connectionTimeout'> } => ({

@@ -2,7 +2,7 @@ import { InputError } from '../errors.ts';
 import type { Chunks } from './decode.ts';
 import { LONGEST_LINE, MEGABYTE } from './limits.ts';
 
-const LF = 0x0a;
+export const LF = 0x0a;
 const CR = 0x0d;
 
 /** Regroups chunks into blocks of whole lines, since an await per line would cost more than parsing it. */

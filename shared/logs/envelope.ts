@@ -131,11 +131,12 @@ function withoutPrefixes(line: string): Unwrapped & Rest {
  */
 function objectIn(line: string): Record<string, unknown> | undefined {
   const start = line.indexOf('{');
+  if (start < 0) return undefined;
   const isRecordStart = line.startsWith('{"level":', start);
+  if (!isRecordStart && line.slice(0, start).trim() !== '') return undefined;
   const rest = line.slice(start).trimEnd();
   const json = isRecordStart && rest.endsWith(',') ? rest.slice(0, -1) : rest;
-  if (start < 0 || !json.endsWith('}')) return undefined;
-  return isRecordStart || line.slice(0, start).trim() === '' ? parseObject(json) : undefined;
+  return json.endsWith('}') ? parseObject(json) : undefined;
 }
 
 /** An object too deep to walk safely stays text. */

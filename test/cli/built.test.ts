@@ -37,6 +37,13 @@ function runBuilt(args, { dist = built, node = [] } = {}) {
   return { result: { exitCode: status, stdout, stderr }, ...JSON.parse(seen) };
 }
 
+/** In the script, "$@" is the command. */
+const inShell = (script, args) =>
+  spawnSync('sh', ['-c', script, 'sh', process.execPath, join(built, 'karpwatch.js'), ...args], {
+    encoding: 'utf8',
+    maxBuffer: 16 * MEGABYTE,
+  });
+
 function copyOfBuild() {
   const dist = folderWith();
   cpSync(built, dist, { recursive: true });
@@ -81,23 +88,13 @@ test('long output reaches a slow reader whole', () => {
     metadata: { name: `claim-${index}` },
   }));
   const args = ['snapshot', '--snapshot', fileWith(JSON.stringify({ kind: 'List', items: claims }))];
-  const slowly = ['-c', '"$@" | (sleep 1; cat)', 'sh', process.execPath, join(built, 'karpwatch.js'), ...args];
-  const { stdout } = spawnSync('sh', slowly, { encoding: 'utf8', maxBuffer: 16 * MEGABYTE });
+  const { stdout } = inShell('"$@" | (sleep 1; cat)', args);
   expect(stdout.length).toBeGreaterThan(MEGABYTE / 8);
   expect(JSON.stringify(JSON.parse(stdout))).toContain('claim-2999');
 });
 
 test.skipIf(!existsSync('/dev/full'))('a result that cannot be written is an error, and no finding', () => {
-  const toFullDisk = [
-    '-c',
-    '"$@" > /dev/full',
-    'sh',
-    process.execPath,
-    join(built, 'karpwatch.js'),
-    'audit',
-    ...PAYMENTS,
-  ];
-  expect(spawnSync('sh', toFullDisk, { encoding: 'utf8' })).toMatchObject({
+  expect(inShell('"$@" > /dev/full', ['audit', ...PAYMENTS])).toMatchObject({
     status: 2,
     stderr: expect.stringMatching(/^karpwatch: cannot write the output: ENOSPC.*\n$/),
   });
@@ -160,10 +157,9 @@ describe.skipIf(availableParallelism() < 2)('a large log', () => {
     expect(result).toEqual(await karpwatch(...args));
   });
 
-  test.runIf(process.platform === 'linux')('is read with address space for the skimmer and no thread', async () => {
+  test.runIf(process.platform === 'linux')('is read under a limit on address space', async () => {
     const args = auditOf(megabyte.repeat(66), lastLine);
-    const limited = ['-c', 'ulimit -v 11500000; "$@"', 'sh', process.execPath, join(built, 'karpwatch.js'), ...args];
-    expect(spawnSync('sh', limited, { encoding: 'utf8' }).stdout).toBe((await karpwatch(...args)).stdout);
+    expect(inShell('ulimit -v 11500000; "$@"', args).stdout).toBe((await karpwatch(...args)).stdout);
   });
 
   test('that has to be decoded is read on one thread', async () => {

@@ -2,10 +2,10 @@
 import { readSync } from 'node:fs';
 import { parentPort } from 'node:worker_threads';
 import { MEGABYTE } from '../../files/limits.ts';
+import { LF } from '../../files/lines.ts';
 import { skimmerFor } from './skim.ts';
 import type { Assignment, Batch } from './thread.ts';
 
-const LF = 0x0a;
 /** Each block costs a message, and the parsing of its first and last line. */
 const BLOCK = 2 * MEGABYTE;
 /** It waits for the first thread at this many characters, so that memory does not grow with the file. */

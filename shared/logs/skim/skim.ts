@@ -5,11 +5,11 @@
  * or cross `until`. Its routine lines matter only as the run's first, its last, or its last with a commit. Those give
  * the log's span and its newest commit, and keep any other kind of line beside the record that it follows.
  */
+import { LF } from '../../files/lines.ts';
 import type { RoutinePhrase } from '../../snapshot/log.ts';
 import { iso } from '../../time.ts';
 import { loadSkimmer } from './module.ts';
 
-const LF = 0x0a;
 const COMMIT = Buffer.from('"commit"');
 const LAST_INSTANT = Date.parse('9999-12-31T23:59:59.999Z');
 
