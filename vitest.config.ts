@@ -19,7 +19,7 @@ export default defineConfig({
           name: 'unit',
           setupFiles,
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{stack,reference}/**'],
+          exclude: ['test/{stack,reference,lab}/**'],
           testTimeout: 30_000,
         },
       },
@@ -32,6 +32,7 @@ export default defineConfig({
           sequence: { groupOrder: 2 },
         },
       },
+      { test: { name: 'lab', setupFiles, include: ['test/lab/*.test.ts'], testTimeout: 2_400_000 } },
     ],
   },
 });

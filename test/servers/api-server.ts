@@ -20,7 +20,8 @@ function pathOf({ apiVersion, kind, metadata: { name, namespace } }) {
 }
 
 /** `authenticate` judges the tokens that are not in the list above, as EKS's authenticator does. */
-export async function startApiServer(programs, version, { context = 'test', authenticate = () => undefined } = {}) {
+export async function startApiServer(programs, version, options = {}) {
+  const { context = 'test', authenticate = () => undefined } = options;
   const folder = mkdtempSync(join(tmpdir(), 'karpwatch-kubernetes-'));
   const write = (name, content) => {
     writeFileSync(join(folder, name), content);
@@ -42,7 +43,8 @@ export async function startApiServer(programs, version, { context = 'test', auth
         .end(body && JSON.stringify(body));
     });
     const reply = parseJson(await text(response));
-    if (response.statusCode >= 300) throw new Error(reply?.message ?? `HTTP ${response.statusCode}`);
+    const status = response.statusCode;
+    if (status >= 300) throw Object.assign(new Error(reply?.message ?? `HTTP ${status}`), { status });
     return reply;
   }
 
@@ -88,6 +90,7 @@ export async function startApiServer(programs, version, { context = 'test', auth
     // Service addresses on loopback let a test server take the webhook calls.
     'service-cluster-ip-range': `127.${randomInt(1, 255)}.${randomInt(255)}.0/24`,
     'endpoint-reconciler-type': 'none',
+    ...options.flags,
   };
   const apiServer = await startServer(
     join(programs[version], 'kube-apiserver'),
@@ -102,6 +105,8 @@ export async function startApiServer(programs, version, { context = 'test', auth
     PATH: [programs[version], programs.tools, process.env.PATH].join(delimiter),
   };
   const patch = (object, body) => request('PATCH', pathOf(object), body, 'application/merge-patch+json');
+  const patchStatus = (object, status) =>
+    request('PATCH', `${pathOf(object)}/status`, { status }, 'application/merge-patch+json');
 
   async function untilEstablished(crd) {
     for (let tries = 0; tries < 600; tries++) {
@@ -119,7 +124,7 @@ export async function startApiServer(programs, version, { context = 'test', auth
       object,
       'application/apply-patch+yaml',
     );
-    if (status) await request('PATCH', `${pathOf(object)}/status`, { status }, 'application/merge-patch+json');
+    if (status) await patchStatus(object, status);
     if (object.kind === 'CustomResourceDefinition') await untilEstablished(object);
     return applied;
   }
@@ -129,9 +134,11 @@ export async function startApiServer(programs, version, { context = 'test', auth
     server,
     caBundle,
     kubeconfigFor,
+    env,
     request,
     apply,
     patch,
+    patchStatus,
     get: (object) => request('GET', pathOf(object)),
     remove: (object) => request('DELETE', pathOf(object)),
     async applyAll(objects) {

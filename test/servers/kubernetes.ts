@@ -1,7 +1,7 @@
-/** The real servers as tests get them. A benchmark runs outside Vitest, and so starts its own. */
-import { inject } from 'vitest';
+/** The real servers as tests get them, once Vitest's global setup has installed them. */
 import { startApiServer } from './api-server.ts';
+import { installedPrograms } from './install.ts';
 
-export const programs = inject('programs');
+export const programs = installedPrograms();
 
 export const startKubernetes = (version, options) => startApiServer(programs, version, options);

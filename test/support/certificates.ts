@@ -2,15 +2,17 @@ import { generate } from 'selfsigned';
 import { days } from '../../shared/time.ts';
 
 /** A self-signed certificate that is its own CA. Karpenter's last seven days. */
-export async function certificate(host, from = Date.now() - days(1)) {
-  const { cert, private: key } = await generate([{ name: 'commonName', value: host }], {
+export async function certificate(hostOrHosts, from = Date.now() - days(1)) {
+  const hosts = [hostOrHosts].flat();
+  const altNames = hosts.map((host) => (/^[\d.]+$/.test(host) ? { type: 7, ip: host } : { type: 2, value: host }));
+  const { cert, private: key } = await generate([{ name: 'commonName', value: hosts[0] }], {
     keyType: 'ec',
     algorithm: 'sha256',
     notBeforeDate: new Date(from),
     notAfterDate: new Date(from + days(7)),
     extensions: [
       { name: 'basicConstraints', cA: true },
-      { name: 'subjectAltName', altNames: [/^[\d.]+$/.test(host) ? { type: 7, ip: host } : { type: 2, value: host }] },
+      { name: 'subjectAltName', altNames },
     ],
   });
   return { cert, key, caBundle: Buffer.from(cert).toString('base64') };

@@ -47,12 +47,11 @@ export const repeated = (error, { from = 30, to = 1, version } = {}) =>
   Array.from({ length: from - to + 1 }, (_, index) => errorLine(error, ago(from - index), version));
 
 /** An event as Container Insights' Fluent Bit ships a line. */
-export function shipped(
-  line,
-  { pod = 'karpenter-7d4b9c6f5-x2m8q', namespace = 'karpenter', container = 'controller' } = {},
-) {
+export function shipped(line, emitter = {}) {
+  const { pod = 'karpenter-7d4b9c6f5-x2m8q', namespace = 'karpenter', container = 'controller' } = emitter;
+  const { node = 'ip-192-0-2-9.ec2.internal', id = 'ab'.repeat(32) } = emitter;
   return {
-    stream: `ip-192-0-2-9.ec2.internal-application.var.log.containers.${pod}_${namespace}_${container}-${'ab'.repeat(32)}.log`,
+    stream: `${node}-application.var.log.containers.${pod}_${namespace}_${container}-${id}.log`,
     message: JSON.stringify({
       stream: 'stdout',
       log: line,

@@ -1,0 +1,7 @@
+import { busyHalfHour } from '../busy-half-hour.ts';
+
+export const story = {
+  release: '1.0.2',
+  cause: 'Nothing is wrong. The cluster is busy.',
+  workday: busyHalfHour,
+};

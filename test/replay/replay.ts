@@ -1,0 +1,57 @@
+/** Audits a recording as the deployed function would have audited the cluster, on a fake clock. */
+import FakeTimers from '@sinonjs/fake-timers';
+import { eksSource } from '../../shared/audit/eks-source.ts';
+import { audit } from '../../shared/audit/pipeline.ts';
+import { kubeConfigFor } from '../../shared/cluster/endpoint.ts';
+import { configSchema, logSettingsFor } from '../../shared/config/schema.ts';
+import { audiencesFor } from '../../shared/delivery/audiences.ts';
+import { rulebookFor } from '../../shared/rules/rulebook.ts';
+import { parseClusterArn } from '../../shared/snapshot/cluster.ts';
+import { read } from '../../shared/snapshot/read.ts';
+import { recall } from '../../shared/store/memory.ts';
+import { minutes } from '../../shared/time.ts';
+import { memoryTable } from '../support/memory-table.ts';
+import { holdBeforeFix } from './hold.ts';
+import { serveRecording } from './recorded-servers.ts';
+import { readRecording } from './recording.ts';
+
+const CLUSTER = parseClusterArn('arn:aws:eks:us-west-2:123456789012:cluster/lab');
+
+/** Returns each audit's report, and the notices that it sent to the fleet's topic. */
+async function auditEachSweep(recording, sweepMinutes) {
+  const config = configSchema.parse({ sweepMinutes });
+  const [table, rulebook] = [memoryTable(), rulebookFor(config)];
+  const servers = await serveRecording(recording, CLUSTER.name);
+  const session = { phase: 'present', kubeConfig: read(kubeConfigFor(servers.endpoint)) };
+  const logSettings = logSettingsFor(config, CLUSTER);
+  const clock = FakeTimers.install({ toFake: ['Date'] });
+  process.env.AWS_ENDPOINT_URL = servers.cloudWatchUrl;
+
+  const audits = [];
+  try {
+    for (const { at } of recording.frames.filter((_, minute) => minute % sweepMinutes === 0)) {
+      clock.setSystemTime(at);
+      const { report, letters } = await audit({
+        source: eksSource({ cluster: CLUSTER, session, principal: null, logSettings, at }),
+        rulebook,
+        trigger: { type: 'schedule', detail: null },
+        sweepInterval: minutes(sweepMinutes),
+        store: { table, ...(await recall(table, CLUSTER.id)) },
+        audiences: audiencesFor(CLUSTER, config.slack),
+      });
+      const sent = letters.filter(({ destination }) => destination === 'fleet-topic');
+      audits.push({ report, notices: sent.map(({ content }) => content.notice) });
+    }
+    return audits;
+  } finally {
+    clock.uninstall();
+    delete process.env.AWS_ENDPOINT_URL;
+    await servers.stop();
+  }
+}
+
+export async function replay(story, sweepMinutes = 1) {
+  const recorded = readRecording(story.recordingFolder);
+  const recording = story.holdBeforeFix ? holdBeforeFix(recorded, story.holdBeforeFix) : recorded;
+  return { about: recording.about, audits: await auditEachSweep(recording, sweepMinutes) };
+}
