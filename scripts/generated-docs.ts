@@ -35,10 +35,11 @@ const duration = (span: number): string => (span > 0 ? `${span / minutes(1)} min
 const jsonSchema = (title: string, schema: z.ZodType): string =>
   `${JSON.stringify({ title, ...z.toJSONSchema(schema, { io: 'input', override: ({ jsonSchema }) => void (jsonSchema.format && delete jsonSchema.pattern) }) }, null, 2)}\n`;
 
-function ruleFacts({ severity, grace, quiet, signatures, explainedBy, references }: Rule): string {
+function ruleFacts({ severity, grace, graceOfHarm, quiet, signatures, explainedBy, references }: Rule): string {
   const facts: [string, string[]][] = [
     ['Severity at its gravest', [severity]],
     ['Grace period', [duration(grace)]],
+    ['Grace period while the cluster shows the harm', graceOfHarm === undefined ? [] : [duration(graceOfHarm)]],
     ['Log lines hold', unique(signatures.flatMap(({ phrase }) => (phrase ? code(phrase.trim()) : [])))],
     ['A line stays evidence for', signatures.length > 0 ? [duration(quiet)] : []],
     ['Folds under', unique(explainedBy).map((cause) => `[${cause}](${cause}.md)`)],

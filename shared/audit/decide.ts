@@ -1,14 +1,15 @@
 /** The middle of the pipeline: from what was read and what was known to what is now known. No I/O, and no clock. */
 import type { Check } from '../findings/finding.ts';
-import { advance, closeAll, type Tracked } from '../findings/lifecycle.ts';
+import { advance, closeAll, type Tracked, wasShownByState } from '../findings/lifecycle.ts';
 import type { Silence } from '../findings/silence.ts';
 import type { Trigger } from '../history/entry.ts';
 import { findKarpenter } from '../karpenter/install.ts';
 import { readiness, type Target } from '../preflight/readiness.ts';
 import { assess } from '../rules/engine.ts';
-import type { Scene } from '../rules/rule.ts';
+import type { OpenFinding, Scene } from '../rules/rule.ts';
 import type { Rulebook } from '../rules/rulebook.ts';
-import { type Sighting, stillHolds, type Tally } from '../rules/sightings.ts';
+import { type Sighting, stillHolds } from '../rules/sightings.ts';
+import type { Tally } from '../rules/tally.ts';
 import type { Cluster } from '../snapshot/cluster.ts';
 import { lockout } from '../snapshot/state.ts';
 import type { Memory } from '../store/memory.ts';
@@ -78,7 +79,7 @@ export function decide(reading: Reading, tally: Tally, circumstances: Circumstan
   // A burst of events is not three sweeps.
   const sweeps = trigger.type === 'schedule' || trigger.type === 'command-line' ? 1 : 0;
   const missedSweeps = reached || origin.type === 'files' ? 0 : known.missedSweeps + sweeps;
-  const firing = known.findings.filter(({ finding }) => finding.status === 'firing').map(({ finding }) => finding.rule);
+  const signatures = signaturesAsOf(circumstances);
   const upgrade = upgradeUnderWay(reading, circumstances);
   const scene: Scene = {
     cluster,
@@ -92,17 +93,22 @@ export function decide(reading: Reading, tally: Tally, circumstances: Circumstan
       reachedCluster: known.reachedCluster,
       heardController: known.cursor?.heardAt !== undefined,
       missedSweeps,
-      firing,
+      open: known.findings.filter(({ finding }) => !finding.resolvedAt).map(asOpen),
+      signaturesChangedAt: signatures?.changedAt,
     },
   };
 
   const assessments = assess(rulebook, scene, sightings);
   const checks = assessments.map(({ check }) => check);
-  const refuted = assessments.filter(({ refutesLog }) => refutesLog).map(({ check }) => check.rule);
+  const spent = new Set(assessments.flatMap((assessment) => assessment.spent));
+  const refuted = assessments
+    .filter((one) => one.spent.length > 0 && one.check.outcome !== 'fail')
+    .map(({ check }) => check.rule);
+  const listeners = new Map(rulebook.listeners.map((listener) => [listener.id, listener]));
   const worthKeeping = (sighting: Sighting): boolean =>
     sighting.last !== undefined &&
-    !refuted.includes(sighting.rule) &&
-    stillHolds(sighting, rulebook.listeners.find(({ id }) => id === sighting.rule)?.quiet ?? 0, logs);
+    !spent.has(sighting) &&
+    stillHolds(sighting, listeners.get(sighting.rule) ?? { quiet: 0 }, logs);
 
   const findings = advance(known.findings, assessments, { clusterId: cluster.id, at, remembers, silences });
   const memory: Memory = {
@@ -122,10 +128,34 @@ export function decide(reading: Reading, tally: Tally, circumstances: Circumstan
       ...known.refutedAt,
       ...Object.fromEntries(refuted.map((rule) => [rule, Math.max(at, known.refutedAt[rule] ?? at)])),
     },
+    signatures,
     cursor: reading.cursor ?? known.cursor,
     loggedCommit,
   };
   return { memory, checks, scene };
+}
+
+/** A finding with no trace of its own is looked for where its objects are. */
+function asOpen(tracked: Tracked): OpenFinding {
+  const { rule, subject, status, evidence, objects, lastSeen } = tracked.finding;
+  function named(wanted: string): string[] | undefined {
+    const names = objects.filter(({ kind }) => kind === wanted).map(({ name }) => name);
+    return names.length > 0 ? names : undefined;
+  }
+  const clues = { nodePool: named('NodePool'), nodeClass: named('EC2NodeClass') };
+  return {
+    rule,
+    subject,
+    firing: status === 'firing',
+    shownByState: wasShownByState(tracked),
+    logged: evidence.some(({ source }) => source === 'log'),
+    trace: tracked.trace ?? { clues, last: Date.parse(lastSeen) },
+  };
+}
+
+function signaturesAsOf({ rulebook: { signaturesId: id }, before, at }: Circumstances): Memory['signatures'] {
+  if (!before?.signatures) return { id };
+  return before.signatures.id === id ? before.signatures : { id, changedAt: at };
 }
 
 function upgradeUnderWay({ state }: Reading, { upgradingTo, before, at }: Circumstances): Memory['upgrade'] {

@@ -1,10 +1,11 @@
 import type { Audience } from '../delivery/audiences.ts';
 import { inForce, selectsCluster } from '../findings/silence.ts';
-import { Tally } from '../rules/sightings.ts';
+import { Tally } from '../rules/tally.ts';
 import { clusterSchema } from '../snapshot/cluster.ts';
 import { commit, type Recollection } from '../store/memory.ts';
 import type { Table } from '../store/table.ts';
 import { announce, type Outcome } from './announce.ts';
+import { notAfter } from './clock-errors.ts';
 import { type Circumstances, decide, decideDeparture } from './decide.ts';
 import type { Source } from './source.ts';
 
@@ -22,7 +23,7 @@ export async function audit({ source, rulebook, trigger, store, audiences = [], 
   const { origin } = source;
   // An EKS cluster has fields that no published format does.
   const cluster = clusterSchema.parse(source.cluster);
-  const before = store?.before;
+  const before = store?.before && notAfter(Date.now(), store.before);
   const tally = new Tally(rulebook.listeners);
   const reading = await source.read(before, tally);
 

@@ -7,7 +7,7 @@ import { filesAt } from '../files/paths.ts';
 import { findController, isController, podsOf } from '../karpenter/controller.ts';
 import { versionIn } from '../karpenter/releases.ts';
 import { KARPENTER_CRDS } from '../karpenter/webhooks.ts';
-import { isKarpenterWarning, isUnschedulable, nameOf } from '../snapshot/objects.ts';
+import { type DrainingPod, drainingPodSchema, isKarpenterWarning, isUnschedulable, type NodeClaim, nameOf } from '../snapshot/objects.ts';
 import { itemsIfRead, narrowed, type Read, read, unread } from '../snapshot/read.ts';
 import { type ClusterState, KINDS, listsFrom } from '../snapshot/state.ts';
 import { bearsOnUpgrades, nodeSchema, workloadSchema } from '../snapshot/survey.ts';
@@ -116,12 +116,19 @@ function stateOf(found: Found[], kubernetesVersion: string | undefined): Cluster
     kubernetesVersion: kubernetesVersion ?? null,
     takenAt: latest(found.map(({ object }) => newestTimeIn(object))),
     exhaustive: false,
+    drainingPods: podsBeingDrained(itemsIfRead(lists.nodeClaims), found),
     showsManagedFields: custom.some(({ metadata }) => metadata.managedFields.length > 0),
     survey: {
       pods: hasWorkloads ? narrowed(workloads, bearsOnUpgrades) : noWorkloads,
       nodes: listOf({ kind: 'Node', group: '', schema: nodeSchema }, found),
     },
   };
+}
+
+function podsBeingDrained(claims: NodeClaim[], found: Found[]): DrainingPod[] {
+  const nodes = new Set(claims.flatMap(({ metadata, status }) => (metadata.deletionTimestamp && status.nodeName) || []));
+  const onThem = found.filter(({ object: { spec } }) => isRecord(spec) && nodes.has(String(spec.nodeName)));
+  return itemsIfRead(listOf({ ...KINDS.pods, schema: drainingPodSchema }, onThem));
 }
 
 /** kubectl prints nothing both for an empty list and for one that failed, so a kind with no objects is unread. */

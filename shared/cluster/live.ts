@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { findController, isController, podsOf, selectorOf } from '../karpenter/controller.ts';
 import { versionIn } from '../karpenter/releases.ts';
 import { KARPENTER_CRDS } from '../karpenter/webhooks.ts';
-import { type Crd, conversionClient, isUnschedulable, nameOf } from '../snapshot/objects.ts';
+import { awaitsKarpenter, type Crd, conversionClient, type DrainingPod, drainingPodSchema, isUnschedulable, type NodeClaim, nameOf } from '../snapshot/objects.ts';
 import { itemsIfRead, type Read, read } from '../snapshot/read.ts';
 import {
   ALL_KINDS,
@@ -15,7 +15,8 @@ import {
   resourceOf,
   unreadState,
 } from '../snapshot/state.ts';
-import { seconds } from '../time.ts';
+import { unique } from '../text.ts';
+import { minutes, parseTime, seconds } from '../time.ts';
 import { type Api, connect } from './api.ts';
 
 export const DEFAULT_TIME = seconds(60);
@@ -24,6 +25,11 @@ const PROMPTLY = seconds(5);
 const FOR_A_PAGE = seconds(20);
 /** A hanging conversion webhook holds a list for 30 seconds before the server names it in an error. */
 const FOR_A_CONVERTED_PAGE = seconds(35);
+
+/** With pods waiting in more namespaces than this, one list of all events is less work. */
+const MOST_NAMESPACES = 10;
+const LONG_DRAIN = minutes(30);
+const MOST_DRAINS = 5;
 
 export interface LiveOptions {
   /** When to stop. What is not read by then is unread, and says that it was skipped. */
@@ -69,7 +75,8 @@ export async function readLiveCluster(kubeConfig: KubeConfig, options: LiveOptio
     ]);
     const kubernetesVersion = (version.ok && versionIn(version.value?.gitVersion)) || null;
     const lists = { ...controller, ...custom, ...workloads, crds, validatingWebhooks, mutatingWebhooks };
-    return { ...lists, kubernetesVersion, takenAt, exhaustive: true, showsManagedFields: true };
+    const drainingPods = await readDrainingPods(api, itemsIfRead(custom.nodeClaims), takenAt);
+    return { ...lists, drainingPods, kubernetesVersion, takenAt, exhaustive: true, showsManagedFields: true };
   } finally {
     api.close();
   }
@@ -118,12 +125,36 @@ async function readController(reader: Reader): Promise<Pick<Lists, 'deployments'
 }
 
 async function readWorkloads(reader: Reader): Promise<Pick<Lists, 'pendingPods' | 'events' | 'disruptionBudgets'>> {
-  const [pendingPods, events, disruptionBudgets] = await Promise.all([
+  const [pendingPods, disruptionBudgets] = await Promise.all([
     reader.list('pendingPods', { query: { fieldSelector: 'status.phase=Pending' }, keep: isUnschedulable }),
-    reader.list('events', { query: { fieldSelector: 'source=karpenter,type=Warning' } }),
     reader.list('disruptionBudgets'),
   ]);
-  return { pendingPods, events, disruptionBudgets };
+  return { pendingPods, disruptionBudgets, events: await readEvents(reader, pendingPods) };
+}
+
+/**
+ * Events have no watch cache, so etcd reads every one of a namespace whatever the selector. Those about Karpenter's
+ * objects and nodes are in `default`, and the others matter only beside a pod that still waits.
+ */
+async function readEvents(reader: Reader, pendingPods: Lists['pendingPods']): Promise<Lists['events']> {
+  const waiting = itemsIfRead(pendingPods).filter(awaitsKarpenter);
+  const namespaces = unique(['default', ...waiting.flatMap(({ metadata }) => metadata.namespace ?? [])]);
+  const scopes = pendingPods.ok && namespaces.length <= MOST_NAMESPACES ? namespaces : [undefined];
+  const query = { fieldSelector: 'source=karpenter,type=Warning' };
+  const lists = await Promise.all(scopes.map((namespace) => reader.list('events', { namespace, query })));
+  return lists.find((list) => !list.ok) ?? read(lists.flatMap(itemsIfRead));
+}
+
+/** They only add detail to a finding, so a list that fails is left out. */
+async function readDrainingPods(api: Api, claims: NodeClaim[], now: number): Promise<DrainingPod[]> {
+  const nodes = claims
+    .filter(({ metadata }) => now - (parseTime(metadata.deletionTimestamp) ?? now) >= LONG_DRAIN)
+    .flatMap(({ status }) => status.nodeName ?? [])
+    .sort()
+    .slice(0, MOST_DRAINS);
+  const podsOn = (node: string): Promise<Read<DrainingPod[]>> =>
+    api.list(pathOf('pods'), drainingPodSchema, { query: { fieldSelector: `spec.nodeName=${node}` } });
+  return (await Promise.all(nodes.map(podsOn))).flatMap(itemsIfRead);
 }
 
 async function readCustomResources(

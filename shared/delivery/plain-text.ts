@@ -2,7 +2,7 @@
 import type { Finding, Step } from '../findings/finding.ts';
 import { oneLine, printable } from '../text.ts';
 import { readableTime } from '../time.ts';
-import { evidenceLabel, RESOLUTIONS } from './wording.ts';
+import { evidenceLabel, outcomeOf } from './wording.ts';
 
 const LABEL_WIDTH = 10;
 
@@ -28,7 +28,7 @@ export function findingLines(finding: Finding, width: number): string[] {
   const identity = `rule ${finding.rule}, since ${readableTime(finding.firstSeen)}`;
   if (!finding.resolution) return adviceLines({ ...finding, references: [identity, ...finding.references] }, width);
   return [
-    ...section('Outcome', wrap(RESOLUTIONS[finding.resolution], width - LABEL_WIDTH)),
+    ...section('Outcome', wrap(outcomeOf(finding), width - LABEL_WIDTH)),
     ...section('See', [identity]),
   ];
 }

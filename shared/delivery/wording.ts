@@ -2,11 +2,17 @@
 import type { Evidence, Finding, Resolution } from '../findings/finding.ts';
 import type { Notice, NoticeType } from '../findings/notice.ts';
 
-export const RESOLUTIONS: Record<Resolution, string> = {
+const RESOLUTIONS: Record<Resolution, string> = {
   fixed: 'The cluster no longer shows the fault.',
   'cluster-deleted': 'The cluster was deleted.',
   withdrawn: 'The check no longer applies to this cluster.',
 };
+
+/** How a finding ended, in a sentence. */
+export function outcomeOf({ resolution, resolutionReason: reason }: Finding): string {
+  if (!resolution || !reason) return RESOLUTIONS[resolution ?? 'fixed'];
+  return `${resolution === 'fixed' ? 'Fixed' : 'Closed, but not shown to be fixed'}: ${reason}.`;
+}
 
 /** `CRITICAL`, `WARNING (suspected)` or `RESOLVED`. */
 export function standing({ status, severity, confidence }: Finding): string {

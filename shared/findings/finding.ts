@@ -50,7 +50,11 @@ export const findingSchema = z.object({
   firstSeen: z.iso.datetime(),
   lastSeen: z.iso.datetime(),
   resolvedAt: z.iso.datetime().nullable(),
-  resolution: z.enum(['fixed', 'cluster-deleted', 'withdrawn']).nullable(),
+  resolution: z
+    .enum(['fixed', 'cluster-deleted', 'withdrawn'])
+    .nullable()
+    .describe('withdrawn: it is closed, but nothing shows that it was fixed'),
+  resolutionReason: z.string().optional().describe('What showed the fix, or why it was withdrawn'),
 });
 
 export const checkSchema = z.object({

@@ -9,6 +9,8 @@ export const linksSchema = z.object({
   explains: z.boolean(),
   /** The objects that it touches, as `Kind/name`. Empty for the install as a whole, or where they are not known. */
   scope: z.array(z.string()),
+  /** Set where the settings chose its severity, which its symptoms then do not raise. */
+  keepsSeverity: z.boolean().optional(),
 });
 
 export type Links = z.infer<typeof linksSchema>;
@@ -39,7 +41,7 @@ export function fold<T extends Linked>(all: T[]): T[] {
     const root = roots.get(one);
     if (!root) return one;
     const severity = all
-      .filter((symptom) => isActive(symptom.finding) && roots.get(symptom) === one)
+      .filter((symptom) => !one.links.keepsSeverity && isActive(symptom.finding) && roots.get(symptom) === one)
       .reduce((worst, symptom) => graver(worst, symptom.finding.severity), one.finding.severity);
     return { ...one, finding: { ...one.finding, severity, causedBy: root === one ? null : root.finding.id } };
   });

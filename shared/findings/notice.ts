@@ -16,6 +16,9 @@ import {
 /** A fault that returns within this long of its fix is flapping, and its next fix must hold this long to be news. */
 export const FLAP_WINDOW = minutes(30);
 
+/** A fault that spreads is news each time that it doubles, once it has grown by this many objects. */
+const LEAST_GROWTH = 10;
+
 const REMIND_AFTER: Record<Severity, number> = { critical: hours(4), warning: hours(24), info: Infinity };
 
 export const changeTypeSchema = z.enum(['opened', 'escalated', 'resolved']);
@@ -37,7 +40,12 @@ export const noticeSchema = z.object({
 });
 
 /** The worst that one audience has heard of a finding since it opened, and when it last heard. */
-export const toldSchema = z.object({ severity: severitySchema, confidence: confidenceSchema, at: z.number() });
+export const toldSchema = z.object({
+  severity: severitySchema,
+  confidence: confidenceSchema,
+  objectCount: z.number().optional(),
+  at: z.number(),
+});
 
 export type ChangeType = z.infer<typeof changeTypeSchema>;
 export type NoticeType = z.infer<typeof noticeTypeSchema>;
@@ -51,7 +59,9 @@ export function changeSince(finding: Finding, told: Told | undefined): ChangeTyp
   if (!told) return 'opened';
   const worse =
     gravity(finding.severity) > gravity(told.severity) || certainty(finding.confidence) > certainty(told.confidence);
-  return worse ? 'escalated' : undefined;
+  const heardOf = told.objectCount ?? Number.POSITIVE_INFINITY;
+  const grown = finding.objectCount >= Math.max(2 * heardOf, heardOf + LEAST_GROWTH);
+  return worse || grown ? 'escalated' : undefined;
 }
 
 interface Occasion {
@@ -73,7 +83,8 @@ export function noticeDue(
   // Whoever heard the alert hears the all-clear, silence or not: a pager's incident would stay open otherwise.
   if (change === 'resolved') {
     const clearFor = at - Date.parse(finding.resolvedAt ?? '');
-    return flapping && finding.resolution === 'fixed' && clearFor < FLAP_WINDOW ? undefined : change;
+    const mayReturn = finding.resolution === 'fixed' || finding.resolutionReason !== undefined;
+    return flapping && mayReturn && clearFor < FLAP_WINDOW ? undefined : change;
   }
   if (muted) return undefined;
   if (change === 'escalated') return change;
@@ -84,8 +95,9 @@ export function noticeDue(
 }
 
 /** Keeping the worst, not the last, stops a cluster that drops in and out of sight from escalating each time. */
-export const worstTold = ({ severity, confidence }: Finding, told: Told | undefined, at: number): Told => ({
+export const worstTold = ({ severity, confidence, objectCount }: Finding, told: Told | undefined, at: number): Told => ({
   severity: graver(severity, told?.severity ?? severity),
   confidence: surer(confidence, told?.confidence ?? confidence),
+  objectCount: Math.max(objectCount, told?.objectCount ?? 0),
   at,
 });

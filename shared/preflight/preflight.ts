@@ -4,7 +4,7 @@ import { InputError } from '../errors.ts';
 import { withoutAutoMode } from '../karpenter/auto-mode.ts';
 import { accepts, lineOf, minorOf, RELEASES, supportedRange } from '../karpenter/releases.ts';
 import { IAM_ACTIONS, UNSEEN_CHANGES } from '../karpenter/upgrades.ts';
-import { absenceOfKarpenter } from '../rules/engine.ts';
+import { presenceOf } from '../rules/presence.ts';
 import { installOf, type Scene } from '../rules/rule.ts';
 import type { Rulebook } from '../rules/rulebook.ts';
 import { plural } from '../text.ts';
@@ -45,8 +45,9 @@ export function preflight(
     to: { karpenter: target.karpenter ?? null, kubernetes: target.kubernetes ?? null },
     ...{ steps: [], blockers: [], warnings: [], unchecked: [], next: [] },
   };
-  const absence = absenceOfKarpenter(scene);
-  if (absence) return { ...blank, verdict: 'no-karpenter', summary: `${absence}, so there is nothing to check.` };
+  const presence = presenceOf(scene);
+  if (presence.kind !== 'present')
+    return { ...blank, verdict: 'no-karpenter', summary: `${presence.reason}, so there is nothing to check.` };
   if (!release) throw new InputError('cannot tell which Karpenter runs; give its Deployment, or a log with the commit');
   if (installOf(scene)?.rollingOut)
     throw new InputError('two Karpenter images are running side by side; try again when the rollout is over');

@@ -7,6 +7,8 @@ export const benign: Listener = {
   signatures: [
     // A client hung up, or a probe did not finish the handshake.
     { phrase: 'TLS handshake error', pattern: /EOF|connection reset by peer|i\/o timeout/ },
+    // Before 1.0.2 the controller's readiness check calls its own webhook in plain HTTP.
+    { phrase: 'client sent an HTTP request to an HTTPS server' },
     // Two writers raced, and the loser tries again.
     { phrase: 'the object has been modified' },
     { phrase: 'aunch template', pattern: /[Dd]elet[\s\S]{0,600}(?:NotFound|does not exist)/ },

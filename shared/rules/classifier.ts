@@ -35,6 +35,10 @@ export interface Listener {
   fieldsOf?(record: LogRecord): Partial<Fields>;
   /** How long a line stays evidence. Lines further apart than this belong to different episodes. */
   quiet: number;
+  /** By field, a longer time for the errors that have it, which Karpenter repeats less often. */
+  quietWith?: Readonly<Record<string, number>>;
+  /** The fields that a verdict rests on. In a flood, only these are kept of every line. */
+  decisiveFields?: readonly string[];
 }
 
 export interface Match {

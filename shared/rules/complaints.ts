@@ -3,15 +3,21 @@
  * that text through the log's classifier lets one signature find a fault in either place.
  */
 import type { ObjectRef } from '../findings/finding.ts';
+import { redact } from '../redact.ts';
 import type { Condition, Metadata } from '../snapshot/objects.ts';
 import { itemsIfRead } from '../snapshot/read.ts';
 import { type ClusterState, resourceOf, unreadKinds } from '../snapshot/state.ts';
 import { minutes, parseTime } from '../time.ts';
-import type { Fields, Listener } from './classifier.ts';
-import { sighter } from './sightings.ts';
+import { classifierFor, type Fields, type Listener } from './classifier.ts';
+import { abridged, presentableFields } from './sightings.ts';
 
 /** An event outlives its cause by an hour, and one that recurs is renewed every few minutes. */
 const EVENT_LIFE = minutes(15);
+
+/** It keeps the reason of a launch that failed until later ones have worked, which in an idle NodePool is for ever. */
+const RECORD_OF_LAUNCHES = 'NodeRegistrationHealthy';
+/** Every new NodeClaim has these, and so has a NodePool that has not launched a node since its last change. */
+const UNINFORMATIVE = ['AwaitingReconciliation', 'NodeNotFound'];
 
 /** Something that the cluster itself says is wrong. */
 export interface Complaint {
@@ -30,39 +36,33 @@ interface Conditioned {
 }
 
 export function complaintsIn(state: ClusterState, listeners: readonly Listener[], at: number): Complaint[] {
-  const sight = sighter(listeners);
+  const classify = classifierFor(listeners);
   function hear(
     text: string,
     object: ObjectRef | undefined,
     rest: Pick<Complaint, 'since' | 'event'> = {},
   ): Complaint[] {
-    const sighting = sight({ text, fields: object && { [object.kind]: object } });
-    if (!sighting) return [];
-    return [
-      {
-        rule: sighting.rule,
-        fields: sighting.fields,
-        text: object ? `${object.kind} ${object.name}: ${sighting.sample}` : sighting.sample,
-        object,
-        ...rest,
-      },
-    ];
+    const match = classify({ text, fields: object && { [object.kind]: object } });
+    if (!match) return [];
+    const shown = `${object ? `${object.kind} ${object.name}: ` : ''}${abridged(text)}`;
+    return [{ rule: match.rule.id, fields: presentableFields(match.fields), text: shown, object, ...rest }];
   }
 
-  // Most failures leave a condition Unknown, not False.
+  function hearCondition(object: ObjectRef, condition: Condition): Complaint[] {
+    const { type, status, reason = '', message = '' } = condition;
+    // Most failures leave a condition Unknown, not False. One that nothing has looked at yet tells of none.
+    if (status === 'True' || (status === 'Unknown' && UNINFORMATIVE.includes(reason))) return [];
+    const [text, since] = [`${type}=${status} ${reason}: ${message}`, parseTime(condition.lastTransitionTime)];
+    if (type !== RECORD_OF_LAUNCHES) return hear(text, object, { since });
+    const isRecent = since !== undefined && at - since <= EVENT_LIFE;
+    return isRecent ? hear(text, object, { since, event: { last: since, count: 1 } }) : [];
+  }
+
   const unhealthy = (kind: string, objects: Conditioned[]): Complaint[] =>
     objects
       .filter(({ metadata }) => !metadata.deletionTimestamp)
       .flatMap(({ metadata: { name }, status }) =>
-        status.conditions
-          .filter((condition) => condition.status !== 'True')
-          .flatMap(({ type, status, reason = '', message = '', lastTransitionTime }) =>
-            hear(
-              `${type}=${status} ${reason}: ${message}`,
-              { kind, namespace: null, name },
-              { since: parseTime(lastTransitionTime) },
-            ),
-          ),
+        status.conditions.flatMap((condition) => hearCondition({ kind, namespace: null, name }, condition)),
       );
 
   const events = itemsIfRead(state.events).flatMap(
@@ -88,7 +88,7 @@ export function complaintsIn(state: ClusterState, listeners: readonly Listener[]
           reason === 'failed' && detail.startsWith('HTTP') && resourceOf(kind).includes('karpenter'),
       )
       .flatMap(({ kind, detail }) =>
-        hear(detail, { kind: 'CustomResourceDefinition', namespace: null, name: resourceOf(kind) }),
+        hear(redact(detail), { kind: 'CustomResourceDefinition', namespace: null, name: resourceOf(kind) }),
       ),
   ];
 }

@@ -1,7 +1,11 @@
 /** The objects that a log record or a complaint is about. */
 import type { LogRecord } from '../snapshot/log.ts';
 import { isRecord } from '../text.ts';
+import { minutes } from '../time.ts';
 import type { Fields } from './sightings.ts';
+
+/** Karpenter keeps the result of an EC2NodeClass's dry runs for 30 minutes, and looks again within 10 more. */
+export const DRY_RUN_REPEATS = minutes(45);
 
 /** A pattern for an object's name. It cannot start with a dash, and so cannot pass for a flag. */
 export const NAME = '[a-z0-9][a-z0-9.-]{0,252}';
@@ -42,11 +46,11 @@ export function workloadOf(pod: string): string {
   return isWord ? pod : pod.slice(0, pod.length - suffix.length);
 }
 
-export function workloadIn(record: LogRecord): string | undefined {
+export function podContext(record: LogRecord): Partial<Fields> {
   const pod = nameIn(record, 'Pod', 'pod');
-  return pod && workloadOf(pod);
+  return { workload: pod && workloadOf(pod), namespace: pod?.includes('/') ? pod.split('/')[0] : undefined };
 }
 
 /** Whether the process exits after this record, as it does when its first AWS call fails. */
 export const isFatal = ({ level, text }: LogRecord): boolean =>
-  level === 'FATAL' || /^panic: |(?:API|api) connectivity/.test(text);
+  level === 'FATAL' || /^panic: |(?:API|api) connectivity|failed detecting cluster endpoint/.test(text);

@@ -1,19 +1,24 @@
+/** Runs each rule against one scene, and gathers its evidence for the lifecycle. */
 import { messageOf } from '../errors.ts';
-import type { Assessment } from '../findings/assessment.ts';
-import type { Check } from '../findings/finding.ts';
-import { isAutoModeOnly, withoutAutoMode } from '../karpenter/auto-mode.ts';
+import type { Aftermath, Assessment, Observation } from '../findings/assessment.ts';
+import { withoutAutoMode } from '../karpenter/auto-mode.ts';
 import { type Read, read, unread } from '../snapshot/read.ts';
 import { lockout, resourceOf } from '../snapshot/state.ts';
-import { clip, listed, oneLine } from '../text.ts';
+import { clip, groupBy, listed, oneLine } from '../text.ts';
 import { readableTime } from '../time.ts';
-import { type Complaint, complaintsIn } from './complaints.ts';
+import { aftermathOf } from './aftermath.ts';
+import { complaintsIn } from './complaints.ts';
 import { observe } from './observation.ts';
+import { withOverflow } from './overflow.ts';
+import { presenceOf } from './presence.ts';
 import {
   cannotTell,
-  type Fault,
+  fail,
   type Inputs,
+  type Material,
   type Need,
   notApplicable,
+  type OpenFinding,
   type Rule,
   type Scene,
   type Verdict,
@@ -21,90 +26,105 @@ import {
 import type { Rulebook } from './rulebook.ts';
 import { lastSeen, type Sighting, stillHolds } from './sightings.ts';
 
+export interface RuleAssessment extends Assessment {
+  /** The log lines that the cluster has disproved. */
+  spent: Sighting[];
+}
+
 export function assess(
   { rules, listeners, overrides }: Rulebook,
   whole: Scene,
   sightings: readonly Sighting[],
-): Assessment[] {
-  const absence = absenceOfKarpenter(whole);
+): RuleAssessment[] {
+  const presence = presenceOf(whole);
   const scene = { ...whole, state: withoutAutoMode(whole.state) };
-  const complaints = complaintsIn(scene.state, listeners, scene.at);
-  return rules.map((rule): Assessment => {
-    const override = overrides[rule.id];
-    if (override === 'off') return withdrawn(rule, 'it is turned off in the settings');
-    if (absence && !rule.aboutSight) return withdrawn(rule, absence);
-    const own = <T extends { rule?: string }>(all: readonly T[]): T[] => all.filter((one) => one.rule === rule.id);
+  const byRule = <T extends { rule?: string }>(all: readonly T[]): Map<string, T[]> =>
+    groupBy(all, ({ rule = '' }) => rule);
+  const lines = byRule(sightings);
+  const complaints = byRule(complaintsIn(scene.state, listeners, scene.at));
+  const findings = byRule(scene.past.open);
+
+  return rules.map((rule): RuleAssessment => {
+    const [override, open] = [overrides[rule.id], findings.get(rule.id) ?? []];
+    if (override === 'off') return unassessed(rule, open, 'moot', 'it is turned off in the settings');
+    if (presence.kind === 'none' && !rule.aboutSight) return unassessed(rule, open, 'moot', presence.reason);
+    if (presence.kind === 'no-controller' && !rule.aboutSight && !rule.withoutController)
+      return unassessed(rule, open, 'unknown', presence.reason);
     try {
-      const assessment = assessRule(rule, scene, own(sightings), own(complaints));
+      const material = { sightings: lines.get(rule.id) ?? [], complaints: complaints.get(rule.id) ?? [], open };
+      const assessment = assessRule(rule, scene, material);
       if (!override) return assessment;
-      return { ...assessment, observations: assessment.observations.map((one) => ({ ...one, severity: override })) };
+      const pin = (one: Observation): Observation => ({
+        ...one,
+        severity: override,
+        links: { ...one.links, keepsSeverity: true },
+      });
+      return { ...assessment, observations: assessment.observations.map(pin) };
     } catch (error) {
-      return nothingSeen(rule, 'unknown', `the rule failed, which is a bug in karpwatch: ${messageOf(error)}`);
+      return unassessed(rule, open, 'unknown', `the rule failed, which is a bug in karpwatch: ${messageOf(error)}`);
     }
   });
 }
 
-const nothingSeen = ({ id }: Rule, outcome: Check['outcome'], reason: string): Assessment => ({
-  check: { rule: id, outcome, reason },
+const unassessed = ({ id }: Rule, open: OpenFinding[], kind: 'moot' | 'unknown', reason: string): RuleAssessment => ({
+  check: { rule: id, outcome: kind === 'moot' ? 'not-applicable' : 'unknown', reason },
   observations: [],
+  aftermaths: new Map(open.map(({ subject }) => [subject, { kind, reason }])),
+  spent: [],
 });
 
-const withdrawn = (rule: Rule, reason: string): Assessment => ({
-  ...nothingSeen(rule, 'not-applicable', reason),
-  closesAs: 'withdrawn',
-});
-
-function failed(rule: Rule, faults: Fault<unknown>[], scene: Scene): Assessment {
+function assessRule(rule: Rule, scene: Scene, material: Material): RuleAssessment {
+  const sightings = material.sightings.filter((sighting) => stillHolds(sighting, rule, scene.logs));
+  const verdict = verdictOf(rule, scene, { ...material, sightings });
+  const judged = verdict.outcome === 'unknown' && !verdict.aftermaths ? withSuspicions(rule, verdict, sightings, scene) : verdict;
+  const faults = judged.outcome === 'fail' ? withOverflow(rule, judged.faults, material.open, scene) : [];
   const observations = faults.map((fault) => observe(rule, fault, scene));
+
+  const unobserved = material.open.filter(({ subject }) => !faults.some((fault) => fault.subject === subject));
+  const aftermaths = new Map(unobserved.map((one) => [one.subject, aftermathOf(one, rule, verdict, scene)]));
+  const lingering = unobserved.filter(({ firing }) => firing).flatMap(({ subject }) => aftermaths.get(subject) ?? []);
+  const refutesAll = verdict.outcome === 'pass' || verdict.outcome === 'not-applicable';
   return {
-    check: {
-      rule: rule.id,
-      outcome: 'fail',
-      reason: listed(
-        observations.map(({ title }) => title),
-        3,
-      ),
-    },
+    check: { rule: rule.id, ...checkOf(judged, observations, lingering, material.sightings) },
     observations,
+    aftermaths,
+    spent: verdict.spent ?? (refutesAll ? sightings : []),
   };
 }
 
-function assessRule(rule: Rule, scene: Scene, seen: Sighting[], complaints: Complaint[]): Assessment {
-  const sightings = seen.filter((sighting) => stillHolds(sighting, rule.quiet, scene.logs));
-  const verdict = verdictOf(rule, scene, sightings, complaints);
-  const closing = verdict.sawOnly === 'log' ? { closesSuspicions: scene.logs.ok } : { closesAs: 'fixed' as const };
-  if (verdict.outcome === 'fail') return { ...failed(rule, verdict.faults, scene), ...closing };
+/** Where the cluster cannot tell, the log alone may still suggest a fault. */
+function withSuspicions(
+  rule: Rule,
+  verdict: Verdict<unknown> & { reason: string },
+  sightings: Sighting[],
+  scene: Scene,
+): Verdict<unknown> {
+  const suspicions = sightings.length > 0 ? (rule.suspect?.(sightings, scene) ?? []) : [];
+  const evidence = [`Not confirmed: ${verdict.reason}.`];
+  const unconfirmed = { confidence: 'suspected' as const, onlyReported: true, evidence };
+  return suspicions.length > 0 ? fail(...suspicions.map((suspicion) => ({ ...suspicion, ...unconfirmed }))) : verdict;
+}
 
-  const undecided = verdict.outcome === 'unknown';
-  const suspicions = undecided && sightings.length > 0 ? (rule.suspect?.(sightings, scene) ?? []) : [];
-  if (suspicions.length > 0) {
-    const unconfirmed = {
-      confidence: 'suspected' as const,
-      timedByLog: true,
-      evidence: [`Not confirmed: ${verdict.reason}.`],
-    };
-    return failed(
-      rule,
-      suspicions.map((suspicion) => ({ ...suspicion, ...unconfirmed })),
-      scene,
-    );
+/** A check does not pass while one of its findings stays open. */
+function checkOf(
+  verdict: Verdict<unknown>,
+  observations: Observation[],
+  lingering: Aftermath[],
+  sightings: Sighting[],
+): Omit<Assessment['check'], 'rule'> {
+  if (verdict.outcome === 'fail') {
+    const titles = observations.map(({ title }) => title);
+    return { outcome: 'fail', reason: listed(titles, 3) };
   }
-
-  const last = lastSeen(seen);
-  const reason =
-    last === undefined ? verdict.reason : `${verdict.reason}; the log last showed it at ${readableTime(last)}`;
-  const assessment = nothingSeen(rule, verdict.outcome, reason);
-  if (undecided && !verdict.sawOnly) return assessment;
-  return { ...assessment, ...closing, refutesLog: !undecided && sightings.length > 0 };
+  const [harm, unknown] = ['harm', 'unknown'].map((wanted) => lingering.find(({ kind }) => kind === wanted));
+  if (harm) return { outcome: 'fail', reason: harm.reason };
+  if (unknown && verdict.outcome === 'pass') return { outcome: 'unknown', reason: unknown.reason };
+  const last = lastSeen(sightings);
+  const when = last === undefined ? '' : `; the log last showed it at ${readableTime(last)}`;
+  return { outcome: verdict.outcome, reason: verdict.reason + when };
 }
 
-export function absenceOfKarpenter({ karpenter: { install }, state }: Scene): string | undefined {
-  if (install.ok && install.value) return undefined;
-  if (isAutoModeOnly(state)) return 'EKS Auto Mode runs Karpenter outside the cluster';
-  return install.ok ? 'Karpenter is not installed' : undefined;
-}
-
-function verdictOf(rule: Rule, scene: Scene, sightings: Sighting[], complaints: Complaint[]): Verdict<unknown> {
+function verdictOf(rule: Rule, scene: Scene, material: Material): Verdict<unknown> {
   const { release } = scene.karpenter;
   const exemption = release && rule.ruledOut?.(release);
   if (exemption) return notApplicable(exemption);
@@ -115,7 +135,7 @@ function verdictOf(rule: Rule, scene: Scene, sightings: Sighting[], complaints: 
     if (!input.ok) return cannotTell(input.detail);
     inputs[need] = input.value;
   }
-  return rule.check({ ...(inputs as Inputs), sightings, complaints }, scene);
+  return rule.check({ ...(inputs as Inputs), ...material }, scene);
 }
 
 function inputFor(need: Need, scene: Scene): Read<unknown> {

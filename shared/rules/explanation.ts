@@ -38,7 +38,7 @@ function sceneOf(commit?: string): Scene {
     state,
     logs: NO_LOG,
     karpenter: findKarpenter(state, commit ? { commit } : undefined),
-    past: { reachedCluster: false, heardController: false, missedSweeps: 0, firing: [] },
+    past: { reachedCluster: false, heardController: false, missedSweeps: 0, open: [] },
   };
 }
 

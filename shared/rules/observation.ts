@@ -9,6 +9,7 @@ import type { Fault, Rule, Scene } from './rule.ts';
 import { activeMinutes, firstSeen, lastSeen } from './sightings.ts';
 
 const MOST_OBJECTS = 20;
+/** A fault that touches more objects than this is taken to touch the whole install. */
 const MOST_SCOPE = 200;
 const MOST_EVIDENCE = 5;
 const EVIDENCE_LENGTH = 600;
@@ -32,17 +33,20 @@ function foreseen<Facts>(rule: Rule<Facts>, facts: Facts, { today, karpenter }: 
 export function observe(rule: Rule, given: Fault<unknown>, scene: Scene): Observation {
   const fault = doubted(rule, given, scene);
   const { subject, confidence, objects = [], evidence = [], sightings = [] } = fault;
-  const scope = objects.slice(0, MOST_SCOPE).map(({ kind, name }) => `${kind}/${name}`);
+  const { scope = objects.map(({ kind, name }) => `${kind}/${name}`), ...links } = fault.links ?? {};
+  const words = wordsFor(rule, fault.facts, scene);
   return {
+    kind: fault.onlyReported ? 'report' : 'harm',
     subject,
     severity: fault.severity ?? rule.severity,
     confidence,
-    ...wordsFor(rule, fault.facts, scene),
+    ...words,
+    title: fault.alsoFor ? `${words.title} (and ${fault.alsoFor} more like it)` : words.title,
     objects: objects.slice(0, MOST_OBJECTS),
     objectCount: objects.length,
     evidence: [
       ...sightings
-        .toSorted((a, b) => b.count - a.count)
+        .toSorted((a, b) => b.count - a.count || (a.sample < b.sample ? -1 : 1))
         .slice(0, MOST_EVIDENCE)
         .map(({ sample, count, link }): Evidence => ({ source: 'log', text: sample, count, link })),
       ...evidence
@@ -50,7 +54,8 @@ export function observe(rule: Rule, given: Fault<unknown>, scene: Scene): Observ
         .map((text): Evidence => ({ source: 'cluster', text: clip(oneLine(redact(text)), EVIDENCE_LENGTH) })),
     ],
     references: [...rule.references],
-    links: { explainedBy: [...rule.explainedBy], explains: true, scope, ...fault.links },
+    links: { explainedBy: [...rule.explainedBy], explains: true, scope: scope.length > MOST_SCOPE ? [] : scope, ...links },
+    trace: fault.trace,
     ...ageOf(rule, fault, scene),
   };
 }
@@ -62,14 +67,14 @@ function doubted(rule: Rule, fault: Fault<unknown>, { karpenter }: Scene): Fault
   return { ...fault, confidence: 'suspected', evidence };
 }
 
-function ageOf(rule: Rule, fault: Fault<unknown>, { at }: Scene): Pick<Observation, 'since' | 'until' | 'grace'> {
-  const { sightings = [], timedByLog } = fault;
+export function ageOf(rule: Rule, fault: Fault<unknown>, { at }: Scene): Pick<Observation, 'since' | 'until' | 'grace'> {
+  const { sightings = [], onlyReported } = fault;
   const since = earliest([fault.since, firstSeen(sightings)]);
-  if (!timedByLog) return { since, until: at, grace: fault.grace ?? rule.grace };
+  if (!onlyReported) return { since, until: at, grace: fault.grace ?? rule.grace };
   const bursts = rule.grace > 0 && since !== undefined && activeMinutes(sightings) < LEAST_ACTIVE_MINUTES;
   return {
     since,
-    until: lastSeen(sightings) ?? at,
+    until: fault.until ?? lastSeen(sightings) ?? at,
     grace: fault.grace ?? (bursts ? Number.POSITIVE_INFINITY : rule.grace),
   };
 }

@@ -1,35 +1,22 @@
 /** What the cluster can show for or against an error. Each gives a sentence, or undefined if it does not hold. */
-import { findController, runningReplicas } from '../karpenter/controller.ts';
-import {
-  conditionOf,
-  type NodeClaim,
-  type NodeClass,
-  nameOf,
-  type PendingPod,
-  trueSince,
-} from '../snapshot/objects.ts';
+import { runningReplicas } from '../karpenter/controller.ts';
+import { conditionOf, type NodeClaim, type NodeClass, nameOf, trueSince } from '../snapshot/objects.ts';
 import { itemsIfRead } from '../snapshot/read.ts';
 import { plural } from '../text.ts';
-import { minutes, parseTime, readableTime } from '../time.ts';
-import { poolOfClaim, workloadOf } from './context.ts';
-import type { Case } from './error-rule.ts';
+import { latest, minutes, parseTime, readableTime } from '../time.ts';
+import type { Case, Clues } from './cases.ts';
+import { poolOfClaim } from './context.ts';
+import { waitingPods, waitingSince } from './demand.ts';
+import { perList } from './remembering.ts';
+import { readyReplicas } from './replicas.ts';
 import { installOf, type Scene } from './rule.ts';
 
-type Proof = (subject: Case, scene: Scene) => string | undefined;
+export type Proof = (subject: Case, scene: Scene) => string | undefined;
 
 export const anyOf =
   (...proofs: Proof[]): Proof =>
   (subject, scene) =>
     proofs.map((proof) => proof(subject, scene)).find(Boolean);
-
-/** Undefined where neither its pods nor the Deployment's status can say. */
-export function readyReplicas({ state }: Scene): number | undefined {
-  const deployment = findController(itemsIfRead(state.deployments));
-  const pods = itemsIfRead(state.pods);
-  if (pods.length > 0) return runningReplicas(pods).filter(({ ready }) => ready).length;
-  const hasStatus = deployment && deployment.status.readyReplicas + deployment.status.conditions.length > 0;
-  return hasStatus || state.pods.ok ? deployment?.status.readyReplicas : undefined;
-}
 
 export const controllerDown: Proof = (_, scene) =>
   installOf(scene) && readyReplicas(scene) === 0 ? 'No replica of the controller is ready.' : undefined;
@@ -41,6 +28,15 @@ export const controllerRecovered: Proof = ({ last }, { state, at }) => {
   );
   return lasted ? 'the controller has since started, and stayed ready' : undefined;
 };
+
+/** A replica that ran at the time of the last error still runs, and may be the one that logged it. */
+export const controllerUnchanged: Proof = ({ last = 0 }, { state }) =>
+  runningReplicas(itemsIfRead(state.pods)).some(({ startedAt = Number.POSITIVE_INFINITY }) => startedAt <= last)
+    ? 'The controller has not been restarted since.'
+    : undefined;
+
+export const controllerReplaced: Proof = (subject, scene) =>
+  controllerUnchanged(subject, scene) ? undefined : controllerRecovered(subject, scene);
 
 export const controllerRestarted: Proof = ({ first = 0 }, { state }) => {
   const crashed = itemsIfRead(state.pods).flatMap((pod) =>
@@ -65,40 +61,67 @@ export function readyEndpoints(scene: Scene): number | undefined {
 export const poolOf = (claim: NodeClaim): string =>
   claim.metadata.labels['karpenter.sh/nodepool'] ?? poolOfClaim(nameOf(claim));
 
+/** By NodePool, when one of its NodeClaims last got this far. */
+const newestAt = (condition: string) =>
+  perList((claims: NodeClaim[]): Map<string, number> => {
+    const newest = new Map<string, number>();
+    for (const claim of claims) {
+      const since = trueSince(claim, condition);
+      if (since !== undefined) newest.set(poolOf(claim), Math.max(since, newest.get(poolOf(claim)) ?? since));
+    }
+    return newest;
+  });
+
+const NEWEST = { Launched: newestAt('Launched'), Registered: newestAt('Registered') };
+
+export const lastReached = (condition: keyof typeof NEWEST, { state }: Scene): ReadonlyMap<string, number> =>
+  NEWEST[condition](itemsIfRead(state.nodeClaims));
+
 /** A NodeClaim of the same NodePool got this far after the last error. */
 export const claimReached =
-  (condition: 'Launched' | 'Registered'): Proof =>
-  ({ clues: { nodePool = [] }, last = Number.POSITIVE_INFINITY }, { state }) => {
-    const later = itemsIfRead(state.nodeClaims).filter((claim) => (trueSince(claim, condition) ?? 0) > last);
-    const all = nodePool.length > 0 && nodePool.every((pool) => later.some((claim) => poolOf(claim) === pool));
+  (condition: keyof typeof NEWEST): Proof =>
+  ({ clues: { nodePool = [] }, last = Number.POSITIVE_INFINITY }, scene) => {
+    const times = lastReached(condition, scene);
+    const all = nodePool.length > 0 && nodePool.every((pool) => (times.get(pool) ?? 0) > last);
     return all ? `a NodeClaim of the same NodePool has ${condition.toLowerCase()} since` : undefined;
   };
 
 export const launchedSince = claimReached('Launched');
 
-/** The unschedulable pods of the workloads that the error names, or all of them if it names none. */
-export const waitingPods = ({ clues: { workload } }: Case, { state }: Scene): PendingPod[] =>
-  itemsIfRead(state.pendingPods).filter(
-    ({ metadata: { namespace, name } }) => !workload || workload.includes(workloadOf(`${namespace}/${name}`)),
-  );
+export const anyLaunchSince: Proof = ({ last = Number.POSITIVE_INFINITY }, scene) =>
+  (latest([...lastReached('Launched', scene).values()]) ?? 0) > last ? 'a NodeClaim has launched since' : undefined;
 
 export const podsWaiting: Proof = (subject, scene) => {
   // A pod that came after the error has not been kept waiting by it.
-  const waited = waitingPods(subject, scene).filter(
-    (pod) =>
-      (parseTime(conditionOf(pod, 'PodScheduled')?.lastTransitionTime ?? pod.metadata.creationTimestamp) ?? 0) <=
-      (subject.last ?? scene.at),
-  );
+  const waited = waitingPods(subject.clues, scene).filter((pod) => waitingSince(pod) <= (subject.last ?? scene.at));
   return waited.length > 0 ? `${plural(waited.length, 'pod')} cannot be scheduled.` : undefined;
 };
 
-export const noPodWaiting: Proof = (subject, scene) =>
-  scene.state.pendingPods.ok && waitingPods(subject, scene).length === 0
+export const noPodWaiting: Proof = ({ clues }, scene) =>
+  scene.state.pendingPods.ok && waitingPods(clues, scene).length === 0
     ? 'no pod is waiting for a node any more'
     : undefined;
 
+/** The pods have not just been deleted: they wait no more, and there is a new node for them. */
+export const podsServed: Proof = (subject, scene) =>
+  noPodWaiting(subject, scene) && anyLaunchSince(subject, scene)
+    ? 'a node has launched since, and no pod is waiting for one'
+    : undefined;
+
+/** Every NodePool and EC2NodeClass that the error names has been deleted. */
+export const objectsGone: Proof = ({ clues: { nodePool = [], nodeClass = [] } }, { state }) => {
+  const { exhaustive, nodePools, provisioners, nodeClasses } = state;
+  if (!exhaustive || !nodePools.ok || !provisioners.ok || !nodeClasses.ok) return undefined;
+  const pools = [...nodePools.value, ...provisioners.value].map(nameOf);
+  // Before 0.32 there are no NodePools, and a cluster that has none has a fault of its own.
+  if (pools.length === 0 || nodePool.length + nodeClass.length === 0) return undefined;
+  const remains =
+    nodePool.some((name) => pools.includes(name)) || nodeClasses.value.some((one) => nodeClass.includes(nameOf(one)));
+  return remains ? undefined : `the ${nodePool.length > 0 ? 'NodePool' : 'EC2NodeClass'} is gone`;
+};
+
 /** The EC2NodeClasses that the error names, directly or through a NodePool. */
-export function classesOf({ nodeClass = [], nodePool = [] }: Case['clues'], { state }: Scene): NodeClass[] {
+export function classesOf({ nodeClass = [], nodePool = [] }: Clues, { state }: Scene): NodeClass[] {
   const referred = itemsIfRead(state.nodePools)
     .filter((pool) => nodePool.includes(nameOf(pool)))
     .map(({ spec }) => spec.template.spec.nodeClassRef?.name);

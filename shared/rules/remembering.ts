@@ -15,3 +15,13 @@ export function remembering<T extends object>(read: (text: string) => T): (text:
     return result;
   };
 }
+
+/** Works something out once for each list of objects, however many subjects ask for it. */
+export function perList<T, Result extends object>(derive: (list: T[]) => Result): (list: T[]) => Result {
+  const known = new WeakMap<T[], Result>();
+  return (list) => {
+    const result = known.get(list) ?? derive(list);
+    known.set(list, result);
+    return result;
+  };
+}

@@ -1,3 +1,4 @@
+import type { Aftermath, Trace } from '../findings/assessment.ts';
 import type { Confidence, ObjectRef, Severity, Step, Words } from '../findings/finding.ts';
 import type { Links } from '../findings/folding.ts';
 import type { Install, Karpenter } from '../karpenter/install.ts';
@@ -9,6 +10,17 @@ import type { ClusterState, Kind, ObjectOf } from '../snapshot/state.ts';
 import type { Complaint } from './complaints.ts';
 import type { Listener, Sighting } from './sightings.ts';
 
+/** A finding that an earlier audit left pending or firing. */
+export interface OpenFinding {
+  rule: string;
+  subject: string;
+  firing: boolean;
+  /** Whether the cluster's state has shown it, and whether the log has. */
+  shownByState: boolean;
+  logged: boolean;
+  trace: Trace;
+}
+
 /** All that is known of one cluster at one time. */
 export interface Scene {
   cluster: Cluster;
@@ -17,8 +29,15 @@ export interface Scene {
   state: ClusterState;
   karpenter: Karpenter;
   logs: LogCoverage;
-  /** What earlier audits managed to read, and which rules they left firing. */
-  past: { reachedCluster: boolean; heardController: boolean; missedSweeps: number; firing: readonly string[] };
+  /** What earlier audits managed to read, and what they left open. */
+  past: {
+    reachedCluster: boolean;
+    heardController: boolean;
+    missedSweeps: number;
+    open: readonly OpenFinding[];
+    /** When an audit last found the team's own signatures changed. */
+    signaturesChangedAt?: number;
+  };
   /** The minor version, such as `1.34`, that EKS has been told to take the cluster to and has not yet reached. */
   kubernetesTarget?: string;
   /** Set where the scene is a projection of the cluster after an upgrade: the cluster as it is. */
@@ -28,6 +47,13 @@ export interface Scene {
 /** What a rule can ask to have read before its check runs. */
 export type Inputs = { [K in Kind]: ObjectOf<K>[] } & { install: Install; release: Release };
 export type Need = keyof Inputs;
+
+/** What the log, the cluster and earlier audits have for one rule. */
+export interface Material {
+  sightings: Sighting[];
+  complaints: Complaint[];
+  open: OpenFinding[];
+}
 
 export interface Fault<Facts> {
   subject: string;
@@ -42,8 +68,13 @@ export interface Fault<Facts> {
   evidence?: string[];
   /** The log lines that bear on it. */
   sightings?: Sighting[];
-  /** Set where the state does not show the fault to be going on, so that its age is the span of those lines. */
-  timedByLog?: boolean;
+  /** Set where the state does not show the fault to be going on, so that its age is the span of the reports. */
+  onlyReported?: boolean;
+  /** The newest of those reports, if not a log line. */
+  until?: number;
+  /** How many more subjects it speaks for. */
+  alsoFor?: number;
+  trace?: Trace;
   /** Overrides how it folds. By default its scope is its objects. */
   links?: Partial<Links>;
   facts: Facts;
@@ -53,8 +84,10 @@ export type Verdict<Facts> = (
   | { outcome: 'fail'; faults: Fault<Facts>[] }
   | { outcome: 'pass' | 'not-applicable' | 'unknown'; reason: string }
 ) & {
-  /** Set where the objects that can show the fault are unread, so the verdict covers only what a log can show. */
-  sawOnly?: 'log';
+  /** By subject, what there is on the open findings. By default, a verdict that sees no fault shows its recovery. */
+  aftermaths?: ReadonlyMap<string, Aftermath>;
+  /** The log lines that the cluster disproves. By default, a verdict that sees no fault disproves all. */
+  spent?: Sighting[];
 };
 
 export const fail = <Facts>(...faults: Fault<Facts>[]): Verdict<Facts> => ({ outcome: 'fail', faults });
@@ -93,9 +126,13 @@ export interface Rule<Facts = unknown, Needs extends Need = Need> extends Listen
   example?: { line: string } | { facts: Facts };
   /** Set for a rule about karpwatch's own sight, which applies with or without Karpenter. */
   aboutSight?: true;
+  /** Set for the rule that judges a cluster whose controller is missing. */
+  withoutController?: true;
   severity: Severity;
   /** How long the fault must last before it fires. */
   grace: number;
+  /** The grace period while the cluster shows the harm, if not the usual one. */
+  graceOfHarm?: number;
   /** The rules whose findings this one folds under. */
   explainedBy: readonly string[];
   references: readonly string[];
@@ -103,7 +140,7 @@ export interface Rule<Facts = unknown, Needs extends Need = Need> extends Listen
   needs: readonly Needs[];
   /** Why this release cannot have the fault. It holds even where the cluster is unread. */
   ruledOut?(release: Release): string | undefined;
-  check(inputs: Pick<Inputs, Needs> & { sightings: Sighting[]; complaints: Complaint[] }, scene: Scene): Verdict<Facts>;
+  check(inputs: Pick<Inputs, Needs> & Material, scene: Scene): Verdict<Facts>;
   /** What the log alone suggests. Its subjects match those of `check`, so a confirmed finding keeps its id. */
   suspect?(sightings: Sighting[], scene: Scene): Suspicion<Facts>[];
   describe(facts: Facts, scene: Scene): Words;

@@ -1,3 +1,4 @@
+import { idOf } from '../digest.ts';
 import type { Severity } from '../findings/finding.ts';
 import { benign } from './benign.ts';
 import { RULES } from './catalog.ts';
@@ -14,6 +15,8 @@ export interface Rulebook {
   /** In the order in which they are offered a log record. A rule that is off still takes its lines. */
   listeners: readonly Listener[];
   overrides: Partial<Record<string, Severity | 'off'>>;
+  /** Changes with what the team's own signatures match. Undefined if it has none. */
+  signaturesId?: string;
 }
 
 export function rulebookFor({
@@ -24,9 +27,11 @@ export function rulebookFor({
   signatures?: OwnSignature[];
 } = {}): Rulebook {
   const own = signatures.map(ownRule);
+  const matching = signatures.map(({ id, contains, pattern, ignore }) => [id, contains, pattern, ignore]);
   return {
     rules: [...own.filter((_, index) => !signatures[index]?.ignore), ...BUILT_IN_RULES],
     listeners: [...own, ...RULES, benign, unknownError],
     overrides,
+    signaturesId: own.length > 0 ? idOf(JSON.stringify(matching)) : undefined,
   };
 }

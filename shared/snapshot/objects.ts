@@ -24,7 +24,7 @@ const KEPT_VARIABLE = new RegExp(`^(?:${KEPT_VARIABLES.join('|')})$`);
 const KEPT_ARGUMENT = /^--?disable-webhook(?:=\w+)?$/;
 // Other annotations can hold a whole manifest, environment included: kubectl's last-applied-configuration does.
 const KEPT_ANNOTATION =
-  /^(?:meta\.helm\.sh\/release-name(?:space)?|argocd\.argoproj\.io\/tracking-id|compatibility\.karpenter\.sh\/v1beta1-kubelet-conversion|compatibility\.karpenter\.k8s\.aws\/v1beta1-ubuntu)$/;
+  /^(?:meta\.helm\.sh\/release-name(?:space)?|argocd\.argoproj\.io\/tracking-id|karpenter\.sh\/nodeclaim-termination-timestamp|compatibility\.karpenter\.sh\/v1beta1-kubelet-conversion|compatibility\.karpenter\.k8s\.aws\/v1beta1-ubuntu)$/;
 
 /** Go writes an empty list as `null`, or leaves it out. */
 export const list = <T extends z.ZodType>(item: T) =>
@@ -129,13 +129,40 @@ export const podSchema = z.object({
     .prefault({}),
 });
 
+/** Labels that only the nodes of a managed node group, an eksctl node group or Fargate have. */
+export const NODE_GROUP_LABEL = /^(?:eks\.amazonaws\.com\/(?:nodegroup|compute-type)|alpha\.eksctl\.io\/nodegroup-name)$/;
+const NODE_POOL_LABEL = 'karpenter.sh/nodepool';
+
+const requiredAffinity = z.object({
+  nodeSelectorTerms: list(z.object({ matchExpressions: list(z.object({ key: text, operator: text })) })),
+});
+
 /** Anyone's pod, so nothing of its containers is kept. */
 export const pendingPodSchema = z.object({
-  metadata: metadata.pick({ name: true, namespace: true, creationTimestamp: true }),
+  metadata: metadata
+    .pick({ name: true, namespace: true, creationTimestamp: true })
+    .extend({ ownerReferences: list(z.object({ kind: z.string() })) }),
   spec: z
-    .object({ nodeName: text, nodeSelector: z.object({ 'karpenter.sh/nodepool': text }).prefault({}) })
+    .object({
+      nodeName: text,
+      nodeSelector: textMapOf(RegExp(`^karpenter\\.sh/nodepool$|${NODE_GROUP_LABEL.source}`)),
+      affinity: z
+        .object({
+          nodeAffinity: z.object({ requiredDuringSchedulingIgnoredDuringExecution: requiredAffinity.nullish() }).nullish(),
+        })
+        .nullish(),
+    })
     .prefault({}),
-  status: z.object({ phase: text, conditions }).prefault({}),
+  status: z.object({ phase: text, conditions, nominatedNodeName: text }).prefault({}),
+});
+
+/** A pod on a node that is being drained, with what can keep it there. */
+export const drainingPodSchema = z.object({
+  metadata: metadata
+    .pick({ name: true, namespace: true, labels: true })
+    .extend({ annotations: textMapOf(/^karpenter\.sh\/do-not-(?:disrupt|evict)$/) }),
+  spec: z.object({ nodeName: text }).prefault({}),
+  status: z.object({ phase: text }).prefault({}),
 });
 
 export const endpointSliceSchema = z.object({
@@ -162,6 +189,16 @@ export const eventSchema = z.object({
 
 export const disruptionBudgetSchema = z.object({
   metadata: metadata.pick({ name: true, namespace: true }),
+  spec: z
+    .object({
+      selector: z
+        .object({
+          matchLabels: textMap,
+          matchExpressions: list(z.object({ key: z.string(), operator: z.string(), values: list(scalar) })),
+        })
+        .nullish(),
+    })
+    .prefault({}),
   status: z.object({ disruptionsAllowed: z.number().optional(), expectedPods: z.number().default(0) }).prefault({}),
 });
 
@@ -296,6 +333,8 @@ export type Crd = z.infer<typeof crdSchema>;
 export type NodePool = z.infer<typeof nodePoolSchema>;
 export type NodeClass = z.infer<typeof nodeClassSchema>;
 export type PendingPod = z.infer<typeof pendingPodSchema>;
+export type DrainingPod = z.infer<typeof drainingPodSchema>;
+export type DisruptionBudget = z.infer<typeof disruptionBudgetSchema>;
 export type Event = z.infer<typeof eventSchema>;
 export type Condition = z.infer<typeof conditions>[number];
 export type NodeClaim = z.infer<typeof nodeClaimSchema>;
@@ -316,6 +355,26 @@ export const isUnschedulable = (pod: PendingPod): boolean =>
   pod.status.phase === 'Pending' &&
   !pod.spec.nodeName &&
   conditionOf(pod, 'PodScheduled')?.reason !== 'SchedulingGated';
+
+/**
+ * Whether Karpenter would launch a node for it. It does not for a pod that the scheduler has not turned down, one that
+ * is preempting others, or one of a DaemonSet or a node. Nor can it for one that asks for a node of another kind.
+ */
+export function awaitsKarpenter(pod: PendingPod): boolean {
+  const { metadata, spec, status } = pod;
+  const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
+  const shunsKarpenter = ({ key = '', operator }: { key?: string; operator?: string }): boolean =>
+    key === NODE_POOL_LABEL
+      ? operator === 'DoesNotExist'
+      : key.includes('nodegroup') && NODE_GROUP_LABEL.test(key) && (operator === 'In' || operator === 'Exists');
+  return (
+    conditionOf(pod, 'PodScheduled')?.reason === 'Unschedulable' &&
+    !status.nominatedNodeName &&
+    !metadata.ownerReferences.some(({ kind }) => kind === 'DaemonSet' || kind === 'Node') &&
+    !Object.keys(spec.nodeSelector).some((key) => NODE_GROUP_LABEL.test(key)) &&
+    !(terms.length > 0 && terms.every(({ matchExpressions }) => matchExpressions.some(shunsKarpenter)))
+  );
+}
 
 export const isKarpenterWarning = ({ source, type }: Event): boolean =>
   source.component === 'karpenter' && type === 'Warning';

@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import {
   crdSchema,
+  type DrainingPod,
   deploymentSchema,
   disruptionBudgetSchema,
   endpointSliceSchema,
@@ -86,6 +87,8 @@ export interface ClusterState extends Lists {
   exhaustive: boolean;
   /** kubectl hides managedFields unless asked, so in a dump their absence may mean nothing. */
   showsManagedFields: boolean;
+  /** The pods on the first few nodes that are being drained, where the source can list them. */
+  drainingPods?: DrainingPod[];
   /** Absent from an audit of a live cluster, which has no need of it. */
   survey?: Survey;
 }

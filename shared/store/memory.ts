@@ -38,6 +38,8 @@ const memorySchema = z.object({
   sightings: z.array(sightingSchema),
   /** By rule, when the cluster last refuted it. Log lines from before then are spent. */
   refutedAt: z.record(z.string(), z.number()),
+  /** The team's own signatures, and when an audit last found them changed. */
+  signatures: z.object({ id: z.string().optional(), changedAt: z.number().optional() }).optional(),
   cursor: cursorSchema.optional(),
   /** The last commit that the controller logged, which names its version while the cluster cannot be read. */
   loggedCommit: z.object({ commit: z.string(), time: z.number().optional() }).optional(),

@@ -6,7 +6,7 @@ import { InputError } from '../../shared/errors.ts';
 import { parseDocuments } from '../../shared/files/documents.ts';
 import { readLogFiles } from '../../shared/logs/files.ts';
 import { rulebookFor } from '../../shared/rules/rulebook.ts';
-import { Tally } from '../../shared/rules/sightings.ts';
+import { Tally } from '../../shared/rules/tally.ts';
 import { HOSTILE_DOCUMENTS, HOSTILE_LOGS } from '../files/adversaries.ts';
 import { shipped } from '../support/log-lines.ts';
 import { controllerRecords, ENCODINGS } from './generated-log.ts';

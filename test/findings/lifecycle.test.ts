@@ -45,7 +45,7 @@ test('losing sight of a cluster resolves nothing, and regaining it escalates not
   const audit = timeline();
   await audit(0, await stale());
   expect((await audit(5, lost)).findings[0]).toMatchObject({ rule: 'webhook-stale-admission', status: 'firing' });
-  expect((await audit(10, lost, rejected)).findings[0]).toMatchObject({ confidence: 'suspected' });
+  expect((await audit(10, lost, rejected)).findings[0]).toMatchObject({ confidence: 'confirmed' });
   expect((await audit(15, await stale())).said).toEqual([]);
 });
 
@@ -109,6 +109,7 @@ test('a cause takes the severity of its symptom, which gets its grace again when
     check: { rule },
     observations: [
       {
+        kind: 'harm',
         subject: '',
         severity,
         confidence: 'confirmed',
@@ -123,7 +124,7 @@ test('a cause takes the severity of its symptom, which gets its grace again when
     const at = minutes(minute);
     const cause = withCause
       ? seen('cause', 'warning', at)
-      : { check: { rule: 'cause' }, observations: [], closesAs: 'fixed' };
+      : { check: { rule: 'cause' }, observations: [], aftermaths: new Map([['', { kind: 'recovery' }]]) };
     return advance(known, [cause, seen('symptom', 'critical', at, ['cause'])], {
       clusterId: 'c',
       at,

@@ -145,6 +145,8 @@ testRule('aws-endpoint-unreachable', {
       log: repeated('request send failed, Post "https://iam.amazonaws.com/": dial tcp 192.0.2.9:443: i/o timeout'),
       confidence: 'suspected',
       severity: 'warning',
+      says: ['isolatedVPC'],
+      neverSays: ['spec.instanceProfile'],
     },
     'nothing to fire in a blip': {
       log: repeated('send request failed: Post "https://ec2.eu-west-1.amazonaws.com/": EOF', { from: 2 }),

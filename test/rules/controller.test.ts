@@ -1,4 +1,4 @@
-import { clusterWith, condition, controllerPod, crashing } from '../support/cluster.ts';
+import { clusterWith, condition, controllerPod, crashing, pool } from '../support/cluster.ts';
 import { crashLog, HALF_AN_HOUR, linesAt, repeated } from '../support/log-lines.ts';
 import { ago, controller } from '../support/objects.ts';
 import { testRule } from '../support/rule-tester.ts';
@@ -14,6 +14,9 @@ testRule('leader-election-lost', {
     'nothing to fire in one failover': { log: lost([3, 3]), confidence: 'suspected', status: 'pending' },
   },
   spares: {
+    'controllers that were told to stop': {
+      log: linesAt([20, 3], 'error received after stop sequence was engaged', { error: 'leader election lost' }),
+    },
     'slow renewals that still succeed': {
       log: repeated('error retrieving resource lock karpenter/karpenter-leader-election: context deadline exceeded'),
     },
@@ -75,6 +78,10 @@ testRule('controller-unavailable', {
     'a Deployment scaled to zero, as a warning': {
       objects: clusterWith({ ...deployment, spec: { ...deployment.spec, replicas: 0 } }),
       severity: 'warning',
+    },
+    'a parked cluster, as a note': {
+      objects: [{ ...deployment, spec: { ...deployment.spec, replicas: 0 } }, pool()],
+      severity: 'info',
     },
     'nothing to fire in a pod that is starting': {
       objects: clusterWith(

@@ -3,7 +3,8 @@ import { findKarpenter } from '../../shared/karpenter/install.ts';
 import { assess } from '../../shared/rules/engine.ts';
 import { defineRule, pass } from '../../shared/rules/rule.ts';
 import { BUILT_IN_RULES, rulebookFor } from '../../shared/rules/rulebook.ts';
-import { sighter, Tally } from '../../shared/rules/sightings.ts';
+import { sighter } from '../../shared/rules/sightings.ts';
+import { Tally } from '../../shared/rules/tally.ts';
 import { NO_LOG } from '../../shared/snapshot/log.ts';
 import { liveState } from '../support/audits.ts';
 import { controller } from '../support/objects.ts';
@@ -14,11 +15,11 @@ test('a rule that throws is unknown, closes nothing, and costs no other rule', a
   const rules = [rule('broken', () => JSON.parse('{')), rule('sound', () => pass('fine'))];
   const [broken, sound] = assess(
     { rules, listeners: [], overrides: {} },
-    { state, karpenter: findKarpenter(state), logs: NO_LOG },
+    { state, karpenter: findKarpenter(state), logs: NO_LOG, past: { open: [{ rule: 'broken', subject: 'it' }] } },
     [],
   );
   expect(broken).toMatchObject({ check: { outcome: 'unknown', reason: expect.stringContaining('bug in karpwatch') } });
-  expect(broken.closesAs).toBeUndefined();
+  expect(broken.aftermaths.get('it').kind).toBe('unknown');
   expect(sound.check.outcome).toBe('pass');
 });
 

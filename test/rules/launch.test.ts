@@ -39,13 +39,42 @@ testRule('insufficient-capacity', {
     },
     'nothing to fire in its first minutes': {
       objects: clusterWith(pendingPod()),
-      log: soldOut.slice(-4),
+      log: soldOut.slice(-3),
       status: 'pending',
+    },
+    'a type that the zone does not offer, which waiting does not mend': {
+      objects: clusterWith(pendingPod()),
+      log: launchErrors(fleetError('Unsupported: Your requested instance type is not supported in us-west-2d')),
+      says: ['does not offer'],
+      neverSays: ['sold out'],
+    },
+    'a full placement group': {
+      objects: clusterWith(pendingPod()),
+      log: launchErrors(fleetError("InsufficientInstanceCapacity: You've reached the limit of instances in this spread placement group")),
+      says: ['seven running instances'],
+      neverSays: ['sold out'],
+    },
+    'too few types for minValues': {
+      objects: clusterWith(pendingPod()),
+      log: launchErrors('insufficient capacity, truncating instance types, minValues requirement is not met'),
+      says: ['lower minValues'],
+      neverSays: ['sold out'],
     },
   },
   spares: {
     'a NodePool that has launched since': { objects: clusterWith(pendingPod(), joined(0)), log: soldOut },
     'a cluster in which no pod waits': { objects: clusterWith(), log: soldOut },
+    "a DaemonSet's pod, and one for a node group": {
+      objects: clusterWith(
+        { ...pendingPod(), metadata: { name: 'agent', namespace: 'apps', ownerReferences: [{ kind: 'DaemonSet', name: 'agent' }] } },
+        pendingPod('dns-0', { 'eks.amazonaws.com/nodegroup': 'system' }),
+      ),
+      log: soldOut,
+    },
+    'a fleet that failed for another reason': {
+      objects: clusterWith(pendingPod()),
+      log: launchErrors('creating instance, InternalError: try again (aws-error-code=UnfulfillableCapacity)'),
+    },
   },
 });
 
@@ -195,33 +224,47 @@ const about = (level) => ({
 const collected = (minutes) =>
   linesAt(minutes, 'garbage collecting nodeclaim with no cloudprovider representation', about('DEBUG'));
 
+const terminated = (minutes, fields) =>
+  linesAt(minutes, 'initiating delete from interruption message', {
+    level: 'INFO',
+    messageKind: 'instance_terminated',
+    NodeClaim: { name: 'general-x2m8q' },
+    ...fields,
+  });
+
 testRule('instance-vanished', {
   finds: {
-    'one after another': {
-      log: collected([7, 4, 1]),
+    'one after another, and not the node role': {
+      log: [...terminated([7, 4, 1]), ...linesAt([7, 4, 1], 'deleted nodeclaim', about('INFO'))],
       confidence: 'suspected',
       says: ['KMS'],
-      runs: ['--instance-ids i-0123456789abcdef0'],
+      runs: ['Name=tag:karpenter.sh/nodepool,Values=general'],
     },
-    'nothing to fire in one spot reclaim of three nodes': {
-      log: collected([3, 3, 3]),
-      confidence: 'suspected',
-      status: 'pending',
-    },
+    'nothing to fire in three at one moment': { log: terminated([3, 3, 3]), confidence: 'suspected', status: 'pending' },
   },
-  spares: { 'a NodePool whose nodes join': { objects: clusterWith(joined(0)), log: collected([7, 4, 1]) } },
+  spares: {
+    'a NodePool whose nodes join': { objects: clusterWith(joined(0)), log: terminated([7, 4, 1]) },
+    'instances that had become nodes': { log: terminated([7, 4, 1], { Node: { name: 'ip-192-0-2-1' } }) },
+    'reclaimed spot nodes at debug level': { objects: clusterWith(), log: collected([7, 4, 1]) },
+  },
 });
 
-const waiting = (minutes) =>
-  claim('general-x2m8q', [
-    condition('Launched', 'True', '', '', minutes),
-    condition('Registered', 'Unknown', 'NodeNotFound'),
+const waiting = (minutes, name = 'general-x2m8q') =>
+  claim(name, [
+    condition('Launched', 'True', 'Launched', '', minutes),
+    condition('Registered', 'Unknown', 'NodeNotFound', 'Node not registered with cluster', minutes),
+    condition('Initialized', 'Unknown', 'AwaitingReconciliation', 'object is awaiting reconciliation', minutes),
   ]);
+const registration = (status, reason, minutes, message) => ({
+  ...pool(),
+  status: { conditions: [condition('Ready', 'True'), condition('NodeRegistrationHealthy', status, reason, message, minutes)] },
+});
 
 testRule('node-registration-timeout', {
   finds: {
-    'a NodeClaim with no node, with no log': {
-      objects: clusterWith(waiting(12)),
+    'nothing to fire in one node that still has time': { objects: clusterWith(waiting(12)), status: 'pending' },
+    'two NodeClaims with no node, with no log': {
+      objects: clusterWith(waiting(12), waiting(11, 'general-k9w4z')),
       says: ['node-role'],
       runs: ['get-console-output --instance-id i-0abc1234'],
     },
@@ -230,13 +273,13 @@ testRule('node-registration-timeout', {
       confidence: 'suspected',
     },
     "the NodePool's own verdict": {
-      objects: clusterWith({
-        ...pool(),
-        status: { conditions: [condition('NodeRegistrationHealthy', 'False', 'RegistrationFailed')] },
-      }),
+      objects: clusterWith(registration('False', 'RegistrationFailed', 5)),
+      confidence: 'suspected',
     },
   },
   spares: {
+    'that verdict, once a node has joined': { objects: clusterWith(registration('False', 'RegistrationFailed', 5), joined(2)) },
+    'that verdict in a NodePool that has been idle since': { objects: clusterWith(registration('False', 'RegistrationFailed', 4000)) },
     'a node that is still booting': { objects: clusterWith(waiting(2)) },
     'one slow node in a NodePool whose others join': { objects: clusterWith(waiting(12), joined(3)) },
     'the deletion of NodeClaims that had nodes': {
@@ -258,6 +301,7 @@ testRule('unregistered-taint-missing', {
     },
     'the event of later releases, as a warning': {
       objects: clusterWith(event(joined(300), 'UnregisteredTaintMissing', 'Missing karpenter.sh/unregistered taint')),
+      confidence: 'suspected',
       severity: 'warning',
     },
   },
@@ -282,5 +326,11 @@ testRule('nodeclass-not-ready', {
       says: ['WidgetsNotFound'],
     },
   },
-  spares: { 'a NodePool that is ready again': { objects: clusterWith(), log: ignored } },
+  spares: {
+    'a NodePool that is ready again': { objects: clusterWith(), log: ignored },
+    'a NodePool that has not launched a node yet': {
+      objects: clusterWith(registration('Unknown', 'AwaitingReconciliation', 600, 'object is awaiting reconciliation')),
+    },
+    'a NodeClaim that has not registered yet': { objects: clusterWith(waiting(8)) },
+  },
 });

@@ -1,4 +1,4 @@
-import { claim, clusterWith, condition, event, pendingPod, pool } from '../support/cluster.ts';
+import { claim, clusterWith, condition, event, pendingPod, pool, runningPod } from '../support/cluster.ts';
 import { HALF_AN_HOUR, linesAt, podErrors, repeated } from '../support/log-lines.ts';
 import { ago, nodeClaim } from '../support/objects.ts';
 import { testRule } from '../support/rule-tester.ts';
@@ -6,6 +6,8 @@ import { testRule } from '../support/rule-tester.ts';
 const overLimit = podErrors(
   'all available instance types exceed limits for nodepool (NodePool=general); did not tolerate taint (taint=gpu=true:NoSchedule)',
 );
+const TYPO =
+  'incompatible requirements, label "taem" does not have known values; all available instance types exceed limits for nodepool (NodePool=general)';
 const using = (cpu) =>
   pool('general', { limits: { cpu: '1k', memory: '4000Gi' }, resources: { cpu, memory: '100Gi' } });
 
@@ -21,6 +23,10 @@ testRule('nodepool-limits-exceeded', {
     'the same words from a NodePool that is nearly empty': {
       objects: clusterWith(using('8000m'), pendingPod()),
       log: overLimit,
+    },
+    'a full NodePool beside one that the pod came closer to': {
+      objects: clusterWith(using('998'), pendingPod()),
+      log: podErrors(TYPO),
     },
     'a full NodePool for which no pod waits': { objects: clusterWith(using('998')), log: overLimit },
   },
@@ -43,11 +49,32 @@ testRule('pod-unschedulable', {
       ),
       says: ['the taint gpu'],
     },
+    'the reason of the NodePool that came closest': {
+      objects: clusterWith(pendingPod()),
+      log: podErrors('did not tolerate taint (taint=gpu=true:NoSchedule); no instance type has enough resources, requirements=…'),
+      says: ['request more than any instance type'],
+      neverSays: ['the taint gpu', 'toleration'],
+    },
+    'a full NodePool only as one that was not tested': {
+      objects: clusterWith(using('998'), pendingPod()),
+      log: podErrors(TYPO),
+      says: ['the label taem', 'NodePool general is at its limits, and was not tested'],
+    },
+    'no reason where it knows none': {
+      objects: clusterWith(pendingPod()),
+      log: podErrors('allocating widgets, none is left'),
+      says: ['Its reason is in the evidence'],
+      neverSays: ['add a NodePool'],
+    },
   },
   spares: {
     'a pod that another autoscaler has placed': {
       objects: clusterWith(pendingPod('other-55487bc978-x2m8q')),
       log: podErrors(NO_LABEL),
+    },
+    'a pod that is meant for a node group': {
+      objects: clusterWith(pendingPod()),
+      log: podErrors('incompatible requirements, label "eks.amazonaws.com/nodegroup" does not have known values'),
     },
     'an event from an hour ago': {
       objects: clusterWith(
@@ -86,17 +113,32 @@ const budget = {
   apiVersion: 'policy/v1',
   kind: 'PodDisruptionBudget',
   metadata: { name: 'db', namespace: 'apps' },
+  spec: { selector: { matchLabels: { app: 'db' } } },
   status: { disruptionsAllowed: 0, expectedPods: 1 },
 };
-const draining = (minutes) =>
-  claim('general-old', [condition('Drained', 'Unknown', 'Draining')], { deletionTimestamp: ago(minutes) });
+const draining = (minutes, annotations) =>
+  claim('general-old', [condition('Drained', 'Unknown', 'Draining')], { deletionTimestamp: ago(minutes), annotations });
+const podOnIt = (metadata) => ({
+  ...runningPod(),
+  metadata: { name: 'last-0', namespace: 'apps', ...metadata },
+  spec: { nodeName: 'node-general-old' },
+});
 
 testRule('drain-blocked', {
   finds: {
     'the node and the budget, with no log': {
-      objects: clusterWith(draining(90), budget),
+      objects: clusterWith(draining(90), budget, podOnIt({ labels: { app: 'db' } })),
       says: ['apps/db'],
       runs: ['spec.nodeName=node-general-old'],
+    },
+    'the do-not-disrupt pod, and no budget of other pods': {
+      objects: clusterWith(draining(90), budget, podOnIt({ annotations: { 'karpenter.sh/do-not-disrupt': 'true' } })),
+      says: ['apps/last-0'],
+      neverSays: ['apps/db'],
+    },
+    'a drain within its terminationGracePeriod, as a note': {
+      objects: clusterWith(draining(90, { 'karpenter.sh/nodeclaim-termination-timestamp': ago(-600) })),
+      severity: 'info',
     },
   },
   spares: {

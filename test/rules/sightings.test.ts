@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { RULES } from '../../shared/rules/catalog.ts';
-import { Tally } from '../../shared/rules/sightings.ts';
+import { Tally } from '../../shared/rules/tally.ts';
 import { minutes } from '../../shared/time.ts';
 import { ERRORS } from '../support/log-lines.ts';
 
@@ -10,8 +10,12 @@ function tallyOf(minutesSeen, text = () => ERRORS.rejected()) {
   return tally;
 }
 
-test.for([[[1, 2, 2, 9]], [[9, 2, 2, 1]]])('lines at minutes %j make the same sighting in either order', ([order]) => {
+test.for([[[1, 2, 2, 9]], [[9, 2, 2, 1]], [[1, 9, 2, 2]]])('lines at minutes %j make the same sighting in any order', ([order]) => {
   expect(tallyOf(order).sightings).toMatchObject([{ count: 4, first: minutes(1), last: minutes(9), activeMinutes: 3 }]);
+});
+
+test('a line that arrives late joins the episodes on both sides of it', () => {
+  expect(tallyOf([1, 30, 15]).sightings).toMatchObject([{ count: 3, first: minutes(1) }]);
 });
 
 test('a routine record counts only for the signatures that are logged routinely', () => {
@@ -28,9 +32,10 @@ test("last week's episode does not make today's look a week old", () => {
   expect(tallyOf([1, 2, 10_000]).sightings).toMatchObject([{ count: 1, first: minutes(10_000) }]);
 });
 
-test('of endless different objects, the newest are kept', () => {
+test('of endless different objects, the newest are kept whole and the others still count', () => {
   const { sightings } = tallyOf([...Array(500).keys()], (minute) => ERRORS.noGroup(`claim-${minute}`));
-  expect(sightings).toHaveLength(50);
+  expect(sightings).toHaveLength(51);
+  expect(sightings[0]).toMatchObject({ count: 450, first: 0 });
   expect(sightings.at(-1).fields.name).toBe('claim-499');
 });
 

@@ -226,7 +226,7 @@ describe('an upgrade of the control plane that has begun', () => {
       expect(during).toMatchObject([
         { confidence: 'confirmed', grace: 0, title: expect.stringContaining(`${kubernetesTarget}, which`) },
       ]);
-      const past = { firing: ['k8s-version-incompatible'] };
+      const past = { open: [{ rule: 'k8s-version-incompatible', subject: during[0].subject, firing: true }] };
       expect(await observed(karpenter, `${kubernetesTarget}.0`, { past })).toMatchObject([
         { subject: during[0].subject },
       ]);

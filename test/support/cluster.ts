@@ -47,7 +47,7 @@ export const claim = (name, conditions, metadata) => withStatus(nodeClaim(name, 
 /** A NodeClaim of the general NodePool that became a node so many minutes ago. */
 export const joined = (minutes) =>
   claim(
-    `general-j${String(minutes).padStart(4, '0')}`,
+    `general-j${String(Math.abs(minutes)).padStart(4, '0')}`,
     ['Launched', 'Registered'].map((type) => condition(type, 'True', type, '', minutes)),
   );
 

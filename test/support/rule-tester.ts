@@ -62,6 +62,6 @@ export const sceneOf = (state, overrides = {}) => ({
   state,
   karpenter: findKarpenter(state),
   logs: NO_LOG,
-  past: { reachedCluster: true, heardController: false, missedSweeps: 0, firing: [] },
+  past: { reachedCluster: true, heardController: false, missedSweeps: 0, open: [] },
   ...overrides,
 });

@@ -7,7 +7,7 @@ import { BUILT_IN_RULES } from '../../rules/rulebook.ts';
 import { labelOf } from '../../snapshot/cluster.ts';
 import { clip, printable } from '../../text.ts';
 import { readableSpan, readableTime } from '../../time.ts';
-import { evidenceLabel, headline, RESOLUTIONS } from '../wording.ts';
+import { evidenceLabel, headline, outcomeOf } from '../wording.ts';
 import {
   bold,
   bullets,
@@ -62,7 +62,7 @@ export function findingMessage(notice: Notice, signposts: Signposts, mentions: s
   const cause = line(bold('Cause:'), space, plain(finding.cause));
   // The commands go once they are no longer wanted, so that nobody runs them late.
   const body = finding.resolution
-    ? [richText(title, line(plain(`${RESOLUTIONS[finding.resolution]} It lasted ${ageOf(notice)}.`)), cause)]
+    ? [richText(title, line(plain(`${outcomeOf(finding)} It lasted ${ageOf(notice)}.`)), cause)]
     : [richText(title, line(plain(finding.impact)), cause), ...advice(finding, signposts)];
   return message(`${heading}: ${finding.title}`, [header(heading), facts, ...body], mentions);
 }
@@ -72,7 +72,7 @@ export function replyMessage(notice: Notice, mentions: string[]): SlackMessage {
   const { type, finding, cluster } = notice;
   const lead = `${markOf(notice)} ${type === 'opened' ? 'Again ' : ''}${headline(notice)} on ${labelOf(cluster)}`;
   const news = finding.resolution
-    ? `${RESOLUTIONS[finding.resolution]} It lasted ${ageOf(notice)}.`
+    ? `${outcomeOf(finding)} It lasted ${ageOf(notice)}.`
     : type === 'reminder'
       ? `${finding.title}. It has lasted ${ageOf(notice)}.`
       : `${finding.title}. ${finding.impact}`;

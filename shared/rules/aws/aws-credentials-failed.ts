@@ -1,12 +1,17 @@
 import { minutes } from '../../time.ts';
 import { isFatal } from '../context.ts';
 import { defineErrorRule } from '../error-rule.ts';
-import { controllerDown, controllerRecovered } from '../proofs.ts';
+import { anyLaunchSince, anyOf, controllerDown, controllerRecovered } from '../proofs.ts';
 import { kubectl, safe } from '../remedy/commands.ts';
 import { checkReady, restart } from '../remedy/controller.ts';
 import { aws } from '../remedy/objects.ts';
 import { installOf } from '../rule.ts';
 
+/**
+ * At start, one failed EC2 call is logged as an error and the process exits, so the line returns with each restart. In
+ * a running controller every reconcile that calls AWS logs the error, about once a minute for an EC2NodeClass. It
+ * stops with the first refresh that works.
+ */
 export const awsCredentialsFailed = defineErrorRule({
   id: 'aws-credentials-failed',
   summary: 'The controller cannot get AWS credentials.',
@@ -16,7 +21,7 @@ export const awsCredentialsFailed = defineErrorRule({
     'ec2 api connectivity check failed: WebIdentityErr: failed to retrieve credentials, AccessDenied: Not authorized to perform sts:AssumeRoleWithWebIdentity',
   severity: 'critical',
   // A running controller retries a refresh that STS fumbles.
-  grace: minutes(5),
+  grace: minutes(3),
   subject: 'controller credentials',
   signatures: [
     ...['AssumeRoleWithWebIdentity', 'InvalidIdentityToken', 'WebIdentityErr'].map((phrase) => ({
@@ -32,7 +37,8 @@ export const awsCredentialsFailed = defineErrorRule({
   ].map((signature) => ({ ...signature, when: ({ text }) => !text.includes('context canceled') })),
   fieldsOf: (record) => ({ fatal: isFatal(record) ? 'true' : undefined }),
   weigh: ({ clues }) => (clues.fatal ? { grace: 0 } : {}),
-  refutedBy: controllerRecovered,
+  decisiveFields: ['fatal'],
+  refutedBy: anyOf(controllerRecovered, anyLaunchSince),
   confirmedBy: controllerDown,
 
   describe({ mechanism }, scene) {

@@ -1,17 +1,46 @@
+import type { Words } from '../../findings/finding.ts';
+import { within } from '../../karpenter/releases.ts';
 import type { LogRecord } from '../../snapshot/log.ts';
 import { listed } from '../../text.ts';
 import { minutes } from '../../time.ts';
 import { isFatal, launchContext } from '../context.ts';
-import { defineErrorRule } from '../error-rule.ts';
-import { classNotReady, controllerDown, controllerRecovered } from '../proofs.ts';
+import { type Clues, defineErrorRule } from '../error-rule.ts';
+import { classMended, classNotReady, controllerDown, controllerRecovered } from '../proofs.ts';
 import { disruptive, kubectl, safe } from '../remedy/commands.ts';
 import { setValues } from '../remedy/controller.ts';
+import type { Scene } from '../rule.ts';
 
 const HOST = /"https:\/\/(?<host>[a-z0-9.-]{1,120}\.(?:amazonaws\.com(?:\.cn)?|api\.aws))/;
 
 /** A shutdown cancels requests, and the link-local addresses are where credentials come from. */
 const isNetworkFault = ({ text }: LogRecord): boolean => !/context canceled|\/\/169\.254\./.test(text);
 
+const isIam = (host: string): boolean => host.startsWith('iam.');
+
+/** An EC2NodeClass that needs IAM is named in its errors. The clean-up of instance profiles is about none. */
+const isOnlyCleanUp = ({ fatal, host = [], nodeClass }: Clues): boolean =>
+  !fatal && !nodeClass && host.length > 0 && host.every(isIam);
+
+function cleanUpWords(scene: Scene): Omit<Words, 'avoid'> {
+  const canSkip = within(scene.karpenter.release?.version ?? '1.9.0', '>=1.9.0');
+  const isolated = 'the VPC is meant to have no route to the internet';
+  return {
+    title: 'Karpenter cannot reach IAM to clean up instance profiles',
+    cause: 'From 1.7 it lists instance profiles every half hour, even if every EC2NodeClass names its own.',
+    impact: 'Nodes come and go as usual. Profiles that Karpenter made and no longer needs are not deleted.',
+    remedy: [
+      ...(canSkip
+        ? setValues(scene, 'Switch the clean-up off with isolatedVPC.', { 'settings.isolatedVPC': true }, isolated)
+        : [disruptive('Upgrade to 1.9 or later, where settings.isolatedVPC switches it off.', undefined, isolated)]),
+      disruptive("Otherwise, give the controller's subnets a route to IAM."),
+    ],
+  };
+}
+
+/**
+ * The controller exits if it cannot reach EC2 or EKS at start. Later, each failing reconcile logs an error, at least
+ * every 1,000 seconds. From 1.7 the clean-up of instance profiles calls IAM even if no EC2NodeClass has spec.role.
+ */
 export const awsEndpointUnreachable = defineErrorRule({
   id: 'aws-endpoint-unreachable',
   summary: 'The controller cannot resolve or connect to an AWS endpoint.',
@@ -33,19 +62,19 @@ export const awsEndpointUnreachable = defineErrorRule({
     failure: record.text.includes('lookup ') ? 'DNS' : 'TCP',
     fatal: isFatal(record) ? 'true' : undefined,
   }),
-  refutedBy: (subject, scene) => (subject.clues.fatal ? controllerRecovered(subject, scene) : undefined),
+  decisiveFields: ['fatal', 'host'],
+  refutedBy: (subject, scene) => (subject.clues.fatal ? controllerRecovered : classMended('Ready'))(subject, scene),
   confirmedBy: (subject, scene) => (subject.clues.fatal ? controllerDown : classNotReady)(subject, scene),
-  // Cleaning up instance profiles calls IAM, which a cluster can lack a path to and still launch nodes.
-  weigh({ clues: { fatal, host = [], nodeClass } }) {
-    if (fatal) return { grace: 0 };
-    return !nodeClass && host.length > 0 && host.every((name) => name.startsWith('iam.'))
-      ? { severity: 'warning', explains: false }
-      : {};
+  weigh({ clues }) {
+    if (clues.fatal) return { grace: 0 };
+    return isOnlyCleanUp(clues) ? { severity: 'warning', explains: false } : {};
   },
 
-  describe({ host = [], failure = [] }, scene) {
+  describe(clues, scene) {
+    const { host = [], failure = [] } = clues;
+    if (isOnlyCleanUp(clues)) return cleanUpWords(scene);
     const dns = failure.includes('DNS');
-    const iam = host.some((name) => name.startsWith('iam.'))
+    const iam = host.some(isIam)
       ? ' Where IAM cannot be reached, create the instance profile yourself and name it in spec.instanceProfile.'
       : '';
     return {

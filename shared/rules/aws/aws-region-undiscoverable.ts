@@ -4,6 +4,10 @@ import { disruptive } from '../remedy/commands.ts';
 import { checkReady } from '../remedy/controller.ts';
 import { installOf } from '../rule.ts';
 
+/**
+ * With no region configured, the controller asks the instance metadata service once at start, and panics if that
+ * fails. The line returns only with each restart.
+ */
 export const awsRegionUndiscoverable = defineErrorRule({
   id: 'aws-region-undiscoverable',
   summary: 'The controller has no AWS_REGION, and cannot reach the instance metadata service to learn it.',

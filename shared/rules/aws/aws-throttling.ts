@@ -4,6 +4,10 @@ import { defineErrorRule } from '../error-rule.ts';
 import { safe } from '../remedy/commands.ts';
 import { aws } from '../remedy/objects.ts';
 
+/**
+ * Karpenter logs throttling only after the SDK's own retries fail, as an error of whichever controller made the call.
+ * A throttled launch also leaves Launched=Unknown until a retry works. Throttled dry runs are retried with no line.
+ */
 export const awsThrottling = defineErrorRule({
   id: 'aws-throttling',
   summary: "AWS keeps throttling the controller's calls.",

@@ -1,10 +1,11 @@
 import { idOf } from '../../digest.ts';
 import type { Step } from '../../findings/finding.ts';
 import { unique } from '../../text.ts';
+import { days } from '../../time.ts';
 import { captured } from '../classifier.ts';
-import { launchContext } from '../context.ts';
+import { DRY_RUN_REPEATS, launchContext } from '../context.ts';
 import { type Clues, defineErrorRule } from '../error-rule.ts';
-import { anyOf, classMended, classNotReady, launchedSince } from '../proofs.ts';
+import { anyOf, classMended, classNotReady, controllerReplaced, controllerUnchanged, launchedSince } from '../proofs.ts';
 import { safe, sh } from '../remedy/commands.ts';
 import { checkClasses } from '../remedy/objects.ts';
 
@@ -14,6 +15,8 @@ const DETAILS = [
   /explicit deny in an? (?<deniedBy>[a-z -]{1,40}?(?:policy|boundary))/,
   /(?:because no|due to a) (?<deniedBy>service control policy|permissions? boundary|VPC endpoint policy)/,
   /(?<launching>[Ll]aunching |fleet error|creating instance,|validating ec2:|^Launched=|AuthCheckFailed)/,
+  /(?<dryRun>validating ec2:|authorized to call )/,
+  /(?<once>permission is not allowed)/,
 ];
 /** Without these no node launches, whichever controller was refused. */
 const NEEDED_TO_LAUNCH =
@@ -27,6 +30,11 @@ const FIRST_NEEDED_IN: Record<string, string> = {
 const blocksLaunches = ({ launching, action = [] }: Clues): boolean =>
   Boolean(launching) || action.some((one) => NEEDED_TO_LAUNCH.test(one));
 
+/**
+ * A denied call is an error at each retry, at least every 1,000 seconds; a denied launch only while pods wait. A
+ * denied dry run sets ValidationSucceeded=False and is cached: 10 minutes in 1.4 to 1.6, and 30 minutes from 1.7. A
+ * denied ec2:DescribeInstanceStatus is logged once, and that check stays off until the controller restarts.
+ */
 export const iamDenied = defineErrorRule({
   id: 'iam-denied',
   summary: "AWS refuses the controller's role an action.",
@@ -56,7 +64,6 @@ export const iamDenied = defineErrorRule({
     {
       phrase: 'permission is not allowed',
       pattern: RegExp(`${ACTION} permission is not allowed`),
-      logged: 'routinely',
     },
     { phrase: 'AuthCheckFailed' },
     { phrase: 'UnauthorizedOperation' },
@@ -64,14 +71,23 @@ export const iamDenied = defineErrorRule({
     { phrase: 'not authorized to perform this operation' },
   ],
   fieldsOf(record) {
-    const { launching, ...details } = captured(record.text, DETAILS);
-    return { ...launchContext(record), ...details, launching: launching && 'true' };
+    const { launching, dryRun, once, ...details } = captured(record.text, DETAILS);
+    const flags = { launching: launching && 'true', dryRun: dryRun && 'true', once: once && 'true' };
+    return { ...launchContext(record), ...details, ...flags };
   },
+  decisiveFields: ['action', 'launching', 'dryRun', 'once'],
+  quietWith: { dryRun: DRY_RUN_REPEATS, once: days(7) },
   references: ['https://karpenter.sh/docs/reference/cloudformation/'],
   shownBy: ['nodeClasses', 'nodeClaims'],
-  refutedBy: (subject, scene) =>
-    blocksLaunches(subject.clues) ? anyOf(launchedSince, classMended('Ready'))(subject, scene) : undefined,
-  confirmedBy: (subject, scene) => (blocksLaunches(subject.clues) ? classNotReady(subject, scene) : undefined),
+  onDemand: ({ launching, nodeClass, once }) => Boolean(once || (launching && !nodeClass)),
+  refutedBy(subject, scene) {
+    if (subject.clues.once) return controllerReplaced(subject, scene);
+    return blocksLaunches(subject.clues) ? anyOf(launchedSince, classMended('Ready'))(subject, scene) : undefined;
+  },
+  confirmedBy(subject, scene) {
+    if (subject.clues.once) return controllerUnchanged(subject, scene);
+    return blocksLaunches(subject.clues) ? classNotReady(subject, scene) : undefined;
+  },
   weigh: ({ clues }) => (blocksLaunches(clues) ? {} : { severity: 'warning', explains: false }),
 
   describe(clues, scene) {

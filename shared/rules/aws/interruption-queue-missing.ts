@@ -6,6 +6,10 @@ import { setValues } from '../remedy/controller.ts';
 import { aws } from '../remedy/objects.ts';
 import { installOf } from '../rule.ts';
 
+/**
+ * Up to 1.3 the controller looks the queue up at start, and panics if it is missing. From 1.4 it keeps running, and
+ * the interruption controller logs an error at least every 1,000 seconds until the queue exists, with no restart.
+ */
 export const interruptionQueueMissing = defineErrorRule({
   id: 'interruption-queue-missing',
   summary: 'The SQS queue that Karpenter is told to watch for interruptions does not exist.',
@@ -17,6 +21,7 @@ export const interruptionQueueMissing = defineErrorRule({
   subject: 'interruption queue',
   signatures: [{ phrase: 'NonExistentQueue' }, { phrase: 'QueueDoesNotExist' }],
   fieldsOf: (record) => ({ fatal: isFatal(record) ? 'true' : undefined }),
+  decisiveFields: ['fatal'],
   references: ['https://karpenter.sh/docs/concepts/disruption/#interruption'],
   refutedBy: controllerRecovered,
   confirmedBy: (subject, scene) => (subject.clues.fatal ? controllerDown(subject, scene) : undefined),

@@ -3,6 +3,10 @@ import { defineErrorRule } from '../error-rule.ts';
 import { safe } from '../remedy/commands.ts';
 import { setValues } from '../remedy/controller.ts';
 
+/**
+ * The pricing controller logs an error at each failed update, and retries at least every 1,000 seconds. After an
+ * update that works it waits 12 hours, so a new fault can take that long to show.
+ */
 export const pricingUnavailable = defineErrorRule({
   id: 'pricing-unavailable',
   summary: 'Karpenter cannot fetch current prices, and uses the list built into it.',
@@ -19,20 +23,22 @@ export const pricingUnavailable = defineErrorRule({
         /(?:updating (?:on-demand |spot )?pricing|retr(?:ei|ie)ving (?:on-demand|spot) pricing data),|api\.pricing\.|pricing:GetProducts|no (?:on-demand|spot) pricing found/,
     },
   ],
-  fieldsOf: () => ({}),
+  fieldsOf: ({ text }) => ({ onDemand: /on-demand|api\.pricing\.|pricing:Get/.test(text) ? 'true' : undefined }),
 
-  describe: (_, scene) => ({
+  describe: ({ onDemand }, scene) => ({
     title: 'Karpenter cannot fetch current prices',
-    cause: 'The Price List API cannot be reached from this VPC, or the role may not call it.',
+    cause: onDemand
+      ? 'The Price List API cannot be reached from this VPC, or the role may not call it.'
+      : 'Its call for the prices fails. Spot prices come from EC2, and on-demand prices from the Price List API.',
     impact: 'Nodes come and go as usual, chosen by the prices of the day that this release was built.',
     remedy: [
       safe("Allow pricing:GetProducts and ec2:DescribeSpotPriceHistory for the controller's role."),
-      ...setValues(
+      ...(onDemand ? setValues(
         scene,
         'Or stop it trying.',
         { 'settings.isolatedVPC': true },
         'the VPC is meant to have no route to the internet',
-      ),
+      ) : []),
     ],
   }),
 });

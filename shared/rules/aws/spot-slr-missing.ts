@@ -1,7 +1,14 @@
+import { trueSince } from '../../snapshot/objects.ts';
+import { itemsIfRead } from '../../snapshot/read.ts';
 import { minutes } from '../../time.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { safe } from '../remedy/commands.ts';
 
+/**
+ * The error comes only when a spot launch is tried. In 1.0 the NodeClaim is retried, at least every 5 minutes. 1.5 and
+ * 1.14 treat it as a lack of capacity and delete the NodeClaim; 1.14 then skips all spot for 3 minutes. Once on-demand
+ * nodes have taken the pods, nothing repeats it, though the role is still missing.
+ */
 export const spotSlrMissing = defineErrorRule({
   id: 'spot-slr-missing',
   summary: 'The account lacks the service-linked role that EC2 Spot needs.',
@@ -14,7 +21,14 @@ export const spotSlrMissing = defineErrorRule({
   quiet: minutes(75),
   subject: 'spot role',
   signatures: [{ phrase: 'ServiceLinkedRoleCreationNotPermitted' }, { phrase: 'SpotSLRCreationFailed' }],
-  shownBy: ['nodeClaims'],
+  shownBy: ['events'],
+  onDemand: () => true,
+  refutedBy: ({ last = Number.POSITIVE_INFINITY }, { state }) =>
+    itemsIfRead(state.nodeClaims).some(
+      (claim) => claim.metadata.labels['karpenter.sh/capacity-type'] === 'spot' && (trueSince(claim, 'Launched') ?? 0) > last,
+    )
+      ? 'a spot instance has launched since'
+      : undefined,
 
   describe: () => ({
     title: 'The account has no service-linked role for EC2 Spot',

@@ -1,7 +1,7 @@
 import { newestPatch } from '../../karpenter/releases.ts';
 import { clip, listed } from '../../text.ts';
 import { defineErrorRule } from '../error-rule.ts';
-import { controllerDown, controllerRestarted } from '../proofs.ts';
+import { anyOf, controllerDown, controllerRestarted } from '../proofs.ts';
 import { installBoth } from '../remedy/charts.ts';
 import { safe } from '../remedy/commands.ts';
 import { productName } from '../rule.ts';
@@ -11,6 +11,10 @@ const DETAILS = [
   /karpenter[\w-]{0,20}\/pkg\/(?<frame>[\w/]{1,120}\.(?:\(\*?\w{1,60}\)\.)?\w{1,60})(?:\.func\d)?\(/,
 ];
 
+/**
+ * In 1.0 a panic in a reconcile ends the process. 1.14 recovers, logs it, and retries with the controller's back-off.
+ * A panic at start or outside a reconcile always ends the process, and returns with each restart.
+ */
 export const controllerPanic = defineErrorRule({
   id: 'controller-panic',
   summary: 'The controller panics, for a reason that no other rule knows.',
@@ -28,8 +32,7 @@ export const controllerPanic = defineErrorRule({
   ],
   details: DETAILS,
   fieldsOf: () => ({}),
-  confirmedBy: controllerDown,
-  supportedBy: controllerRestarted,
+  supportedBy: anyOf(controllerDown, controllerRestarted),
 
   describe({ panic, frame }, scene) {
     const version = scene.karpenter.release?.version;

@@ -4,17 +4,19 @@ import { itemsIfRead } from '../../snapshot/read.ts';
 import { plural } from '../../text.ts';
 import { latest, minutes, parseTime, readableTime } from '../../time.ts';
 import { STOPS_CONTROLLER } from '../causes.ts';
-import { readyReplicas } from '../proofs.ts';
-import { disruptive, kubectl, safe } from '../remedy/commands.ts';
+import { waitingPods } from '../demand.ts';
+import { objectsLeft } from '../presence.ts';
+import { readyReplicas } from '../replicas.ts';
+import { disruptive, helm, kubectl, safe } from '../remedy/commands.ts';
 import { checkReady } from '../remedy/controller.ts';
-import { cannotTell, defineRule, fail, installOf, pass, refTo, type Verdict } from '../rule.ts';
+import { cannotTell, defineRule, fail, installOf, pass, refTo, type Scene, type Verdict } from '../rule.ts';
 
 /** The leader renews its lease every two seconds. */
 const LEASE_LAPSES = minutes(2);
 const CRASH_LOOP = 3;
 const RECENTLY = minutes(15);
 
-type Reason = 'out-of-memory' | 'crash-loop' | 'image' | 'unscheduled' | 'scaled-down' | 'unready' | 'no-leader';
+type Reason = 'deleted' | 'out-of-memory' | 'crash-loop' | 'image' | 'unscheduled' | 'scaled-down' | 'unready' | 'no-leader';
 
 interface Facts {
   reason: Reason;
@@ -23,6 +25,11 @@ interface Facts {
 }
 
 const WORDS: Record<Reason, { title: string; cause: string; fix: string }> = {
+  deleted: {
+    title: 'is gone, and its NodePools and nodes remain',
+    cause: 'No Deployment runs Karpenter: it was deleted or pruned, or its chart was uninstalled.',
+    fix: 'Install the same release of the chart again, with the same values. If Karpenter is meant to go, do that first, and delete the NodePools while it runs.',
+  },
   'out-of-memory': {
     title: 'keeps running out of memory',
     cause: 'Its memory grows with the number of nodes and pods, and has passed its limit.',
@@ -89,19 +96,40 @@ function troubleOf(pod: Pod, at: number): Trouble[] {
   });
 }
 
+function withNoDeployment({ state }: Scene): Verdict<Facts> {
+  const left = objectsLeft(state);
+  if (left === 0) return cannotTell("there is no controller, and Karpenter's objects could not be listed");
+  return fail({
+    subject: 'controller',
+    confidence: 'confirmed',
+    // A chart that is installed afresh is away for a minute or so.
+    grace: minutes(3),
+    evidence: [`No Deployment runs Karpenter. NodePools and NodeClaims that remain: ${left}.`],
+    links: { scope: [], explainedBy: [] },
+    facts: { reason: 'deleted', down: true },
+  });
+}
+
+/**
+ * Only the leader works, and a standby is ready all the same, so a ready pod does not prove that work is done. The
+ * leader renews its Lease every 2 seconds, and gives it up when it shuts down.
+ */
 export const controllerUnavailable = defineRule({
   id: 'controller-unavailable',
-  summary: 'The controller has no ready replica, is crashing or out of memory, or has no leader.',
+  summary: 'The controller has no ready replica, is crashing or out of memory, has no leader, or has been deleted.',
   confirm: "kubectl get pods in Karpenter's namespace, and the renewTime of its Lease.",
   example: { facts: { reason: 'out-of-memory' as const, down: true } },
   severity: 'critical',
   // A rollout or a node replacement takes a few minutes.
   grace: minutes(5),
   explainedBy: STOPS_CONTROLLER,
-  needs: ['install', 'deployments'],
+  withoutController: true,
+  needs: ['deployments'],
 
-  check({ install, deployments }, scene): Verdict<Facts> {
+  check({ deployments }, scene): Verdict<Facts> {
     const { state, at } = scene;
+    const install = installOf(scene);
+    if (!install) return withNoDeployment(scene);
     const deployment = findController(deployments);
     const pods = itemsIfRead(state.pods).filter(({ metadata }) => !metadata.deletionTimestamp);
     const ready = readyReplicas(scene);
@@ -113,7 +141,8 @@ export const controllerUnavailable = defineRule({
     if (deployment?.spec.replicas === 0) {
       return fail({
         ...fault,
-        severity: 'warning',
+        // A cluster that is parked for the night has nothing for it to do.
+        severity: itemsIfRead(state.nodeClaims).length + waitingPods({}, scene).length > 0 ? 'warning' : 'info',
         links: { scope: [], explainedBy: [] },
         facts: { reason: 'scaled-down', down: true },
       });
@@ -177,7 +206,9 @@ export const controllerUnavailable = defineRule({
             "Read the controller's last lines.",
             kubectl(scene)`logs ${[...pods, '--tail=30', ...(reason === 'crash-loop' ? ['--previous'] : [])]}`,
           )
-        : safe("Look at the controller's pods.", kubectl(scene)`describe pods ${pods}`);
+        : reason === 'deleted'
+          ? safe('See whether Helm still knows the release.', helm(scene)`list -A -a --filter karpenter`)
+          : safe("Look at the controller's pods.", kubectl(scene)`describe pods ${pods}`);
     return {
       title: `Karpenter's controller ${WORDS[reason].title}`,
       cause: WORDS[reason].cause,

@@ -3,6 +3,10 @@ import { defineErrorRule } from '../error-rule.ts';
 import { controllerRestarted } from '../proofs.ts';
 import { disruptive } from '../remedy/commands.ts';
 
+/**
+ * A leader that cannot renew its Lease in time logs that once at info level, and exits with "leader election lost".
+ * The errors before it come at each try, and alone they do no harm.
+ */
 export const leaderElectionLost = defineErrorRule({
   id: 'leader-election-lost',
   summary: 'The controller keeps losing its leader lease, and exits each time.',
@@ -15,10 +19,14 @@ export const leaderElectionLost = defineErrorRule({
   quiet: minutes(30),
   subject: 'leader lease',
   signatures: [
+    // Up to 1.0 a controller that is told to stop says this too, as it gives the lease up.
+    { phrase: 'after stop sequence was engaged', means: { precursor: 'true' } },
     { phrase: 'leader election lost', logged: 'bare' },
     { phrase: 'ailed to renew lease', logged: 'routinely' },
     { phrase: 'rror retrieving resource lock', means: { precursor: 'true' } },
+    { phrase: 'rror retrieving lease lock', means: { precursor: 'true' } },
     { phrase: 'Failed to update lock', means: { precursor: 'true' } },
+    { phrase: 'Failed to update lease', means: { precursor: 'true' } },
   ],
   fieldsOf: () => ({}),
   disregard: ({ fields }) => fields.precursor !== undefined,

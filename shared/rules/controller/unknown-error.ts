@@ -18,6 +18,7 @@ function shapeOf(text: string): string {
     .join(' ');
 }
 
+/** A failing reconcile is logged as an error and retried at least every 1,000 seconds, so 30 quiet minutes end it. */
 export const unknownError = defineErrorRule({
   id: 'unknown-error',
   summary: 'The controller keeps logging an error that no rule knows.',

@@ -9,6 +9,11 @@ import { aws, called, change, checkClasses, selectorsOf } from '../remedy/object
 import { upstreamIssue } from '../rule.ts';
 import { weighByUse } from './selectors.ts';
 
+/**
+ * A selector that matches nothing sets AMIsReady=False with no line, and is tried again within minutes. An alias that
+ * does not resolve is an error at least once a minute, and leaves AMIsReady as it was. A retired alias sets
+ * AMIsReady=False, and its error is not retried.
+ */
 export const amiUnresolved = defineErrorRule({
   id: 'ami-unresolved',
   summary: "An EC2NodeClass's AMI selector or alias leads to no usable image.",
@@ -17,6 +22,7 @@ export const amiUnresolved = defineErrorRule({
   example: 'getting amis, getting AMI queries, failed to discover any AMIs for alias (alias=al2023@v20250101)',
   severity: 'critical',
   grace: minutes(5),
+  graceOfHarm: minutes(3),
   subject: 'AMI selector',
   signatures: [
     { phrase: 'AMIs for alias' },
@@ -27,6 +33,7 @@ export const amiUnresolved = defineErrorRule({
     { phrase: 'AMINotFound' },
     { phrase: 'UnsupportedAlias' },
     { phrase: 'InvalidAMIID' },
+    { phrase: 'value is an invalid AMI ID' },
     { phrase: 'Not authorized for images' },
     { phrase: 'AMIAuthorizationFailure' },
     { phrase: 'Failed to resolve AMIs' },
@@ -48,7 +55,7 @@ export const amiUnresolved = defineErrorRule({
       title: `No AMI is found for ${alias ? listed(alias, 2) : called('EC2NodeClass', nodeClass)}`,
       cause: retired
         ? 'EKS publishes no Amazon Linux 2 images from Kubernetes 1.33.'
-        : `The selector${selectorsOf(classesOf(clues, scene), 'amiSelectorTerms')} matches no image that this account can launch for ${kubernetes}. A pinned version is not published for a Kubernetes that came after it.`,
+        : `The selector${selectorsOf(classesOf(clues, scene), 'amiSelectorTerms')} matches no image that this account can launch for ${kubernetes}. A pinned version is not published for a Kubernetes that came after it.${alias ? ' Karpenter says the same when its role is denied ssm:GetParameter, or SSM cannot be reached.' : ''}`,
       impact: 'NodePools that use the class launch no node, or only from images found earlier.',
       remedy: [
         ...(parameter

@@ -1,6 +1,6 @@
 import { minutes } from '../../time.ts';
 import { defineErrorRule } from '../error-rule.ts';
-import { anyOf, launchedSince, noPodWaiting, podsWaiting } from '../proofs.ts';
+import { launchedSince, noPodWaiting, podsWaiting } from '../proofs.ts';
 import { safe } from '../remedy/commands.ts';
 import { aws, called, checkLaunches } from '../remedy/objects.ts';
 
@@ -10,6 +10,10 @@ const QUOTAS: Record<string, string> = {
   MaxFleetCountExceeded: 'EC2 Fleets',
 };
 
+/**
+ * Karpenter treats a vCPU quota as a lack of capacity: it logs one error, deletes the NodeClaim and skips those
+ * offerings for 3 minutes or more. The error returns only while pods wait, and usually leaves no condition.
+ */
 export const ec2QuotaExceeded = defineErrorRule({
   id: 'ec2-quota-exceeded',
   summary: "Launching would exceed one of the account's EC2 quotas.",
@@ -18,6 +22,7 @@ export const ec2QuotaExceeded = defineErrorRule({
     'with fleet error(s), VcpuLimitExceeded: You have requested more vCPU capacity than your current vCPU limit of 64 allows for the instance bucket that the specified instance type belongs to.',
   severity: 'critical',
   grace: minutes(5),
+  graceOfHarm: minutes(3),
   subject: 'EC2 quota',
   per: 'code',
   signatures: [
@@ -28,8 +33,10 @@ export const ec2QuotaExceeded = defineErrorRule({
     { phrase: 'FleetQuotaExceeded', means: { code: 'MaxFleetCountExceeded' } },
   ],
   details: [/vCPU limit of (?<limit>\d{1,9})/],
-  shownBy: ['nodeClaims'],
-  refutedBy: anyOf(launchedSince, noPodWaiting),
+  shownBy: ['events'],
+  onDemand: () => true,
+  refutedBy: launchedSince,
+  mootBy: noPodWaiting,
   confirmedBy: podsWaiting,
 
   describe: ({ code: [code = ''] = [], limit, nodePool }, scene) => ({

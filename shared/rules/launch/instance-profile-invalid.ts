@@ -5,6 +5,10 @@ import { safe, sh } from '../remedy/commands.ts';
 import { change, checkClasses } from '../remedy/objects.ts';
 import { weighByUse } from './selectors.ts';
 
+/**
+ * A role that is missing, or a full quota, is an error of the nodeclass controller at least once a minute. A missing
+ * profile shows in launch errors and in Launched, but the dry run retries it with no line or condition.
+ */
 export const instanceProfileInvalid = defineErrorRule({
   id: 'instance-profile-invalid',
   summary: "The instance profile for Karpenter's nodes does not exist, or cannot be created.",
@@ -28,6 +32,7 @@ export const instanceProfileInvalid = defineErrorRule({
   ],
   details: [/Value \((?<profile>\w[\w+=,.@-]{0,127})\)/],
   shownBy: ['nodeClasses', 'nodeClaims'],
+  onDemand: ({ nodeClass }) => !nodeClass,
   refutedBy: anyOf(launchedSince, classMended('Ready')),
   confirmedBy: classNotReady,
   weigh: weighByUse,

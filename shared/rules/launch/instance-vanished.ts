@@ -1,15 +1,28 @@
+import { within } from '../../karpenter/releases.ts';
 import { minutes } from '../../time.ts';
-import { launchContext } from '../context.ts';
+import { launchContext, NODE_KEYS, nodeIn } from '../context.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { claimReached } from '../proofs.ts';
-import { safe } from '../remedy/commands.ts';
+import { disruptive, safe } from '../remedy/commands.ts';
 import { aws, called, checkLaunches } from '../remedy/objects.ts';
 
+const terminatedIn = ([pool = '*']: string[] = []): string[] => [
+  '--filters',
+  `Name=tag:karpenter.sh/nodepool,Values=${pool}`,
+  'Name=instance-state-name,Values=terminated',
+];
+
+const TERMINATED = ['instance_terminated', 'StateChangeKind'];
+
+/**
+ * With an interruption queue, EC2's notice makes Karpenter delete the NodeClaim, and log once at info level with no
+ * node. Without a queue there is no line, and the NodeClaim waits out the registration timeout. The debug line of the
+ * garbage collector is, from 0.36, only about nodes that had joined.
+ */
 export const instanceVanished = defineErrorRule({
   id: 'instance-vanished',
   summary: 'Instances terminate by themselves right after launch, usually because they may not use their EBS key.',
-  confirm:
-    "The instance's state reason in EC2, such as Client.InvalidKMSKey.InvalidState. The line is logged only at debug level.",
+  confirm: "The instance's state reason in EC2, such as Client.InvalidKMSKey.InvalidState.",
   example: 'garbage collecting nodeclaim with no cloudprovider representation',
   severity: 'critical',
   grace: 0,
@@ -18,11 +31,25 @@ export const instanceVanished = defineErrorRule({
   quiet: minutes(10),
   subject: 'vanishing instances',
   per: 'nodePool',
-  signatures: [{ phrase: 'with no cloudprovider representation', logged: 'routinely' }],
+  signatures: [
+    {
+      phrase: 'from interruption message',
+      when: (record) => TERMINATED.includes(String(record.fields?.messageKind)) && !nodeIn(record),
+      unlessNaming: NODE_KEYS,
+      logged: 'routinely',
+    },
+    { phrase: 'with no cloudprovider representation', means: { collected: 'true' }, logged: 'routinely' },
+  ],
   fieldsOf: (record) => ({
     ...launchContext(record),
     instance: /i-[0-9a-f]{8,17}$/.exec(String(record.fields?.['provider-id']))?.[0],
+    // The keys have had capitals since 0.37.
+    recent: record.fields?.NodeClaim ? 'true' : undefined,
   }),
+  decisiveFields: ['recent'],
+  disregard: ({ fields: { collected, recent } }, { karpenter: { release } }) =>
+    collected !== undefined && (recent !== undefined || within(release?.version ?? '0.0.0', '>=0.36.0')),
+  onDemand: () => true,
   refutedBy: claimReached('Registered'),
 
   describe: ({ nodePool, instance }, scene) => ({
@@ -33,17 +60,15 @@ export const instanceVanished = defineErrorRule({
     remedy: [
       safe(
         'Ask EC2 why, within the hour that it remembers the instance.',
-        instance &&
-          aws(
-            scene,
-          )`ec2 describe-instances --instance-ids ${instance.slice(-3)} --query ${'Reservations[].Instances[].StateReason'}`,
+        aws(
+          scene,
+        )`ec2 describe-instances ${instance ? ['--instance-ids', ...instance.slice(-3)] : terminatedIn(nodePool)} --query ${'Reservations[].Instances[].[InstanceId,StateReason.Message]'}`,
       ),
-      {
-        ...safe(
-          "In the key's policy, allow the controller's role kms:CreateGrant, kms:Decrypt, kms:DescribeKey, kms:GenerateDataKeyWithoutPlaintext and kms:ReEncrypt*, through EC2.",
-        ),
-        onlyIf: 'the reason names KMS, or is Client.InternalError',
-      },
+      disruptive(
+        "In the key's policy, allow the controller's role kms:CreateGrant, kms:Decrypt, kms:DescribeKey, kms:GenerateDataKeyWithoutPlaintext and kms:ReEncrypt*, through EC2.",
+        undefined,
+        'the reason names KMS, or is Client.InternalError',
+      ),
     ],
     verify: checkLaunches(scene, nodePool),
   }),

@@ -1,8 +1,10 @@
 import { nameOf } from '../../snapshot/objects.ts';
 import { minutes } from '../../time.ts';
+import { DRY_RUN_REPEATS } from '../context.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { anyOf, classesOf, classMended, classNotReady, launchedSince } from '../proofs.ts';
 import { called, change, checkLaunches } from '../remedy/objects.ts';
+import { weighByUse } from './selectors.ts';
 
 const FIELDS: [RegExp, string][] = [
   [/BlockDevice|Snapshot/, 'blockDeviceMappings'],
@@ -12,8 +14,11 @@ const FIELDS: [RegExp, string][] = [
   [/PlacementGroup/, 'the placement group selector'],
 ];
 
-import { weighByUse } from './selectors.ts';
-
+/**
+ * EC2's refusal is an error at each retry of the dry run or the launch, about once a minute (5 minutes in 1.0). A
+ * refused dry run leaves ValidationSucceeded as it was, except for oversized user data in 1.14. Bad tags and a missing
+ * placement group set a condition to False until the class or the group is mended.
+ */
 export const launchConfigInvalid = defineErrorRule({
   id: 'launch-config-invalid',
   summary: 'EC2 refuses a setting of an EC2NodeClass.',
@@ -23,10 +28,12 @@ export const launchConfigInvalid = defineErrorRule({
     "with fleet error(s), InvalidBlockDeviceMapping: Volume of size 2GB is smaller than snapshot 'snap-0123abcd', expect size>= 4GB",
   severity: 'critical',
   grace: minutes(5),
+  quietWith: { nodeClass: DRY_RUN_REPEATS },
   subject: 'launch settings',
   per: 'code',
   signatures: [
     { phrase: 'belong to different networks', means: { code: 'SecurityGroupSubnetVPCMismatch' } },
+    { phrase: 'validating tags, ', means: { code: 'TagValidationFailed' } },
     { phrase: 'User data is limited to', means: { code: 'UserDataSizeLimitExceeded' } },
     ...[
       'SecurityGroupSubnetVPCMismatch',
@@ -43,6 +50,7 @@ export const launchConfigInvalid = defineErrorRule({
   ],
   details: [/\bInvalid[\w.]{1,40}: (?<detail>[^;(\n]{1,200})/],
   shownBy: ['nodeClasses', 'nodeClaims'],
+  onDemand: ({ nodeClass }) => !nodeClass,
   refutedBy: anyOf(launchedSince, classMended('Ready')),
   confirmedBy: classNotReady,
   weigh: weighByUse,

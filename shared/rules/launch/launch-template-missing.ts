@@ -5,6 +5,10 @@ import { safe } from '../remedy/commands.ts';
 import { restart } from '../remedy/controller.ts';
 import { aws } from '../remedy/objects.ts';
 
+/**
+ * When a cached template is gone, Karpenter drops it from the cache and tries again within the same launch. An error
+ * is logged only if that fails too, and then at each retry of the NodeClaim.
+ */
 export const launchTemplateMissing = defineErrorRule({
   id: 'launch-template-missing',
   summary: 'Launches keep failing because a launch template that Karpenter has cached is gone.',
@@ -24,6 +28,7 @@ export const launchTemplateMissing = defineErrorRule({
     { phrase: 'LaunchTemplateNotFound' },
   ],
   shownBy: ['nodeClaims'],
+  onDemand: () => true,
   refutedBy: launchedSince,
 
   describe: (_, scene) => ({
@@ -37,7 +42,7 @@ export const launchTemplateMissing = defineErrorRule({
           scene,
         )`cloudtrail lookup-events --lookup-attributes AttributeKey=EventName,AttributeValue=DeleteLaunchTemplate --max-items 20 --query ${'Events[].[EventTime,Username]'}`,
       ),
-      restart(scene, ', which empties its cache'),
+      { ...restart(scene, ', which empties its cache'), onlyIf: 'the error is InvalidLaunchTemplateId.NotFound' },
     ],
   }),
 });

@@ -3,6 +3,10 @@ import { STOPS_AWS_CALLS } from '../causes.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { selectingNothing } from './selectors.ts';
 
+/**
+ * The nodeclass controller sets SecurityGroupsReady=False with no line, and sets it True when a later lookup finds a
+ * group. It looks again each minute (in 1.0, only when another part of the class is due).
+ */
 export const noSecurityGroups = defineErrorRule({
   id: 'no-security-groups',
   summary: "An EC2NodeClass's selector matches no security group.",
@@ -12,6 +16,7 @@ export const noSecurityGroups = defineErrorRule({
   severity: 'critical',
   // A new class is briefly empty.
   grace: minutes(5),
+  graceOfHarm: minutes(3),
   subject: 'security group selector',
   signatures: [
     { phrase: 'no security groups ', pattern: /no security groups (?:exist given|are present)/ },

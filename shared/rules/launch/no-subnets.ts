@@ -3,6 +3,10 @@ import { STOPS_AWS_CALLS } from '../causes.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { selectingNothing } from './selectors.ts';
 
+/**
+ * The nodeclass controller sets SubnetsReady=False with no line, and sets it True when a later lookup finds one. "no
+ * subnets found" is an error of other controllers whenever the class's status lists none, as a new class's does.
+ */
 export const noSubnets = defineErrorRule({
   id: 'no-subnets',
   summary: "An EC2NodeClass's selector matches no subnet.",
@@ -12,9 +16,10 @@ export const noSubnets = defineErrorRule({
   severity: 'critical',
   // A new class is briefly empty.
   grace: minutes(5),
+  graceOfHarm: minutes(3),
   subject: 'subnet selector',
   signatures: [
-    { phrase: 'no subnets ', pattern: /no subnets (?:found|matched selector|exist given)/ },
+    { phrase: 'no subnets ', pattern: /no subnets (?:found|matched selector|exist given|are discovered)/ },
     { phrase: 'SubnetsNotFound' },
     { phrase: 'Failed to resolve subnets' },
   ],

@@ -28,6 +28,10 @@ function unready({ state }: Scene): Complaint[] {
   });
 }
 
+/**
+ * nodepool.readiness copies the EC2NodeClass's readiness to the NodePool at each change, so Ready is current state.
+ * The provisioner logs an error for each unready NodePool about every 10 seconds, but only while pods wait.
+ */
 export const nodeclassNotReady = defineErrorRule({
   id: 'nodeclass-not-ready',
   summary: 'Karpenter ignores a NodePool because it, or its EC2NodeClass, is not ready.',
@@ -40,6 +44,7 @@ export const nodeclassNotReady = defineErrorRule({
   per: 'nodePool',
   signatures: [
     { phrase: 'ignoring nodepool, not ready' },
+    { phrase: 'nodePool not ready' },
     {
       phrase: 'not found',
       pattern: RegExp(`(?:EC2NodeClass|AWSNodeTemplate)\\.karpenter\\.k8s\\.aws "(?<missing>${NAME})" not found`),
@@ -88,7 +93,7 @@ export const nodeclassNotReady = defineErrorRule({
           ]
         : [
             safe(
-              'Find the condition that is not true, and mend what it names. Annotating the class makes Karpenter validate it again.',
+              'Find the condition that is not true, and mend what it names. If ValidationSucceeded stays Unknown, check that spec.instanceProfile exists. Annotating the class makes Karpenter validate it again.',
               kubectl(scene)`describe ${['ec2nodeclasses.karpenter.k8s.aws', ...classes]}`,
             ),
           ],

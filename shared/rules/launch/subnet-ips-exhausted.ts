@@ -1,9 +1,13 @@
 import { minutes } from '../../time.ts';
 import { defineErrorRule } from '../error-rule.ts';
-import { anyOf, classesOf, launchedSince, noPodWaiting, podsWaiting } from '../proofs.ts';
+import { classesOf, launchedSince, noPodWaiting, podsWaiting } from '../proofs.ts';
 import { disruptive, safe } from '../remedy/commands.ts';
 import { aws, checkLaunches, selectorsOf } from '../remedy/objects.ts';
 
+/**
+ * Karpenter treats a full subnet as a lack of capacity: it logs one error and deletes the NodeClaim. It then skips
+ * that subnet (before, those offerings) for some minutes, and tries again only while pods wait.
+ */
 export const subnetIpsExhausted = defineErrorRule({
   id: 'subnet-ips-exhausted',
   summary: 'A subnet has no free address for a new node.',
@@ -13,12 +17,15 @@ export const subnetIpsExhausted = defineErrorRule({
   severity: 'critical',
   // Karpenter moves to another subnet or zone if it can.
   grace: minutes(5),
+  graceOfHarm: minutes(3),
   subject: 'subnet addresses',
   per: 'subnet',
   signatures: [{ phrase: 'InsufficientFreeAddressesInSubnet' }],
   details: [/(?<subnet>subnet-[0-9a-z]{8,17})/],
-  shownBy: ['nodeClaims'],
-  refutedBy: anyOf(launchedSince, noPodWaiting),
+  shownBy: ['events'],
+  onDemand: () => true,
+  refutedBy: launchedSince,
+  mootBy: noPodWaiting,
   confirmedBy: podsWaiting,
 
   describe: (clues, scene) => ({

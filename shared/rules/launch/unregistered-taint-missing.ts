@@ -1,8 +1,13 @@
 import { nameOf } from '../../snapshot/objects.ts';
+import { minutes } from '../../time.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { claimReached, classesOf } from '../proofs.ts';
 import { called, change, checkLaunches } from '../remedy/objects.ts';
 
+/**
+ * 1.0 sets Registered=False, logs one error for the node, and deletes the NodeClaim at the 15-minute timeout. 1.5 and
+ * 1.14 log an error and an event for each such node, and register it all the same.
+ */
 export const unregisteredTaintMissing = defineErrorRule({
   id: 'unregistered-taint-missing',
   summary: 'Nodes join without the taint karpenter.sh/unregistered, which Karpenter 1.x expects.',
@@ -20,8 +25,10 @@ export const unregisteredTaintMissing = defineErrorRule({
   ],
   references: ['https://karpenter.sh/v1.0/upgrading/v1-migration/'],
   shownBy: ['nodeClaims'],
-  // Later releases register the node all the same.
-  refutedBy: (subject, scene) => (subject.clues.fatal ? claimReached('Registered')(subject, scene) : undefined),
+  onDemand: () => true,
+  // Later releases register that very node all the same, a moment after the error.
+  refutedBy: ({ last, ...subject }, scene) =>
+    claimReached('Registered')({ ...subject, last: last && last + (subject.clues.fatal ? 0 : minutes(1)) }, scene),
   weigh: ({ clues }) => (clues.fatal ? {} : { severity: 'warning', explains: false }),
 
   describe: (clues, scene) => ({

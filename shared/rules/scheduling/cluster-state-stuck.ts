@@ -10,6 +10,10 @@ import { kubectl, safe } from '../remedy/commands.ts';
 import { restart } from '../remedy/controller.ts';
 import { called } from '../remedy/objects.ts';
 
+/**
+ * Karpenter decides nothing while any NodeClaim has no provider id, or until its first sync after a start is done. 1.5
+ * and 1.14 log an error every 10 seconds once that has lasted 30; 1.0 says so each second, but at debug level.
+ */
 export const clusterStateStuck = defineErrorRule({
   id: 'cluster-state-stuck',
   summary: "Karpenter's picture of the cluster never catches up, so it makes no decision.",
@@ -40,6 +44,8 @@ export const clusterStateStuck = defineErrorRule({
     'nodeclaim-finalizer-stuck',
     'ec2-quota-exceeded',
     'subnet-ips-exhausted',
+    'launch-template-missing',
+    'spot-slr-missing',
   ],
 
   refutedBy: (_, { state, at }) =>

@@ -3,11 +3,13 @@ import { parseQuantity } from '../../snapshot/quantity.ts';
 import { itemsIfRead } from '../../snapshot/read.ts';
 import { listed } from '../../text.ts';
 import { minutes } from '../../time.ts';
-import { launchContext, NAME, workloadIn } from '../context.ts';
+import { launchContext, podContext } from '../context.ts';
 import { type Clues, defineErrorRule } from '../error-rule.ts';
-import { anyOf, noPodWaiting, podsWaiting } from '../proofs.ts';
+import { anyOf, noPodWaiting, podsServed, podsWaiting } from '../proofs.ts';
 import { called, change, checkLaunches } from '../remedy/objects.ts';
-import type { Scene } from '../rule.ts';
+import { refTo, type Scene } from '../rule.ts';
+import { AT_LIMITS, isOnlyLimits } from './reasons.ts';
+import { waitingPods } from '../demand.ts';
 
 /** Below this share of every limit, the message more likely means that no instance type was found at all. */
 const NEARLY_FULL = 0.5;
@@ -35,30 +37,40 @@ function tightLimits({ nodePool }: Clues, scene: Scene): string[] | undefined {
   });
 }
 
+/**
+ * The provisioner logs an error for each waiting pod about every 10 seconds, and an event every 5 minutes. It tests
+ * limits before anything about the pod, so a full NodePool is named even for pods that could never use it.
+ */
 export const nodepoolLimitsExceeded = defineErrorRule({
   id: 'nodepool-limits-exceeded',
   summary: 'A NodePool has reached its limits while pods wait for it.',
   confirm:
-    "The NodePool's status.resources leaves no room under spec.limits for another node. Up to at least 0.37 the same error also means that no instance type was found.",
+    "The NodePool's status.resources leaves no room under spec.limits for another node. Up to 1.0 the same error also means that no instance type was found.",
   example: 'could not schedule pod: all available instance types exceed limits for nodepool (NodePool=default)',
   severity: 'warning',
   grace: minutes(10),
+  graceOfHarm: minutes(4),
   subject: 'limits',
   per: 'nodePool',
   signatures: [
-    { phrase: 'exceed limits for' },
-    { phrase: 'exceed provisioner limits' },
-    { phrase: 'node limits have been exhausted' },
+    ...['exceed limits for', 'exceed provisioner limits', 'node limits have been exhausted'].map((phrase) => ({
+      phrase,
+      pattern: { exec: (text: string) => (isOnlyLimits(text) ? {} : null) },
+    })),
     { phrase: 'exceeds limit', pattern: /resource usage (?:of \S{1,30} )?exceeds limit/ },
   ],
-  details: [RegExp(`(?:limits|exhausted) for (?:nodepool|provisioner)(?:: "| \\(NodePool=)(?<nodePool>${NAME})`)],
-  fieldsOf: (record) => ({ ...launchContext(record), workload: workloadIn(record) }),
+  details: [RegExp(AT_LIMITS.source.replace('fullPool', 'nodePool'))],
+  fieldsOf: (record) => ({ ...launchContext(record), ...podContext(record) }),
+  decisiveFields: ['namespace'],
   explainedBy: ['no-subnets', 'nodeclass-not-ready'],
   shownBy: ['events'],
 
-  refutedBy: anyOf(noPodWaiting, ({ clues }, scene) =>
+  onDemand: () => true,
+  refutedBy: anyOf(podsServed, ({ clues }, scene) =>
     tightLimits(clues, scene)?.length === 0 ? 'the NodePool is well within its limits' : undefined,
   ),
+  mootBy: noPodWaiting,
+  affects: ({ clues }, scene) => waitingPods(clues, scene).map(({ metadata }) => refTo('Pod', metadata)),
   confirmedBy: (subject, scene) => (tightLimits(subject.clues, scene) ? podsWaiting(subject, scene) : undefined),
   supportedBy({ clues }, scene) {
     const limits = tightLimits(clues, scene);

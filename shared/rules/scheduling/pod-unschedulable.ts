@@ -1,25 +1,74 @@
+import { NODE_GROUP_LABEL } from '../../snapshot/objects.ts';
 import { listed, unique } from '../../text.ts';
 import { minutes } from '../../time.ts';
 import { STOPS_NODES } from '../causes.ts';
-import { workloadIn } from '../context.ts';
-import { type Case, defineErrorRule } from '../error-rule.ts';
-import { noPodWaiting, podsWaiting, waitingPods } from '../proofs.ts';
+import { podContext } from '../context.ts';
+import { poolSelectedBy, waitingPods } from '../demand.ts';
+import { type Case, type Clues, defineErrorRule } from '../error-rule.ts';
+import { noPodWaiting, podsServed, podsWaiting } from '../proofs.ts';
+import { remembering } from '../remembering.ts';
 import { disruptive, kubectl, safe } from '../remedy/commands.ts';
-import type { Scene } from '../rule.ts';
+import { called } from '../remedy/objects.ts';
+import { refTo, type Scene } from '../rule.ts';
+import { reasonIn } from './reasons.ts';
 
-const KEY = String.raw`\w[\w./-]{0,200}`;
-const OBSTACLES = [
-  RegExp(`label "(?<label>${KEY})" does not have known values`),
-  RegExp(`did not tolerate (?:taint \\((?:taint=)?)?(?<taint>${KEY})`),
-  RegExp(`(?:requirements, key|topology constraint for [a-z ]{1,30}, key=) ?(?<requirement>${KEY})`),
-];
+const FIT = 'or add a NodePool that fits them';
+
+/** By the field that names it, each reason and its fix. */
+const OBSTACLES: Record<string, (names: string) => [cause: string, fix: string]> = {
+  storageClass: (names) => [
+    `their volumes name the StorageClass ${names}, which does not exist`,
+    `Create the StorageClass ${names}, or recreate the PersistentVolumeClaims with one that exists.`,
+  ],
+  volume: () => ['Karpenter cannot use their volumes', 'Mend the PersistentVolumeClaim that the evidence names.'],
+  minValues: () => [
+    "too few instance types are left for them to meet the NodePool's minValues",
+    "Lower the NodePool's minValues, or allow more instance types.",
+  ],
+  noTypes: () => [
+    'no NodePool has an instance type that is available: its requirements match none, or EC2 has just refused them all',
+    "Allow more instance types, zones or capacity types in the NodePool's requirements.",
+  ],
+  noOffering: () => [
+    'the instance types that fit them are not available in the zone or capacity type that they need',
+    'Allow more instance types, zones or capacity types, in the pods and in the NodePool.',
+  ],
+  size: () => [
+    'they request more than any instance type that the NodePool allows can give',
+    'Lower their requests, or allow larger instance types in the NodePool.',
+  ],
+  instanceTypes: () => [
+    'no instance type that the NodePool allows meets their requests and selectors together',
+    `Correct their requests or selectors, ${FIT}.`,
+  ],
+  topology: (names) => [
+    `no new node would satisfy their spread or affinity on ${names}`,
+    'Relax that constraint, or let the NodePool use the zones that it needs.',
+  ],
+  label: (names) => [
+    `they ask for the label ${names}, which a NodePool must set or allow`,
+    `Correct their selector, ${FIT}.`,
+  ],
+  requirement: (names) => [`they and the NodePool disagree on ${names}`, `Correct their selector, ${FIT}.`],
+  hostPort: () => ['a DaemonSet already has their host port', 'Give them another host port.'],
+  taint: (names) => [`they do not tolerate the taint ${names}`, `If they are meant for those nodes, add the toleration, ${FIT}.`],
+};
+
+const obstaclesIn = (clues: Clues): [cause: string, fix: string][] =>
+  Object.entries(OBSTACLES).flatMap(([field, words]) => (clues[field] ? [words(listed(clues[field], 3))] : []));
 
 /** A pod that selects its NodePool can be a symptom only of what is wrong with that one. */
-function poolsWanted(subject: Case, scene: Scene): string[] {
-  const wanted = waitingPods(subject, scene).map(({ spec }) => spec.nodeSelector['karpenter.sh/nodepool']);
-  return wanted.includes(undefined) ? [] : unique(wanted).map((pool) => `NodePool/${pool}`);
+function poolsWanted({ clues }: Case, scene: Scene): string[] {
+  const wanted = unique(waitingPods(clues, scene).map(poolSelectedBy));
+  return wanted.includes(undefined) ? [] : wanted.map((pool) => `NodePool/${pool}`);
 }
 
+const reasonOf = remembering(reasonIn);
+
+/**
+ * The provisioner logs an error for each pod that fits no NodePool about every 10 seconds, and writes an event every
+ * 5 minutes, for as long as the pod waits. It cannot tell that a pod is meant for a node group.
+ */
 export const podUnschedulable = defineErrorRule({
   id: 'pod-unschedulable',
   summary: 'No NodePool can give a pod the node that it asks for.',
@@ -28,44 +77,58 @@ export const podUnschedulable = defineErrorRule({
     'could not schedule pod: incompatible with nodepool "default", incompatible requirements, label "team" does not have known values',
   severity: 'warning',
   grace: minutes(10),
-  subject: 'pods that fit no NodePool',
+  // Each of its causes has fired by then.
+  graceOfHarm: minutes(5),
+  subject: 'pods',
+  formerSubject: 'pods that fit no NodePool',
+  per: 'namespace',
   signatures: [
     { phrase: 'ould not schedule pod' },
     { phrase: 'Failed to schedule pod' },
     { phrase: 'does not have known values' },
   ],
-  details: OBSTACLES,
-  fieldsOf: (record) => ({ workload: workloadIn(record) }),
+  fieldsOf: (record) => ({ ...podContext(record), ...reasonOf(record.text) }),
+  disregard: ({ fields: { label = '' } }) => NODE_GROUP_LABEL.test(label),
   explainedBy: [...STOPS_NODES, 'nodepool-limits-exceeded'],
   shownBy: ['events'],
-  refutedBy: noPodWaiting,
+  onDemand: () => true,
+  refutedBy: podsServed,
+  mootBy: noPodWaiting,
   confirmedBy: podsWaiting,
-  weigh: (subject, scene) => ({ scope: poolsWanted(subject, scene) }),
+  affects: ({ clues }, scene) => waitingPods(clues, scene).map(({ metadata }) => refTo('Pod', metadata)),
+  weigh: (subject, scene) => ({
+    scope: poolsWanted(subject, scene),
+    // No fault of Karpenter's makes a StorageClass go missing.
+    ...(subject.clues.storageClass && { explainedBy: [] }),
+  }),
 
-  describe({ workload = [], label, taint, requirement }, scene) {
-    const obstacles = [
-      ...(label ? [`they ask for the label ${listed(label, 3)}, which a NodePool must set or allow`] : []),
-      ...(taint ? [`they do not tolerate the taint ${listed(taint, 3)}`] : []),
-      ...(requirement ? [`they and the NodePool disagree on ${listed(requirement, 3)}`] : []),
-    ];
-    const [namespace, name] = workload[0]?.split('/') ?? [];
+  describe(clues, scene) {
+    const { workload = [], namespace: [namespace] = [], fullPool } = clues;
+    const obstacles = obstaclesIn(clues);
+    const why = obstacles.map(([cause]) => cause).join('; ');
+    const untested = fullPool ? ` ${called('NodePool', fullPool)} is at its limits, and was not tested.` : '';
     return {
-      title: `No NodePool fits the pods${workload.length > 0 ? ` of ${listed(workload, 2)}` : ''}`,
-      cause: `Each NodePool turns them down: ${obstacles.join('; ') || 'no instance type that it allows meets their requests and constraints'}.`,
+      title: `Karpenter cannot make a node for ${workload.length > 0 ? `the pods of ${listed(workload, 2)}` : 'some pods'}`,
+      cause: `${why ? `It turns them down because ${why}.` : 'Its reason is in the evidence.'}${untested}`,
       impact: 'They stay Pending.',
       remedy: [
         safe(
           "See each NodePool's reason.",
           kubectl(
             scene,
-          )`get events ${namespace && name ? ['-n', namespace] : '-A'} --field-selector source=karpenter,reason=FailedScheduling`,
+          )`get events ${namespace ? ['-n', namespace] : '-A'} --field-selector source=karpenter,reason=FailedScheduling`,
         ),
-        disruptive("Correct the pods' selectors, tolerations or requests, or add a NodePool that fits them."),
+        ...unique(obstacles.map(([, fix]) => fix)).map((fix) => disruptive(fix)),
+        ...(fullPool
+          ? [disruptive(`Raise the limits of ${called('NodePool', fullPool)}.`, undefined, 'the pods are meant for it')]
+          : []),
       ],
-      avoid: ["Do not remove a NodePool's taint to make them fit: every other pod can then land there too."],
+      avoid: clues.taint
+        ? ["Do not remove a NodePool's taint to make them fit: every other pod can then land there too."]
+        : [],
       verify: safe(
         'Check that they are no longer Pending.',
-        kubectl(scene)`get pods -A --field-selector status.phase=Pending`,
+        kubectl(scene)`get pods ${namespace ? ['-n', namespace] : '-A'} --field-selector status.phase=Pending`,
       ),
     };
   },

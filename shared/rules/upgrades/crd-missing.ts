@@ -15,6 +15,10 @@ function apiVersionFor({ karpenter: { release } }: Scene): string | undefined {
   return within(release.version, '<1.0.0') ? 'v1beta1' : 'v1';
 }
 
+/**
+ * The controller indexes its kinds at start, and panics if one is not served. The line returns with each restart, and
+ * stops at the first start after the CRDs are applied.
+ */
 export const crdMissing = defineErrorRule({
   id: 'crd-missing',
   summary: 'The cluster lacks a CRD, or a version of one, that the running Karpenter needs.',

@@ -9,6 +9,10 @@ import { called } from '../remedy/objects.ts';
 const KIND = '(?<kind>NodePool|NodeClaim|EC2NodeClass|NodeOverlay|Provisioner|Machine|AWSNodeTemplate)';
 const FIELD = String.raw`(?<field>[\w.[\]]{1,200})`;
 
+/**
+ * The API server refuses the write, and the controller that made it logs an error at each retry, at least every 1,000
+ * seconds. It stops when the object or the CRD is corrected.
+ */
 export const crdSchemaMismatch = defineErrorRule({
   id: 'crd-schema-mismatch',
   summary: "A Karpenter object does not fit its CRD's schema.",

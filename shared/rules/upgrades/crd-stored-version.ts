@@ -17,6 +17,10 @@ const checkStored = (scene: Scene): Step =>
     kubectl(scene)`get crd ${CONVERTED_CRDS} -o custom-columns=NAME:.metadata.name,STORED:.status.storedVersions`,
   );
 
+/**
+ * The API server fails every list that meets an object stored at a dropped version, and the controller's watches log
+ * that about once a minute. The refusal to drop a stored version goes to whoever applies the CRD, not to the log.
+ */
 export const crdStoredVersion = defineErrorRule({
   id: 'crd-stored-version',
   summary: 'Objects are still stored at an API version that the new CRDs drop.',

@@ -7,7 +7,7 @@ import {
   supportedRange,
   within,
 } from '../../karpenter/releases.ts';
-import { minutes } from '../../time.ts';
+import { hours } from '../../time.ts';
 import { installBoth } from '../remedy/charts.ts';
 import { disruptive } from '../remedy/commands.ts';
 import { checkReady } from '../remedy/controller.ts';
@@ -25,6 +25,10 @@ interface Facts {
   upgrading?: boolean;
 }
 
+/**
+ * Karpenter checks the version when it first sees it and then once a day, so one error is all that a log may hold. It
+ * carries on regardless, except in 1.1, which panics at start.
+ */
 export const k8sVersionIncompatible = defineRule({
   id: ID,
   summary: "The cluster's Kubernetes version is outside the range that the running Karpenter supports.",
@@ -34,7 +38,7 @@ export const k8sVersionIncompatible = defineRule({
   },
   severity: 'warning',
   grace: 0,
-  quiet: minutes(75),
+  quiet: hours(25),
   signatures: [
     { phrase: 'not compatible with K8s version', pattern: RegExp(`(?<panic>^panic: )?.{0,200}K8s version ${MINOR}`) },
     {
@@ -45,9 +49,9 @@ export const k8sVersionIncompatible = defineRule({
   references: ['https://karpenter.sh/docs/upgrading/compatibility/'],
   needs: ['release'],
 
-  check({ release, sightings }, { state: { kubernetesVersion }, kubernetesTarget, today, past }) {
+  check({ release, sightings, open }, { state: { kubernetesVersion }, kubernetesTarget, today }) {
     // A release from before 0.31 makes no complaint of its own, so only an upgrade is held to its documented range.
-    const upgrades = kubernetesTarget || today || past.firing.includes(ID);
+    const upgrades = kubernetesTarget || today || open.some(({ firing }) => firing);
     const range = (upgrades ? supportedRange : kubernetesRange)(release.version);
     const running = kubernetesVersion ? lineOf(kubernetesVersion) : undefined;
     const versions = [kubernetesTarget, running].filter((version) => version !== undefined);

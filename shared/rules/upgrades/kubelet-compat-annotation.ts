@@ -3,7 +3,7 @@ import { within } from '../../karpenter/releases.ts';
 import { KUBELET_ANNOTATION as ANNOTATION } from '../../karpenter/upgrades.ts';
 import { nameOf } from '../../snapshot/objects.ts';
 import { minutes } from '../../time.ts';
-import { readyReplicas } from '../proofs.ts';
+import { readyReplicas } from '../replicas.ts';
 import { onceOnV1 } from '../remedy/charts.ts';
 import { destructive, disruptive, kubectl, safe } from '../remedy/commands.ts';
 import { checkReady } from '../remedy/controller.ts';
@@ -11,6 +11,10 @@ import { called } from '../remedy/objects.ts';
 import { defineRule, fail, pass, productName, refTo, type Scene } from '../rule.ts';
 import { fieldValues } from '../sightings.ts';
 
+/**
+ * 1.1 to 1.5 list the NodePools at start, and exit with one plain line if any has the annotation. They do not look
+ * again while they run. From 1.6 the check is gone.
+ */
 export const kubeletCompatAnnotation = defineRule({
   id: 'kubelet-compat-annotation',
   summary: 'A NodePool still keeps its kubelet settings in the v1beta1 annotation, which 1.1 and later do not support.',

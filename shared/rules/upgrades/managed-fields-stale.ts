@@ -15,6 +15,10 @@ interface Facts {
   version: string;
 }
 
+/**
+ * The API server returns this error to whoever applies server-side, once for each apply. Karpenter does not log it.
+ * The stale entry stays in managedFields until it is removed or replaced.
+ */
 export const managedFieldsStale = defineRule({
   id: 'managed-fields-stale',
   summary: "An object's managedFields name an API version that its CRD has dropped, so a server-side apply fails.",

@@ -18,6 +18,10 @@ const STUCK_AFTER = minutes(30);
 const deleting = ({ claim }: Clues, { state }: Scene): NodeClaim[] =>
   itemsIfRead(state.nodeClaims).filter((one) => claim?.includes(nameOf(one)) && deletingSince(one) !== undefined);
 
+/**
+ * Karpenter sets InstanceTerminating when it asks EC2 to terminate, and looks again every 5 seconds with no line. A
+ * refused removal of the finalizer is an error at least once a minute, until the NodeClaim is gone.
+ */
 export const nodeclaimFinalizerStuck = defineErrorRule({
   id: 'nodeclaim-finalizer-stuck',
   summary: 'Karpenter cannot remove its finalizer from a NodeClaim whose instance is gone.',

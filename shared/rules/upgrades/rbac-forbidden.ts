@@ -1,9 +1,16 @@
 import { listed } from '../../text.ts';
-import { minutes } from '../../time.ts';
+import { itemsIfRead } from '../../snapshot/read.ts';
+import { minutes, parseTime } from '../../time.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { controllerDown } from '../proofs.ts';
 import { reinstall } from '../remedy/controller.ts';
 
+const CREATES_NODES = 'create nodeclaims';
+
+/**
+ * A refused list or watch is an error about every 40 seconds for each kind, and a refused write at each retry. Both
+ * stop without a restart once the permission is granted.
+ */
 export const rbacForbidden = defineErrorRule({
   id: 'rbac-forbidden',
   summary: "Karpenter's service account lacks a Kubernetes permission that this release needs.",
@@ -23,13 +30,20 @@ export const rbacForbidden = defineErrorRule({
     },
   ],
   fieldsOf: ({ text }) => ({ right: /cannot ([a-z]{1,20}) resource "([^"]{1,100})"/.exec(text)?.slice(1).join(' ') }),
+  decisiveFields: ['right', 'verb'],
   supportedBy: controllerDown,
+  refutedBy: ({ clues: { right }, last = Number.POSITIVE_INFINITY }, { state }) =>
+    right?.includes(CREATES_NODES) &&
+    itemsIfRead(state.nodeClaims).some(({ metadata }) => (parseTime(metadata.creationTimestamp) ?? 0) > last)
+      ? 'Karpenter has since created a NodeClaim'
+      : undefined,
   // Without its caches the controller does nothing at all.
-  weigh: ({ clues: { verb = [] } }) => (verb.includes('list') ? {} : { severity: 'warning', explains: false }),
+  weigh: ({ clues: { verb = [], right = [] } }) =>
+    verb.includes('list') || right.includes(CREATES_NODES) ? {} : { severity: 'warning', explains: false },
 
   describe: ({ user: [user = ''] = [], right = [] }, scene) => ({
     title: `Karpenter may not ${listed(right, 2)}`,
-    cause: `The roles bound to ${user} are older than the image, or their binding names another service account or namespace.`,
+    cause: `The roles bound to ${user} are older than the image, or their binding is gone or names another service account or namespace.`,
     impact: 'The controller cannot do the work that needs this. If it cannot list something, it does none.',
     remedy: reinstall(scene, "Apply this release's RBAC again."),
     avoid: ['Do not bind it to cluster-admin.'],

@@ -11,6 +11,7 @@ interface Facts {
   by: 'image tag' | 'chart';
 }
 
+/** Karpenter reports no mismatch itself. The commit on each of its log lines shows which binary runs. */
 export const versionSkew = defineRule({
   id: 'version-skew',
   summary: 'The image tag or the chart names another release than the binary that runs.',

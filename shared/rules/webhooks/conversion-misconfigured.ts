@@ -9,6 +9,10 @@ import { disruptive, kubectl, safe } from '../remedy/commands.ts';
 import { cannotTell, defineRule, fail, pass, productName, refTo, upstreamIssue } from '../rule.ts';
 import { fieldValues } from '../sightings.ts';
 
+/**
+ * With webhooks on, Knative's reconciler logs an error for each CRD that has no conversion webhook, at least every
+ * 1,000 seconds, until the CRD has one or webhooks are off. 1.5 and 1.14 have no webhooks.
+ */
 export const conversionMisconfigured = defineRule({
   id: 'conversion-misconfigured',
   summary: 'The CRDs and the controller disagree on whether there is a conversion webhook.',

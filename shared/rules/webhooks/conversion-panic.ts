@@ -30,6 +30,10 @@ interface Facts {
   panicking: boolean;
 }
 
+/**
+ * The webhook's HTTP server recovers from the panic and logs it once for each request, so the pod does not restart. It
+ * shows only when something applies the NodePool.
+ */
 export const conversionPanic = defineRule({
   id: 'conversion-panic',
   summary: 'An early converter panics when a NodePool whose fields are owned at v1beta1 is applied server-side at v1.',

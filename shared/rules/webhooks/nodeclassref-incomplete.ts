@@ -18,6 +18,10 @@ const STUCK_AFTER = minutes(15);
 
 type Facts = { kind: 'NodeClaim'; claims: Claim[] } | { kind: 'NodePool'; pools: string[]; appliedBy?: Owner };
 
+/**
+ * The API server refuses each write to the object, and every controller that tries logs an error at each retry, at
+ * least every 1,000 seconds. It stops when the reference is completed or the object is gone.
+ */
 export const nodeclassrefIncomplete = defineRule({
   id: 'nodeclassref-incomplete',
   summary: 'NodeClaims or NodePools lack nodeClassRef.group or .kind, so Karpenter 1.x cannot update or delete them.',
@@ -32,6 +36,7 @@ export const nodeclassrefIncomplete = defineRule({
       pattern: RegExp(String.raw`${OBJECT}nodeClassRef\.(?:group|kind): (?:Required value|.{0,60}may not be empty)`),
     },
   ],
+  decisiveFields: ['kind'],
   references: [upstreamIssue(6981), 'https://github.com/kubernetes-sigs/karpenter/pull/1658'],
   needs: ['install', 'release', 'nodeClaims'],
 

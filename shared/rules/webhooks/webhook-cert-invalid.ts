@@ -8,6 +8,10 @@ import { restart } from '../remedy/controller.ts';
 import { installOf, upstreamIssue } from '../rule.ts';
 import { KARPENTER_CALL } from './admission.ts';
 
+/**
+ * Each call that the API server refuses to trust leaves one handshake line in the webhook's log, and an x509 error
+ * with the caller. Both come only while something writes or converts Karpenter's objects.
+ */
 export const webhookCertInvalid = defineErrorRule({
   id: 'webhook-cert-invalid',
   summary: "The API server does not trust the certificate that Karpenter's webhook presents.",

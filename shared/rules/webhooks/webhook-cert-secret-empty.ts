@@ -31,6 +31,10 @@ interface Facts {
   untrusted: ObjectRef[];
 }
 
+/**
+ * Knative logs an error for each webhook while the Secret has no CA, at least every 1,000 seconds. A healthy first
+ * start logs a few. They stop when the controller has filled the Secret.
+ */
 export const webhookCertSecretEmpty = defineRule({
   id: 'webhook-cert-secret-empty',
   summary: "Karpenter's webhooks have no valid certificate, so the API server cannot call them.",

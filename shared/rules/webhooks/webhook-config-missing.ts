@@ -29,6 +29,10 @@ interface Facts {
   switchIgnored: boolean;
 }
 
+/**
+ * Knative updates its webhook configurations but never creates them. It logs an error for each that is missing, at
+ * least every 1,000 seconds, until it exists or webhooks are off.
+ */
 export const webhookConfigMissing = defineRule({
   id: 'webhook-config-missing',
   summary: 'The running binary expects an admission webhook configuration that its chart did not create.',

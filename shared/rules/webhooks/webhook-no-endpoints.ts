@@ -7,6 +7,10 @@ import { checkReady } from '../remedy/controller.ts';
 import { installOf } from '../rule.ts';
 import { KARPENTER_CALL } from './admission.ts';
 
+/**
+ * The API server returns this to each caller while the Service has no ready pod, so it shows only when something
+ * writes or converts Karpenter's objects. It stops when a pod is ready.
+ */
 export const webhookNoEndpoints = defineErrorRule({
   id: 'webhook-no-endpoints',
   summary: 'The API server has no ready Karpenter pod to send webhook calls to.',

@@ -48,6 +48,10 @@ interface Facts {
   failing: boolean;
 }
 
+/**
+ * The API server fails each request that needs a conversion, and the controller's watches log that at each retry. It
+ * stops when the CRDs name the controller's Service and port.
+ */
 export const webhookServiceMissing = defineRule({
   id: 'webhook-service-missing',
   summary: "Karpenter's CRDs send conversion requests to a Service or port that does not lead to the controller.",

@@ -35,6 +35,10 @@ interface Facts {
   verified: boolean;
 }
 
+/**
+ * The API server fails each write that a leftover configuration matches, and the controller logs an error at each
+ * retry, at least every 1,000 seconds. It stops when the configuration is deleted.
+ */
 export const webhookStaleAdmission = defineRule({
   id: 'webhook-stale-admission',
   summary: 'Admission webhook configurations outlived the Karpenter release that served them, and now refuse writes.',

@@ -18,6 +18,10 @@ const CAUSES: Record<string, string> = {
   address: "It refuses the pod's address, as it does for one outside the VPC, from an overlay network.",
 };
 
+/**
+ * The API server returns this to each caller whose request needs the webhook. The controller logs it for its own
+ * writes and lists, at each retry, and has nothing to log while it makes none.
+ */
 export const webhookUnreachable = defineErrorRule({
   id: 'webhook-unreachable',
   summary: "The API server cannot open a connection to Karpenter's webhook.",

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readLogFiles } from '../../../shared/logs/files.ts';
 import { rulebookFor } from '../../../shared/rules/rulebook.ts';
-import { Tally } from '../../../shared/rules/sightings.ts';
+import { Tally } from '../../../shared/rules/tally.ts';
 import { controllerRecords, ENCODINGS } from '../../bench/generated-log.ts';
 import { fileWith } from '../../support/command-line.ts';
 import { NOW } from '../../support/objects.ts';

@@ -1,0 +1,34 @@
+/** The pods that wait for a node from Karpenter. */
+import { awaitsKarpenter, conditionOf, type PendingPod } from '../snapshot/objects.ts';
+import { itemsIfRead } from '../snapshot/read.ts';
+import { groupBy } from '../text.ts';
+import { parseTime } from '../time.ts';
+import type { Clues } from './cases.ts';
+import { workloadOf } from './context.ts';
+import { perList } from './remembering.ts';
+import type { Scene } from './rule.ts';
+
+export const poolSelectedBy = ({ spec }: PendingPod): string | undefined => spec.nodeSelector['karpenter.sh/nodepool'];
+
+export const waitingSince = (pod: PendingPod): number =>
+  parseTime(conditionOf(pod, 'PodScheduled')?.lastTransitionTime ?? pod.metadata.creationTimestamp) ?? 0;
+
+const indexOf = perList((pending: PendingPod[]) => {
+  const all = pending.filter(awaitsKarpenter);
+  return {
+    all,
+    byNamespace: groupBy(all, ({ metadata }) => metadata.namespace ?? 'default'),
+    byWorkload: groupBy(all, ({ metadata: { namespace, name } }) => workloadOf(`${namespace}/${name}`)),
+    byPool: groupBy(all, (pod) => poolSelectedBy(pod) ?? ''),
+  };
+});
+
+/** Those of the workloads that an error names. If it names none, those that its NodePools could take. */
+export function waitingPods({ workload, namespace, nodePool, unlisted }: Clues, { state }: Scene): PendingPod[] {
+  const { all, byNamespace, byWorkload, byPool } = indexOf(itemsIfRead(state.pendingPods));
+  const among = (groups: Map<string, PendingPod[]>, keys: string[]): PendingPod[] =>
+    keys.flatMap((key) => groups.get(key) ?? []);
+  if (workload && !unlisted) return among(byWorkload, workload);
+  if (namespace) return among(byNamespace, namespace);
+  return nodePool ? among(byPool, ['', ...nodePool]) : all;
+}
