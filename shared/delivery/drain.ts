@@ -1,6 +1,7 @@
 /** Sends a mailbox's notices. A letter is marked only after it is sent, so a crash can repeat one but never lose one. */
 import { messageOf } from '../errors.ts';
 import { type EntryOf, FLEET_CHAIN } from '../history/entry.ts';
+import { redact } from '../redact.ts';
 import { carriesNotice, historyLetter, type Letter, type Mailbox, owed, post, strike } from '../store/outbox.ts';
 import { type Change, MOST_CHANGES, type Table } from '../store/table.ts';
 import { chunked, unique } from '../text.ts';
@@ -50,7 +51,7 @@ export async function drain(mailbox: Mailbox, next: Dispatcher, round: Round): P
     if (result instanceof RateLimited) {
       await clock.sleep(result.retryAfter);
     } else if (result instanceof Refused) {
-      const reason = messageOf(result);
+      const reason = redact(messageOf(result));
       await mark(dispatch.letters, { outcome: 'parked', reason }, round);
       waiting = waiting.map((letter) => (letters.has(letter) ? { ...letter, parked: reason } : letter));
       drained.parked.push(reason);

@@ -3,6 +3,7 @@ import { DescribeClusterCommand, EKSClient, paginateListClusters } from '@aws-sd
 import { clientOptions } from '../config/aws.ts';
 import { idOf } from '../digest.ts';
 import { messageOf } from '../errors.ts';
+import { redact } from '../redact.ts';
 import { eksCluster } from '../snapshot/cluster.ts';
 import { type Discovered, note } from '../store/notes.ts';
 import { chunked, clip, unique } from '../text.ts';
@@ -35,7 +36,7 @@ export async function discover(search: Search, fleet: Fleet): Promise<Discovered
   const { account, region, watched } = search;
   const result = await listClusters(search, fleet).then(
     (clusters) => ({ ...clusters, error: null }),
-    (error) => ({ found: watched, excluded: [], error: clip(messageOf(error), 500) }),
+    (error) => ({ found: watched, excluded: [], error: clip(redact(messageOf(error)), 500) }),
   );
   const discovered: Discovered = { type: 'discovery', at: iso(Date.now()), account, region, ...result };
 

@@ -1,6 +1,7 @@
 /** Decides which clusters an EventBridge event is about. */
 import * as z from 'zod';
 import type { Trigger } from '../history/entry.ts';
+import { redact } from '../redact.ts';
 import { type EksCluster, eksCluster, parseClusterArn } from '../snapshot/cluster.ts';
 import { clip, oneLine, unique } from '../text.ts';
 import type { AuditRequest } from './requests.ts';
@@ -79,7 +80,7 @@ function mentionIn(
 ): Mention {
   const triggerOf = (kind: Trigger['type'], text?: string): Trigger => ({
     type: kind,
-    detail: text ? clip(oneLine(text), 255) : null,
+    detail: text ? clip(oneLine(redact(text)), 255) : null,
   });
 
   if (source === 'aws.eks' && type === 'AWS API Call via CloudTrail') {
