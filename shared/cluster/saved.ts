@@ -1,7 +1,6 @@
 /** karpwatch's own dump. Unlike kubectl's, it records which lists were read, so an empty one is empty. */
 import * as z from 'zod';
 import { describeIssues, InputError } from '../errors.ts';
-import { redact } from '../redact.ts';
 import { type Cluster, clusterSchema } from '../snapshot/cluster.ts';
 import { type Read, read, UNREAD_REASONS, unread } from '../snapshot/read.ts';
 import { ALL_KINDS, type ClusterState, KINDS, listsFrom } from '../snapshot/state.ts';
@@ -38,7 +37,7 @@ export function saveSnapshot(cluster: Cluster, state: ClusterState): Saved {
   ];
   const lists = reads.map(([name, list]) => [
     name,
-    list.ok ? { items: list.value } : { unread: list.reason, detail: redact(list.detail) },
+    list.ok ? { items: list.value } : { unread: list.reason, detail: list.detail },
   ]);
   return {
     kind: KIND,

@@ -1,3 +1,5 @@
+import { redact } from '../redact.ts';
+
 export const UNREAD_REASONS = [
   'not-given', // no source was named, or the dump holds nothing of this kind
   'unreachable', // no answer from the endpoint
@@ -22,7 +24,7 @@ export type Read<T> = { ok: true; value: T } | Unread;
 
 export const read = <T>(value: T): Read<T> => ({ ok: true, value });
 
-export const unread = (reason: UnreadReason, detail: string): Unread => ({ ok: false, reason, detail });
+export const unread = (reason: UnreadReason, detail: string): Unread => ({ ok: false, reason, detail: redact(detail) });
 
 /** For evidence that only adds detail. A verdict must never rest on the emptiness of this list. */
 export const itemsIfRead = <T>(list: Read<T[]>): T[] => (list.ok ? list.value : []);
