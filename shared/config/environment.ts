@@ -11,6 +11,12 @@ export function kubeconfigPaths(): string[] {
   return paths.length > 0 ? paths : [join(homedir(), '.kube', 'config')];
 }
 
+export function proxySettings(): { https?: string; http?: string; exempt: string[] } {
+  const setting = (name: string): string | undefined => process.env[name] || process.env[name.toLowerCase()];
+  const exempt = (setting('NO_PROXY') ?? '').toLowerCase().split(/[,\s]+/);
+  return { https: setting('HTTPS_PROXY'), http: setting('HTTP_PROXY'), exempt: exempt.filter(Boolean) };
+}
+
 /** The AWS CLI honours this older variable, and the JavaScript SDK does not. */
 export const legacyRegion = (): string | undefined => process.env.AWS_DEFAULT_REGION || undefined;
 
