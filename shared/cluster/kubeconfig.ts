@@ -1,9 +1,11 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { parse } from 'yaml';
 import { kubeconfigPaths } from '../config/environment.ts';
 import { InputError, messageOf } from '../errors.ts';
 import { type Cluster, namedCluster, parseClusterArn } from '../snapshot/cluster.ts';
 import { listed } from '../text.ts';
+import { proxyFor } from './proxy.ts';
 
 export interface Context {
   name: string;
@@ -33,20 +35,25 @@ export function openContext(wanted: string | undefined, file: string | undefined
   }
   const cluster = parts.flatMap((part) => part.clusters ?? []).find((one) => one.name === context.cluster);
   if (!cluster)
-    throw new InputError(`context ${context.name} refers to cluster ${context.cluster}, which the kubeconfig lacks`);
+    throw new InputError(
+      `context ${context.name} refers to cluster ${context.cluster}, for which the kubeconfig has no server`,
+    );
   const user = parts.flatMap((part) => part.users ?? []).find((one) => one.name === context.user);
 
   const kubeConfig = new KubeConfig();
   // The library takes plain HTTP, which `kubectl proxy` serves, only with verification off.
   const skipTLSVerify = cluster.skipTLSVerify || cluster.server.startsWith('http:');
-  kubeConfig.loadFromClusterAndUser({ ...cluster, skipTLSVerify }, user ?? { name: 'anonymous' });
+  const proxyUrl = cluster.proxyUrl ?? proxyFor(cluster.server);
+  kubeConfig.loadFromClusterAndUser({ ...cluster, skipTLSVerify, proxyUrl }, user ?? { name: 'anonymous' });
   return { name: context.name, cluster: parseClusterArn(cluster.name) ?? namedCluster(context.name), kubeConfig };
 }
 
+/** As for kubectl, a file may be empty, and a broken entry matters only if it is used. */
 function loadFile(path: string): KubeConfig {
   const kubeConfig = new KubeConfig();
   try {
-    kubeConfig.loadFromFile(path);
+    const isEmpty = parse(readFileSync(path, 'utf8'), { logLevel: 'silent' }) === null;
+    if (!isEmpty) kubeConfig.loadFromFile(path, { onInvalidEntry: 'filter' });
   } catch (cause) {
     // Later lines of a YAML error quote the file, tokens included.
     throw new InputError(`${path} is not a valid kubeconfig: ${messageOf(cause).split('\n')[0]}`, { cause });

@@ -4,13 +4,15 @@ import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { messageOf } from '../errors.ts';
+import { codeOf, messageOf } from '../errors.ts';
 import { type Read, read, unread } from '../snapshot/read.ts';
 import { oneLine } from '../text.ts';
 import { seconds } from '../time.ts';
 
 const MOST_TRIES = 4;
-const MOST_BYTES = 256 * 2 ** 20;
+const MOST_MEGABYTES = 256;
+const MOST_BYTES = MOST_MEGABYTES * 2 ** 20;
+const TOO_LARGE = unread('failed', `the reply is larger than ${MOST_MEGABYTES} MB`);
 const HEADERS = { accept: 'application/json', 'accept-encoding': 'gzip', 'user-agent': 'karpwatch' };
 
 /** How long one request may take, and all of them together. */
@@ -38,6 +40,7 @@ const isThrottled = ({ status, body }: Reply): boolean => status === 429 && !bod
 
 export async function openTransport(kubeConfig: KubeConfig, deadlines: Deadlines): Promise<Read<Transport>> {
   const server = kubeConfig.getCurrentCluster()?.server.replace(/\/$/, '') ?? '';
+  const route = kubeConfig.getCurrentCluster()?.proxyUrl ? `${server} through a proxy` : server;
   const options: https.RequestOptions = { headers: { ...HEADERS } };
   try {
     await kubeConfig.applyToHTTPSOptions(options);
@@ -62,11 +65,12 @@ export async function openTransport(kubeConfig: KubeConfig, deadlines: Deadlines
     try {
       const reply = await exchange(server + path, { ...options, signal });
       answered = true;
-      return read(reply);
+      return reply;
     } catch (error) {
-      if (!signal.aborted) return unread('unreachable', `${server}: ${messageOf(error)}`);
+      if (codeOf(error) === 'ERR_BUFFER_TOO_LARGE') return TOO_LARGE;
+      if (!signal.aborted) return unread('unreachable', `${route}: ${messageOf(error)}`);
       if (answered && limit < patience) return skipped;
-      return unread('unreachable', `${server} did not answer within ${inSeconds(limit)}`);
+      return unread('unreachable', `${route} did not answer within ${inSeconds(limit)}`);
     }
   }
 
@@ -85,12 +89,21 @@ export async function openTransport(kubeConfig: KubeConfig, deadlines: Deadlines
   return read({ get, close: () => agent?.destroy() });
 }
 
-async function exchange(url: string, options: https.RequestOptions): Promise<Reply> {
+async function exchange(url: string, options: https.RequestOptions): Promise<Read<Reply>> {
   const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
     (url.startsWith('http:') ? http : https).get(url, options, resolve).on('error', reject);
+    // A request that still waits for a proxy's tunnel has no socket, and so reports no abort.
+    options.signal?.addEventListener('abort', reject);
   });
   const { statusCode = 0, headers } = response;
-  const sent = Buffer.concat(await response.toArray());
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of response) {
+    size += chunk.length;
+    if (size > MOST_BYTES) return TOO_LARGE;
+    chunks.push(chunk);
+  }
+  const sent = Buffer.concat(chunks);
   const body = headers['content-encoding'] === 'gzip' ? gunzipSync(sent, { maxOutputLength: MOST_BYTES }) : sent;
-  return { status: statusCode, body: body.toString(), retryAfter: headers['retry-after'] };
+  return read({ status: statusCode, body: body.toString(), retryAfter: headers['retry-after'] });
 }
