@@ -11,6 +11,17 @@ export function checked<T>(parse: (value: string) => T | undefined, expected: st
   };
 }
 
+/** For a flag that says what to act on. Left to itself, commander would drop all but the last value. */
+export const once =
+  (parse: (value: string) => string) =>
+  (value: string, earlier?: string): string => {
+    const parsed = parse(value);
+    if (earlier === undefined || earlier === parsed) return parsed;
+    throw new InvalidArgumentError(
+      `The flag takes one value, and already has ${earlier}. Run the command once for each.`,
+    );
+  };
+
 /** An unset shell variable must not quietly select a default. */
 export const nonEmpty = checked((value) => (value.trim() ? value : undefined), 'a value');
 export const repeated = (value: string, values: string[] = []): string[] => [...values, nonEmpty(value)];
@@ -28,10 +39,10 @@ export const duration = checked((value) => {
 
 export const addSelectorOptions = (command: Command): Command =>
   command
-    .option('--finding <id>', 'one finding', nonEmpty)
-    .option('--rule <id>', 'the findings of a rule; * stands for anything', nonEmpty)
-    .option('--cluster <name|arn>', 'the findings of a cluster; * stands for anything', nonEmpty)
-    .option('--account <id>', "the findings of an account's clusters", accountId);
+    .option('--finding <id>', 'one finding', once(nonEmpty))
+    .option('--rule <id>', 'the findings of a rule; * stands for anything', once(nonEmpty))
+    .option('--cluster <name|arn>', 'the findings of a cluster; * stands for anything', once(nonEmpty))
+    .option('--account <id>', "the findings of an account's clusters", once(accountId));
 
 export const configOption = (): Option =>
   new Option('--config <file>', 'the settings (default: KARPWATCH_CONFIG, else karpwatch.yml if present)').argParser(

@@ -7,7 +7,7 @@ import { CHECK_IDS, preflight } from '../shared/preflight/preflight.ts';
 import type { Preflight } from '../shared/preflight/report.ts';
 import { KNOWN_RELEASES, kubernetesNamed, releaseNamed } from '../shared/preflight/target.ts';
 import { rulebookFor } from '../shared/rules/rulebook.ts';
-import { checked, repeated } from './flags.ts';
+import { checked, once, repeated } from './flags.ts';
 import { addSourceOptions, openSource, type SourceOptions } from './sources.ts';
 import { EXIT, jsonText, type Terminal, warner } from './terminal.ts';
 
@@ -34,12 +34,12 @@ export function addPreflight(program: Command, terminal: Terminal, exit: (code: 
     .option(
       '--to <version>',
       'a Karpenter release; 1.14 means its newest patch, latest the newest known',
-      checked(releaseNamed, KNOWN_RELEASES),
+      once(checked((name) => releaseNamed(name) && name, KNOWN_RELEASES)),
     )
     .option(
       '--kubernetes <version>',
       'a Kubernetes minor version',
-      checked(kubernetesNamed, 'a Kubernetes version such as 1.34'),
+      once(checked(kubernetesNamed, 'a Kubernetes version such as 1.34')),
     );
   addSourceOptions(command)
     .option('--allow <check>', "count this check's blockers as warnings; repeatable", repeated)
@@ -57,8 +57,8 @@ export function addPreflight(program: Command, terminal: Terminal, exit: (code: 
 }
 
 async function runPreflight(options: PreflightOptions, warn: (message: string) => void): Promise<Preflight> {
-  const { to: karpenter, kubernetes, allow = [] } = options;
-  if (!karpenter && !kubernetes) throw new InputError('name a target with --to, --kubernetes or both');
+  const { to, kubernetes, allow = [] } = options;
+  if (!to && !kubernetes) throw new InputError('name a target with --to, --kubernetes or both');
   const stranger = allow.find((id) => !CHECK_IDS.includes(id));
   if (stranger) throw new InputError(`--allow: preflight has no check called ${stranger}`);
 
@@ -70,6 +70,7 @@ async function runPreflight(options: PreflightOptions, warn: (message: string) =
   const firing = report.findings
     .filter((finding) => isActive(finding) && finding.severity !== 'info' && !finding.causedBy)
     .map(({ rule, severity, title }) => ({ rule, severity, title }));
+  const karpenter = to && releaseNamed(to, scene.karpenter.release?.version);
   return { ...preflight(scene, rulebook, { target: { karpenter, kubernetes }, allow }), firing };
 }
 

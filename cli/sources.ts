@@ -10,7 +10,7 @@ import { STANDARD_INPUT } from '../shared/files/decode.ts';
 import { type Cluster, namedCluster } from '../shared/snapshot/cluster.ts';
 import { NO_LOG } from '../shared/snapshot/log.ts';
 import { type ClusterState, lockout } from '../shared/snapshot/state.ts';
-import { checked, configOption, nonEmpty, regionName, repeated, zonedTime } from './flags.ts';
+import { checked, configOption, nonEmpty, once, regionName, repeated, zonedTime } from './flags.ts';
 
 export interface SourceOptions {
   cluster?: string;
@@ -31,18 +31,18 @@ export const addClusterOptions = (command: Command): Command =>
   command
     .addOption(
       new Option('--cluster <name|arn>', 'an EKS cluster')
-        .argParser(nonEmpty)
+        .argParser(once(nonEmpty))
         .conflicts(['context', 'kubeconfig', 'snapshot', 'name']),
     )
-    .option('--region <region>', "the region of --cluster (default: the AWS profile's)", regionName)
+    .option('--region <region>', "the region of --cluster (default: the AWS profile's)", once(regionName))
     .addOption(
       new Option('--context <name>', 'a kubeconfig context (default: the current one, if no source is named)')
-        .argParser(nonEmpty)
+        .argParser(once(nonEmpty))
         .conflicts('snapshot'),
     )
     .addOption(
       new Option('--kubeconfig <file>', 'the kubeconfig (default: KUBECONFIG, else ~/.kube/config)')
-        .argParser(nonEmpty)
+        .argParser(once(nonEmpty))
         .conflicts('snapshot'),
     )
     .option(
@@ -61,7 +61,7 @@ export const addSourceOptions = (command: Command): Command =>
     )
     .addOption(
       new Option('--log-group <name>', "the CloudWatch group of --cluster's Karpenter log (default: search)")
-        .argParser(checked((value) => logGroupSchema.safeParse(value).data, 'a log group name'))
+        .argParser(once(checked((value) => logGroupSchema.safeParse(value).data, 'a log group name')))
         .conflicts('logs'),
     )
     .option('--at <time>', 'judge at this time (default: now; for files, their newest time)', zonedTime)

@@ -5,7 +5,15 @@ import { InputError } from '../shared/errors.ts';
 import { SEVERITIES, type Severity } from '../shared/findings/finding.ts';
 import { sh } from '../shared/rules/remedy/commands.ts';
 import { BUILT_IN_RULES } from '../shared/rules/rulebook.ts';
-import { auditorAccountOption, auditorRegionOption, checked, configOption, regionName, repeated } from './flags.ts';
+import {
+  auditorAccountOption,
+  auditorRegionOption,
+  checked,
+  configOption,
+  once,
+  regionName,
+  repeated,
+} from './flags.ts';
 import { type Format, formatOption, jsonText, type Terminal, warner } from './terminal.ts';
 
 interface SubscribeOptions {
@@ -36,21 +44,21 @@ export function addSubscribe(program: Command, terminal: Terminal): void {
     .command('subscribe')
     .description("subscribe to a cluster's own topic")
     .argument('<cluster>', "an EKS cluster's name or ARN")
-    .option('--email <address>', 'get readable text', matching(/^[^\s@]+@[^\s@]+$/, 'an email address'))
+    .option('--email <address>', 'get readable text', once(matching(/^[^\s@]+@[^\s@]+$/, 'an email address')))
     .option(
       '--queue <arn>',
       'get JSON in an SQS queue',
-      matching(/^arn:[\w-]+:sqs:[\w-]+:\d{12}:[\w-]+$/, 'the ARN of a standard queue'),
+      once(matching(/^arn:[\w-]+:sqs:[\w-]+:\d{12}:[\w-]+$/, 'the ARN of a standard queue')),
     )
     .option(
       '--lambda <arn>',
       'get JSON in a Lambda function',
-      matching(/^arn:[\w-]+:lambda:[\w-]+:\d{12}:function:[\w:$-]+$/, 'the ARN of a function'),
+      once(matching(/^arn:[\w-]+:lambda:[\w-]+:\d{12}:function:[\w:$-]+$/, 'the ARN of a function')),
     )
     .option(
       '--https <url>',
       'get JSON at an endpoint that confirms SNS subscriptions',
-      matching(/^https:\/\/\S+$/, 'an https URL'),
+      once(matching(/^https:\/\/\S+$/, 'an https URL')),
     )
     .addOption(
       new Option('--severity <severity>', 'only findings this grave or worse').choices(SEVERITIES.toReversed()),

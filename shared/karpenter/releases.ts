@@ -35,6 +35,12 @@ export function newestPatch(version: string): string {
   return newest && semver.gt(newest, version) ? newest : version;
 }
 
+/** For a patch that is newer than the table, the newest known one of its line, by which it is judged. */
+export function knownPatchBefore(version: string): string | undefined {
+  const newest = semver.valid(version) === version ? newestByLine.get(lineOf(version)) : undefined;
+  return newest && !semver.prerelease(version) && semver.gt(version, newest) ? newest : undefined;
+}
+
 /** Where Helm finds a release's chart. It moved at 0.17, and its versions had a `v` until 0.35. */
 export function chartOf(name: 'karpenter' | 'karpenter-crd', version: string): { source: string[]; version: string } {
   if (within(version, '<0.17.0')) return { source: [name, '--repo', 'https://charts.karpenter.sh'], version };
@@ -58,7 +64,8 @@ const DOCUMENTED_RANGES = [
 ];
 
 export const supportedRange = (version: string): { oldest: string; newest: string } | undefined =>
-  kubernetesRange(version) ?? DOCUMENTED_RANGES.find(({ releases }) => within(version, releases));
+  kubernetesRange(knownPatchBefore(version) ?? version) ??
+  DOCUMENTED_RANGES.find(({ releases }) => within(version, releases));
 
 /** The 34 of Kubernetes 1.34 or 1.34.3. */
 export const minorOf = (kubernetes: string): number => Number(kubernetes.split('.')[1]);

@@ -2,7 +2,7 @@
 import semver from 'semver';
 import { InputError } from '../errors.ts';
 import { withoutAutoMode } from '../karpenter/auto-mode.ts';
-import { accepts, lineOf, minorOf, RELEASES, supportedRange } from '../karpenter/releases.ts';
+import { accepts, lineOf, minorOf, RELEASES, supportedRange, within } from '../karpenter/releases.ts';
 import { IAM_ACTIONS, UNSEEN_CHANGES } from '../karpenter/upgrades.ts';
 import { absenceOfKarpenter } from '../rules/engine.ts';
 import { installOf, type Scene } from '../rules/rule.ts';
@@ -15,7 +15,7 @@ import { FORECAST_RULES, forecast, forecastRange } from './forecast.ts';
 import { instructionsFor } from './instructions.ts';
 import { crosses, type Hop, planPath, type Versions } from './path.ts';
 import { type Answer, type Concern, joined, type PathStep, type Preflight } from './report.ts';
-import { named } from './target.ts';
+import { caveatAbout, named } from './target.ts';
 import type { Today } from './today.ts';
 
 /** Every id that a blocker or a warning can have. */
@@ -78,15 +78,17 @@ export function preflight(
     unchecked,
     next: hops[0] ? instructionsFor(hops[0], today) : [],
   };
-  return { ...result, ...verdictOn(result, named(target)) };
+  const { verdict, summary } = verdictOn(result, named(target));
+  return { ...result, verdict, summary: [summary, caveatAbout(goal.karpenter)].filter(Boolean).join(' ') };
 }
 
 function refuseDowngrade(start: Versions, { karpenter, kubernetes }: Partial<Versions>): void {
-  if (karpenter && RELEASES.every((known) => semver.lt(known, start.karpenter)))
+  const goesBack = karpenter && semver.lt(karpenter, start.karpenter);
+  if (goesBack && RELEASES.every((known) => within(start.karpenter, `>${lineOf(known)}`)))
     throw new InputError(
       `the cluster runs Karpenter ${start.karpenter}, which is newer than any that this karpwatch knows; upgrade karpwatch`,
     );
-  if (karpenter && semver.lt(karpenter, start.karpenter))
+  if (goesBack)
     throw new InputError(
       `the cluster runs Karpenter ${start.karpenter}, so ${karpenter} is a downgrade; preflight checks only upgrades`,
     );

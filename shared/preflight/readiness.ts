@@ -9,7 +9,7 @@ import { clip, listed, unique } from '../text.ts';
 import { NOT_SURVEYED } from './changes/change.ts';
 import type { Versions } from './path.ts';
 import { preflight } from './preflight.ts';
-import { kubernetesNamed, releaseNamed, type Target } from './target.ts';
+import { caveatAbout, kubernetesNamed, releaseNamed, type Target } from './target.ts';
 
 export { type Target, targetSchema } from './target.ts';
 
@@ -32,7 +32,7 @@ export function readiness(scene: Scene, rulebook: Rulebook, { karpenter, kuberne
   const base = {
     target: { karpenter: wanted.karpenter ?? null, kubernetes: wanted.kubernetes ?? null },
     blockers: [],
-    detail: null,
+    detail: caveatAbout(wanted.karpenter) ?? null,
   };
   try {
     const { verdict, blockers, unchecked } = preflight(scene, rulebook, { target: stillAhead(scene, wanted) });

@@ -1,17 +1,25 @@
 /** The versions that a person can aim at, on the command line or in the settings. */
 import * as z from 'zod';
-import { minorOf, RELEASES } from '../karpenter/releases.ts';
+import { knownPatchBefore, minorOf, RELEASES } from '../karpenter/releases.ts';
 
 /** The oldest Kubernetes that any Karpenter is documented to support. */
 const OLDEST_MINOR = 21;
 
 export const KNOWN_RELEASES = `a Karpenter release from ${RELEASES[0]} to ${RELEASES.at(-1)}, or latest`;
 
-/** Takes `1.14.1`, `v1.14.1` or `latest`; `1.14` stands for its newest patch. */
-export function releaseNamed(name: string): string | undefined {
+/** Takes `1.14.1` or `v1.14.1`. `1.14` and `latest` stand for the newest patch, which may be the one that is running. */
+export function releaseNamed(name: string, running = ''): string | undefined {
   const bare = name.replace(/^v/, '');
-  return RELEASES.findLast(
-    (version) => name === 'latest' || version === bare || version.replace(/\.\d+$/, '') === bare,
+  if (knownPatchBefore(bare) || RELEASES.includes(bare)) return bare;
+  const newest = RELEASES.findLast((version) => name === 'latest' || version.replace(/\.\d+$/, '') === bare);
+  return newest && newest === knownPatchBefore(running) ? running : newest;
+}
+
+/** What a verdict must add about a patch that came out after this karpwatch. */
+export function caveatAbout(release = ''): string | undefined {
+  const known = knownPatchBefore(release);
+  return (
+    known && `This karpwatch does not know ${release}, and judged it as ${known}, the newest known patch of its line.`
   );
 }
 
@@ -32,7 +40,7 @@ export const targetSchema = z
     // Unquoted, 1.10 and 1.1 are the same number.
     karpenter: z
       .string(`expected ${KNOWN_RELEASES}; put a version such as "1.10" in quotes`)
-      .refine(releaseNamed, `expected ${KNOWN_RELEASES}`)
+      .refine((name) => releaseNamed(name), `expected ${KNOWN_RELEASES}`)
       .optional()
       .describe('A release such as 1.14.1, or latest for the newest that this karpwatch knows'),
     kubernetes: z

@@ -86,6 +86,30 @@ test('what was not read is said, and fails the run only under --strict', async (
   expect(await preflightJson(...flags, '--strict')).toMatchObject({ verdict: 'unknown', exitCode: 1 });
 });
 
+test.for([
+  ['1.5.0', '1.5.99', '1.5.8'],
+  ['1.14.98', 'v1.14.99', '1.14.1'],
+])('from %s, the unknown patch %s is judged as its line, and the summary says so', async ([from, to, known]) => {
+  const result = await preflightJson(...dumpFlags(soundCluster(from)), '--to', to, '--strict');
+  expect(result).toMatchObject({
+    verdict: 'ready',
+    exitCode: 0,
+    summary: expect.stringContaining(`judged it as ${known}`),
+  });
+  expect(JSON.stringify(result.next)).toContain(`--version ${to.replace('v', '')} `);
+});
+
+test("an unknown patch is blocked by its line's Kubernetes range", async () => {
+  const { blockers } = await preflightJson(
+    ...dumpFlags(soundCluster('1.5.0')),
+    '--to',
+    '1.5.99',
+    '--kubernetes',
+    '1.36',
+  );
+  expect(blockers).toMatchObject([{ rule: 'k8s-version-incompatible' }]);
+});
+
 test('a snapshot carries all that preflight needs', async () => {
   const objects = [...soundCluster('0.37.8'), workload('job', DO_NOT_EVICT)];
   const { stdout } = await karpwatch('snapshot', ...fileFlags({ objects, kubernetes: 'v1.29.4' }));
@@ -96,6 +120,7 @@ test('a snapshot carries all that preflight needs', async () => {
 
 test.for([
   ['is there already', soundCluster('1.14.1'), 'The cluster already runs Karpenter 1.14.1.'],
+  ['runs a patch newer than the table', soundCluster('1.14.99'), 'The cluster already runs Karpenter 1.14.99.'],
   [
     'has no Karpenter',
     [
@@ -111,7 +136,7 @@ test.for([
 
 test.for([
   ['1.5.0', '', /name a target with --to, --kubernetes or both/],
-  ['1.5.0', '--to 1.5.99', /Expected a Karpenter release from 0\.16\.0 to /],
+  ['1.5.0', '--to 1.99.0', /Expected a Karpenter release from 0\.16\.0 to /],
   ['1.5.0', '--kubernetes 1.3', /Expected a Kubernetes version such as 1\.34/],
   ['1.5.0', '--to 1.4.0', /runs Karpenter 1\.5\.0, so 1\.4\.0 is a downgrade/],
   ['1.5.0', '--kubernetes 1.28', /runs Kubernetes 1\.29, so 1\.28 is a downgrade/],

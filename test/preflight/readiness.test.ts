@@ -60,7 +60,7 @@ test.for([
 test.for([
   ['kubernetes: 1.30', /kubernetes: .*in quotes, such as "1.30"/],
   ['karpenter: 1.10', /karpenter: .*"1.10" in quotes/],
-  ['karpenter: 1.14.99', /karpenter: expected a Karpenter release from 0.16.0 to /],
+  ['karpenter: 1.99.0', /karpenter: expected a Karpenter release from 0.16.0 to /],
   ['{}', /set karpenter, kubernetes or both/],
 ])('the target %s is refused', ([yaml, message]) => {
   expect(describeIssues(targetSchema.safeParse(parse(yaml)).error)).toMatch(message);
