@@ -44,8 +44,9 @@ export function openFolder(root: string): LocalStore {
         const sealed = await lastSealed(shelf, signer.publicKey);
         await archiveAll(table, archiveOn(shelf), sealed);
         const sealing = { shelf, signer, clock: systemClock, deadline: Infinity, mostPartial: MOST_PARTIAL_DIGESTS };
-        const broken = (await sealChains(table, sealed, sealing))?.digest.broken ?? [];
-        if (broken.length + sealed.impostors.length > 0)
+        const { digest, unreadable = [] } = (await sealChains(table, sealed, sealing)) ?? {};
+        for (const error of unreadable) warn(error);
+        if ((digest?.broken.length ?? 0) + sealed.impostors.length > 0)
           warn(`the history in ${root} is damaged; karpwatch history verify says where`);
       } finally {
         await endTurn();

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { plural } from '../shared/text.ts';
 import { systemClock } from '../shared/time.ts';
 import { addDeploymentOptions, type DeploymentOptions, openStore } from './deployment.ts';
-import { type Format, formatOption, jsonText, type Terminal } from './terminal.ts';
+import { type Format, formatOption, jsonText, type Terminal, warner } from './terminal.ts';
 
 export function addReplay(program: Command, terminal: Terminal): void {
   addDeploymentOptions(
@@ -11,11 +11,12 @@ export function addReplay(program: Command, terminal: Terminal): void {
     .option('--discard', 'give up on them instead; the history records it')
     .addOption(formatOption())
     .action(async (options: DeploymentOptions & { discard?: boolean; format: Format }) => {
-      const [{ table, author }, { discardParked, replayParked }] = await Promise.all([
+      const [{ table, author }, { backlogs, discardParked, replayParked }] = await Promise.all([
         openStore(options),
         import('../shared/delivery/backlog.ts'),
       ]);
       const notices = options.discard ? await discardParked(table, systemClock, author) : await replayParked(table);
+      for (const { error } of (await backlogs(table)).unreadable) warner(terminal)(`left as it is: ${error}`);
       const action = options.discard ? 'discarded' : 'replayed';
       const done = options.discard
         ? `Discarded ${plural(notices, 'notice')}.`

@@ -18,7 +18,7 @@ interface Layout {
 }
 
 export function statusText(status: Status, layout: Layout): string {
-  const { at, clusters, silences, undelivered, unsearched } = status;
+  const { at, clusters, silences, undelivered, unsearched, unreadable } = status;
   const width = widthOf(layout);
   const ago = (time: string): string => `${readableSpan(Date.parse(at) - Date.parse(time))} ago`;
   const list = (title: string, items: string[]): string[] => titledList(title, items, width);
@@ -40,15 +40,18 @@ export function statusText(status: Status, layout: Layout): string {
       'Undelivered',
       undelivered.filter(({ error }) => error).map((backlog) => backlogText(backlog, ago)),
     ),
-    [summary(clusters, open.length, layout)],
+    list('Not readable', unreadable),
+    [summary(status, open.length, layout)],
   ]);
 }
 
-function summary(clusters: ClusterStatus[], open: number, { filtered, details }: Layout): string {
-  if (clusters.length === 0) return filtered ? 'Nothing fits the filters.' : 'No cluster has been audited yet.';
+function summary({ clusters, unreadable }: Status, open: number, { filtered, details }: Layout): string {
+  const gap =
+    unreadable.length > 0 ? ` This leaves out ${plural(unreadable.length, 'stored item')} that cannot be read.` : '';
+  if (clusters.length === 0 && !gap) return filtered ? 'Nothing fits the filters.' : 'No cluster has been audited yet.';
   const overdue = clusters.filter((status) => status.overdue).length;
   const hint = open > 0 && !details ? ' --details prints the fixes.' : '';
-  return `${plural(clusters.length, 'cluster')}${overdue > 0 ? ` (${overdue} overdue)` : ''}, ${plural(open, 'open finding')}.${hint}`;
+  return `${plural(clusters.length, 'cluster')}${overdue > 0 ? ` (${overdue} overdue)` : ''}, ${plural(open, 'open finding')}.${gap}${hint}`;
 }
 
 function clusterTable(clusters: ClusterStatus[], ago: (time: string) => string): string[] {

@@ -22,7 +22,7 @@ export async function handler(_tick: unknown, context: Context): Promise<void> {
   if (!result) return logger.info('another invocation has written this digest', { sequence: sealed.next });
 
   const { sequence, heads, broken } = result.digest;
-  const faults = { broken, unreached: result.unreached, impostors: sealed.impostors };
+  const faults = { broken, unreached: result.unreached, unreadable: result.unreadable, impostors: sealed.impostors };
   const SealFaults = Object.values(faults).flat().length;
   if (SealFaults > 0) logger.warn('sealed, but not everything', { sequence, ...faults });
   else logger.info('sealed', { sequence, chains: heads.length });

@@ -1,6 +1,16 @@
 /** What is owed and not yet sent, for the alarms, `karpwatch status` and `karpwatch replay`. */
 import * as z from 'zod';
-import { carriesNotice, type Letter, mailboxesOf, mailboxSchema, nameOf, owed, post } from '../store/outbox.ts';
+import type { Listing } from '../store/documents.ts';
+import {
+  carriesNotice,
+  type Letter,
+  letters,
+  mailboxesOf,
+  mailboxSchema,
+  nameOf,
+  owed,
+  post,
+} from '../store/outbox.ts';
 import { setbacks } from '../store/setbacks.ts';
 import type { Table } from '../store/table.ts';
 import { groupBy } from '../text.ts';
@@ -25,11 +35,11 @@ function stuckIn(letters: Letter[]): Letter[] {
   return letters.filter((letter) => blocked.has(keyOf(letter)));
 }
 
-export async function backlogs(table: Table): Promise<Backlog[]> {
-  const all = await owed(table);
-  if (all.length === 0) return [];
-  const errors = new Map((await setbacks.list(table)).map((setback) => [nameOf(setback), setback.error]));
-  return byMailbox(all).flatMap((letters) => {
+export async function backlogs(table: Table): Promise<Listing<Backlog>> {
+  const outbox = await letters.list(table);
+  if (outbox.found.length === 0) return { found: [], unreadable: outbox.unreadable };
+  const errors = new Map((await setbacks.list(table)).found.map((setback) => [nameOf(setback), setback.error]));
+  const found = byMailbox(outbox.found).flatMap((letters) => {
     const stuck = new Set(stuckIn(letters));
     const waiting = letters.filter((letter) => !stuck.has(letter));
     return mailboxesOf(letters).map((mailbox) => ({
@@ -40,6 +50,7 @@ export async function backlogs(table: Table): Promise<Backlog[]> {
       error: errors.get(nameOf(mailbox)) ?? letters.findLast(({ parked }) => parked)?.parked ?? null,
     }));
   });
+  return { found, unreadable: outbox.unreadable };
 }
 
 /** Puts every parked letter back in line, and returns how many notices that frees. */

@@ -1,10 +1,11 @@
 /** Takes a chain's entries from the outbox to the archive, and keeps the table's side of sealing. */
 import * as z from 'zod';
+import { InputError } from '../errors.ts';
 import { type Archive, type Head, headSchema, link, linkOf, predecessorOf } from '../history/record.ts';
 import { type Claim, type Seal, type Sealed, type Sealing, seal } from '../history/seal.ts';
-import { documents } from '../store/documents.ts';
-import { type Letter, mailboxesOf, owed, post, strike } from '../store/outbox.ts';
-import { retryingConflicts, type Table } from '../store/table.ts';
+import { documents, errorsOf } from '../store/documents.ts';
+import { type Letter, mailboxesOf, nameOf, letters as outbox, owed, post, strike } from '../store/outbox.ts';
+import { mayStartWith, retryingConflicts, type Table } from '../store/table.ts';
 import { systemClock } from '../time.ts';
 import type { Round } from './drain.ts';
 
@@ -15,6 +16,8 @@ export const chains = documents(
   'chain',
   z.object({ chain: z.string(), revision: z.int(), head: headSchema.optional() }),
 );
+
+const mailboxOf = (chain: string): string => nameOf({ destination: 'history', address: chain });
 
 /**
  * Audits, deliveries and silences all add to a chain, so an entry gets its place only here. That place is stored
@@ -42,7 +45,9 @@ interface Batch {
 async function nextRecords(chain: string, { table, clock }: Round): Promise<Batch> {
   // The head is read first, so that the write conflicts if anyone has linked one of these entries since.
   const stored = await chains.get(table, chain);
-  const letters = await owed(table, { destination: 'history', address: chain });
+  const { found: letters, unreadable } = await outbox.list(table, mailboxOf(chain));
+  // It may hold its place in the chain already, and going on without it would leave a gap there.
+  if (unreadable[0]) throw new InputError(unreadable[0].error);
 
   const unwritten = letters.flatMap((letter) =>
     letter.content.kind === 'record' ? { letter, ...letter.content } : [],
@@ -85,27 +90,40 @@ export async function archiveAll(table: Table, archive: Archive, sealed?: Sealed
 }
 
 /** A record's letter is struck only after it is written, so the outbox, read after the heads, has all that are not. */
-async function claimsIn(table: Table): Promise<Map<string, Claim>> {
-  const claims = new Map((await chains.list(table)).map(({ chain, head }) => [chain, { head, writing: false }]));
-  for (const { address, content } of await owed(table)) {
+async function claimsIn(table: Table): Promise<{ claims: Map<string, Claim>; unreadable: string[] }> {
+  const heads = await chains.list(table);
+  const letters = await outbox.list(table);
+  const claims = new Map<string, Claim>(heads.found.map(({ chain, head }) => [chain, { head, writing: false }]));
+  for (const { address, content } of letters.found) {
     const claimed = claims.get(address)?.head;
     if (content.kind === 'record' && claimed && content.sequence <= claimed.sequence)
       claims.set(address, { head: predecessorOf(linkOf(content.line)), writing: true });
   }
-  return claims;
+  // A chain with a row that cannot be read is neither sealed nor set back. It waits for the row to be mended.
+  const held = [
+    ...heads.unreadable.flatMap(({ name }) => name ?? []),
+    ...[...claims.keys()].filter((chain) => letters.unreadable.some((row) => mayStartWith(row, mailboxOf(chain)))),
+  ];
+  for (const chain of held) claims.set(chain, { head: undefined, writing: true });
+  return { claims, unreadable: errorsOf(heads, letters) };
 }
 
 /**
  * Writes the next digest. A chain that is broken, or that the table has lost, is then set back to its sealed head:
  * nothing that follows a break could ever be sealed.
  */
-export async function sealChains(table: Table, sealed: Sealed, sealing: Sealing): Promise<Seal | undefined> {
+export async function sealChains(
+  table: Table,
+  sealed: Sealed,
+  sealing: Sealing,
+): Promise<(Seal & { unreadable: string[] }) | undefined> {
   const at = sealing.clock.now();
-  const claims = await claimsIn(table);
+  const { claims, unreadable } = await claimsIn(table);
   const result = await seal(sealed, { claims, at }, sealing);
   if (!result) return undefined;
-  const lost = [...sealed.heads.keys()].filter((chain) => !claims.has(chain));
+  // A row that has lost its name may be any chain's.
+  const lost = unreadable.length > 0 ? [] : [...sealed.heads.keys()].filter((chain) => !claims.has(chain));
   for (const chain of [...result.digest.broken.map(({ chain }) => chain), ...lost])
     await resume(table, chain, sealed.heads.get(chain));
-  return result;
+  return { ...result, unreadable };
 }

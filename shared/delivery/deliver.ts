@@ -1,6 +1,7 @@
 /** One wake-up of one mailbox. */
 import { messageOf } from '../errors.ts';
 import type { Archive } from '../history/record.ts';
+import { redact } from '../redact.ts';
 import { parseClusterArn } from '../snapshot/cluster.ts';
 import { carriesNotice, type Letter, type Mailbox, nameOf, owed } from '../store/outbox.ts';
 import { type Setback, setbacks } from '../store/setbacks.ts';
@@ -32,7 +33,7 @@ export async function deliver(
   round: Round,
 ): Promise<Drained | { waiting: Setback } | { failed: Setback }> {
   const { table, clock } = round;
-  const last = await setbacks.get(table, nameOf(mailbox));
+  const last = await setbacks.getIfReadable(table, nameOf(mailbox));
   if (last && last.notBefore > clock.now()) return { waiting: last };
   try {
     const drained = await send(mailbox, destinations, round);
@@ -42,7 +43,7 @@ export async function deliver(
     const failures = (last?.failures ?? 0) + 1;
     const pause =
       error instanceof RateLimited ? error.retryAfter : Math.min(FIRST_PAUSE * 2 ** (failures - 1), LONGEST_PAUSE);
-    const failed = { ...mailbox, error: clip(messageOf(error), 500), failures, notBefore: clock.now() + pause };
+    const failed = { ...mailbox, error: clip(redact(messageOf(error)), 500), failures, notBefore: clock.now() + pause };
     await table.write([setbacks.put(nameOf(mailbox), failed)]);
     return { failed };
   }

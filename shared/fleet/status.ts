@@ -2,12 +2,20 @@
 import * as z from 'zod';
 import { backlogSchema, backlogs } from '../delivery/backlog.ts';
 import { type Finding, findingSchema, gravestFirst } from '../findings/finding.ts';
-import { type Selector, type Silence, selectsCluster, selectsFinding, silenceSchema } from '../findings/silence.ts';
+import {
+  inForce,
+  type Selector,
+  type Silence,
+  selectsCluster,
+  selectsFinding,
+  silenceSchema,
+} from '../findings/silence.ts';
 import { readinessSchema } from '../preflight/readiness.ts';
 import { clusterSchema } from '../snapshot/cluster.ts';
+import { errorsOf } from '../store/documents.ts';
 import { type Memory, memories } from '../store/memory.ts';
-import { discoveries } from '../store/notes.ts';
-import { listSilences } from '../store/silences.ts';
+import { notes } from '../store/notes.ts';
+import { silenceLists } from '../store/silences.ts';
 import type { Table } from '../store/table.ts';
 import { iso } from '../time.ts';
 import { isOverdue } from './census.ts';
@@ -33,20 +41,24 @@ export const statusSchema = z.object({
   unsearched: z
     .array(z.object({ account: z.string().nullable(), region: z.string().nullable(), error: z.string() }))
     .describe('Where clusters may be going unseen. Account and region are null for the organization itself'),
+  unreadable: z
+    .array(z.string())
+    .describe('Each stored item that is damaged or of a newer version, and so left out above'),
 });
 
 export type Status = z.infer<typeof statusSchema>;
 export type ClusterStatus = z.infer<typeof clusterStatusSchema>;
 
 export async function statusOf(table: Table, selector: Selector, now: number): Promise<Status> {
-  const [all, silences, undelivered, searches] = await Promise.all([
+  const [all, lists, undelivered, fleet] = await Promise.all([
     memories.list(table),
-    listSilences(table, now),
+    silenceLists.list(table),
     backlogs(table),
-    discoveries(table),
+    notes.list(table),
   ]);
+  const silences = inForce(lists.found[0]?.silences ?? [], now);
   const wantsFindings = selector.finding !== undefined || selector.rule !== undefined;
-  const clusters = all
+  const clusters = all.found
     .filter(({ departed, cluster }) => !departed && selectsCluster(selector, cluster))
     .map((memory) => ({
       cluster: memory.cluster,
@@ -59,8 +71,13 @@ export async function statusOf(table: Table, selector: Selector, now: number): P
     }))
     .filter(({ findings }) => findings.length > 0 || !wantsFindings)
     .sort((a, b) => a.cluster.name.localeCompare(b.cluster.name));
-  const unsearched = searches.flatMap(({ account, region, error }) => (error ? { account, region, error } : []));
-  return { schemaVersion: 1, at: iso(now), clusters, silences, undelivered, unsearched };
+  const unsearched = fleet.found.flatMap(({ entry }) =>
+    entry.type === 'discovery' && entry.error
+      ? { account: entry.account, region: entry.region, error: entry.error }
+      : [],
+  );
+  const unreadable = errorsOf(all, lists, undelivered, fleet);
+  return { schemaVersion: 1, at: iso(now), clusters, silences, undelivered: undelivered.found, unsearched, unreadable };
 }
 
 /** With the silences as they are now, and not as the last audit found them. */

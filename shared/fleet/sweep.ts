@@ -1,6 +1,8 @@
 /** One tick of the schedule: finds the accounts, and asks for a search of each of their regions. */
 import { messageOf } from '../errors.ts';
-import { isWatched, readableMemories } from '../store/memory.ts';
+import { redact } from '../redact.ts';
+import { errorsOf } from '../store/documents.ts';
+import { isWatched, memories } from '../store/memory.ts';
 import { type Discovered, discoveries, discoveryName, knownAccounts, note, notes } from '../store/notes.ts';
 import { groupBy } from '../text.ts';
 import { iso } from '../time.ts';
@@ -11,16 +13,19 @@ import { listMembers } from './organization.ts';
 import { scheduledAudits } from './requests.ts';
 import { listedAccounts, regionsOf } from './scope.ts';
 
-/** Returns the fleet's census. */
-export async function sweep(tickId: string, fleet: Fleet): Promise<Record<string, number>> {
+/** Returns the fleet's census, and the stored clusters that it had to leave out. */
+export async function sweep(
+  tickId: string,
+  fleet: Fleet,
+): Promise<{ metrics: Record<string, number>; unreadable: string[] }> {
   const { home, config, table, queues } = fleet;
   const now = Date.now();
-  const [accounts, known] = await Promise.all([findAccounts(fleet), readableMemories(table)]);
+  const [accounts, known] = await Promise.all([findAccounts(fleet), memories.list(table)]);
   await note(table, { type: 'configuration', at: iso(now), settings: config });
   await note(table, accounts);
 
   const places = accounts.found.flatMap((account) => regionsOf(home, config).map((region) => ({ account, region })));
-  const watched = groupBy(known.filter(isWatched), ({ cluster }) => discoveryName(cluster));
+  const watched = groupBy(known.found.filter(isWatched), ({ cluster }) => discoveryName(cluster));
   const watchedIn = (name: string): string[] => (watched.get(name) ?? []).map(({ cluster }) => cluster.id);
   await queues.requestDiscovery(
     places.map((place) => ({
@@ -39,7 +44,7 @@ export async function sweep(tickId: string, fleet: Fleet): Promise<Record<string
     if (!searched.has(name)) await table.write([notes.remove(name)]);
     else if (discovery.error) failed++;
   }
-  return { ...census(known, now), FailedDiscoveries: failed };
+  return { metrics: { ...census(known, now), FailedDiscoveries: failed }, unreadable: errorsOf(known) };
 }
 
 /** If the organization cannot be listed, its accounts are taken to be the same as before. */
@@ -48,7 +53,7 @@ async function findAccounts({ home, config, table }: Fleet): Promise<Discovered>
   let error: string | null = null;
   const members = config.organization
     ? await listMembers(config.organization).catch(async (cause) => {
-        error = `listing the organization's accounts failed: ${messageOf(cause)}`;
+        error = `listing the organization's accounts failed: ${redact(messageOf(cause))}`;
         return (await knownAccounts(table)).map(active);
       })
     : [];

@@ -12,7 +12,6 @@ import {
   TransactWriteItemsCommand,
 } from '@aws-sdk/client-dynamodb';
 import { clientOptions } from '../config/aws.ts';
-import { parseJson } from '../text.ts';
 import { type Change, Conflict, type Key, type Row, type Table } from './table.ts';
 
 type Item = Record<string, AttributeValue>;
@@ -27,10 +26,19 @@ function follows(revision: number): { ConditionExpression: string; ExpressionAtt
   };
 }
 
+function unpack(packed: Uint8Array): unknown {
+  try {
+    return JSON.parse(gunzipSync(packed).toString());
+  } catch {
+    return undefined;
+  }
+}
+
 /** Every read is consistent, and none is a scan. */
 export function dynamoTable(TableName: string, client = new DynamoDBClient(clientOptions({}))): Table {
   const rowOf = ({ pk, sk, packed }: Item): Row => ({
-    value: packed?.B && parseJson(gunzipSync(packed.B).toString()),
+    name: sk?.S,
+    value: packed?.B && unpack(packed.B),
     place: `the item ${pk?.S} ${sk?.S} of table ${TableName}`,
   });
 

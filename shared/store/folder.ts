@@ -8,7 +8,7 @@ import { codeOf, InputError } from '../errors.ts';
 import { fileError } from '../files/paths.ts';
 import { slugOf } from '../snapshot/cluster.ts';
 import { parseJson } from '../text.ts';
-import { type Change, Conflict, type Key, type Table } from './table.ts';
+import { type Change, Conflict, type Key, mayStartWith, type Row, type Table } from './table.ts';
 
 const fileSchema = z.object({ name: z.string(), revision: z.int().optional(), value: z.unknown() });
 /** Relative paths, each with its new content, or null to delete it. */
@@ -19,10 +19,14 @@ const LOCK_RETRIES = { retries: 60, minTimeout: 20, maxTimeout: 500, randomize: 
 
 const fileOf = ({ partition, name }: Key): string => `${partition}/${slugOf(name)}.json`;
 
-async function readAs<T>(schema: z.ZodType<T>, path: string): Promise<T | undefined> {
-  const text = await readFile(path, 'utf8').catch((error) => {
-    if (codeOf(error) !== 'ENOENT') throw fileError('read', path, error);
+const readText = (path: string): Promise<string | undefined> =>
+  readFile(path, 'utf8').catch((error) => {
+    if (codeOf(error) === 'ENOENT') return undefined;
+    throw fileError('read', path, error);
   });
+
+async function readAs<T>(schema: z.ZodType<T>, path: string): Promise<T | undefined> {
+  const text = await readText(path);
   if (text === undefined) return undefined;
   const content = schema.safeParse(parseJson(text));
   if (!content.success) throw new InputError(`${path} is damaged: it is not a file that karpwatch wrote`);
@@ -67,10 +71,12 @@ export function folderTable(root: string): Table {
     if (revision !== (stored?.revision ?? 0) + 1) throw new Conflict(key);
   }
 
-  async function read(file: string): Promise<{ name: string; value: unknown; place: string } | undefined> {
+  async function read(file: string): Promise<Row | undefined> {
     const place = join(folder, file);
-    const stored = await readAs(fileSchema, place);
-    return stored && { ...stored, place };
+    const text = await readText(place);
+    if (text === undefined) return undefined;
+    const { name, value } = fileSchema.safeParse(parseJson(text)).data ?? {};
+    return { name, value, place };
   }
 
   return {
@@ -89,9 +95,9 @@ export function folderTable(root: string): Table {
       const rows = [];
       for (const file of files.filter((name) => /^[\w-]+\.json$/.test(name))) {
         const row = await read(join(partition, file));
-        if (row?.name.startsWith(prefix)) rows.push(row);
+        if (row && mayStartWith(row, prefix)) rows.push(row);
       }
-      return rows.sort((a, b) => (a.name < b.name ? -1 : 1));
+      return rows.sort((a, b) => ((a.name ?? '') < (b.name ?? '') ? -1 : 1));
     },
 
     write: (changes) =>

@@ -68,7 +68,3 @@ export const commit = (table: Table, memory: Memory, letters: Letter[]): Promise
 /** Whether anyone is still to hear from this cluster. */
 export const isWatched = ({ departed, findings }: Memory): boolean =>
   !departed || findings.some(({ told }) => Object.keys(told).length > 0);
-
-/** One that cannot be read is left out, so that it costs no other cluster its sweep. Its own audit reports it. */
-export const readableMemories = async (table: Table): Promise<Memory[]> =>
-  (await table.list('cluster')).flatMap(({ value }) => memorySchema.safeParse(value).data ?? []);

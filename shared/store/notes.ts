@@ -18,14 +18,14 @@ export async function note(table: Table, entry: Discovered | EntryOf<'configurat
   const name = entry.type === 'discovery' ? discoveryName(entry) : entry.type;
   // An error's words may hold a request id.
   const digest = idOf(JSON.stringify({ ...entry, at: null, error: 'error' in entry && entry.error !== null }));
-  if ((await notes.get(table, name))?.digest === digest) return;
+  if ((await notes.getIfReadable(table, name))?.digest === digest) return;
   await table.write([notes.put(name, { digest, entry }), post(historyLetter(FLEET_CHAIN, entry))]);
 }
 
 export const discoveries = async (table: Table): Promise<Discovered[]> =>
-  (await notes.list(table, 'discovery ')).flatMap(({ entry }) => (entry.type === 'discovery' ? entry : []));
+  (await notes.list(table, 'discovery ')).found.flatMap(({ entry }) => (entry.type === 'discovery' ? entry : []));
 
-/** The accounts as they were last listed. */
+/** The accounts as they were last listed. It throws if that note is damaged: an empty list would close every finding. */
 export async function knownAccounts(table: Table): Promise<string[]> {
   const { entry } = (await notes.get(table, discoveryName({ account: null, region: null }))) ?? {};
   return entry?.type === 'discovery' ? entry.found : [];

@@ -43,9 +43,9 @@ export const nameOf = ({ destination, address }: Mailbox): string => `${destinat
 export const post = (letter: Letter): Change => letters.put(nameOf(letter) + letter.position, letter);
 export const strike = (letter: Letter): Change => letters.remove(nameOf(letter) + letter.position);
 
-/** Oldest first: the letters of one mailbox, or of all. */
-export const owed = (table: Table, mailbox?: Mailbox): Promise<Letter[]> =>
-  letters.list(table, mailbox && nameOf(mailbox));
+/** Oldest first: the letters of one mailbox, or of all. One that cannot be read stays where it is. */
+export const owed = async (table: Table, mailbox?: Mailbox): Promise<Letter[]> =>
+  (await letters.list(table, mailbox && nameOf(mailbox))).found;
 
 export const carriesNotice = (letter: Letter): letter is NoticeLetter => letter.content.kind === 'notice';
 

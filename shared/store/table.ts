@@ -9,10 +9,15 @@ export interface Key {
 }
 
 export interface Row {
+  /** Undefined if the damage has taken the name too. */
+  name?: string;
+  /** Undefined if what is stored cannot be unpacked. */
   value: unknown;
   /** Where a person would look for it. */
   place: string;
 }
+
+export const mayStartWith = ({ name }: Pick<Row, 'name'>, prefix: string): boolean => name?.startsWith(prefix) ?? true;
 
 export interface Change extends Key {
   /** Undefined deletes the row. */

@@ -158,7 +158,9 @@ export function hostileWorld(random, { bot, trouble }) {
       world.trouble = 0;
       await replayParked(table);
       for (let round = 0; round < 30; round++) {
-        wakeUps = (await backlogs(table)).filter(({ destination }) => destination !== 'slack' || !world.slackIsDown);
+        wakeUps = (await backlogs(table)).found.filter(
+          ({ destination }) => destination !== 'slack' || !world.slackIsDown,
+        );
         if (wakeUps.length === 0) return;
         clock.time += minutes(10);
         await Promise.all(deliveries());

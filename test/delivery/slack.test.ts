@@ -50,7 +50,7 @@ async function workspace(kind, settings = {}) {
     async pass(span) {
       for (const end = clock.now() + span; clock.now() < end; await self.wake()) clock.time += minutes(1);
     },
-    backlog: async () => (await backlogs(table)).filter(({ destination }) => destination === 'slack'),
+    backlog: async () => (await backlogs(table)).found.filter(({ destination }) => destination === 'slack'),
     /** Each message as it now reads. `↳` marks a reply, and `!` one that shows in the channel too. */
     said: () =>
       server.messages.map(

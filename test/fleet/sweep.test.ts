@@ -41,7 +41,10 @@ test('a sweep searches each account and region, and has what the settings droppe
   for (const cluster of [kept, dropped]) await auditScripted(fleet.table, cluster, 'critical', { now: Date.now });
   await fleet.table.write([{ partition: 'cluster', name: 'damaged', value: { schemaVersion: 1 } }]);
 
-  expect(await sweep('tick', fleet)).toMatchObject({ Clusters: 2, CriticalFindings: 2 });
+  expect(await sweep('tick', fleet)).toMatchObject({
+    metrics: { Clusters: 2, CriticalFindings: 2, OverdueClusters: 1 },
+    unreadable: [expect.stringMatching(/^damaged is damaged/)],
+  });
   expect(fleet.searches.map(({ request }) => request.watched)).toEqual([[kept.id], [], [], []]);
   expect(fleet.audits).toMatchObject([{ clusterArn: dropped.id }]);
 });
@@ -50,8 +53,8 @@ test('a failed search stops counting once its region is dropped', async () => {
   vi.stubEnv('AWS_ENDPOINT_URL', 'not a URL');
   const before = fleetWith({ regions: ['eu-west-1', 'ap-east-1'] });
   await discover({ tickId: 'tick', account: HOME.account, region: 'ap-east-1', watched: [] }, before);
-  expect(await sweep('tick', before)).toMatchObject({ FailedDiscoveries: 1 });
-  expect(await sweep('tick', fleetWith({}, before.table))).toMatchObject({ FailedDiscoveries: 0 });
+  expect(await sweep('tick', before)).toMatchObject({ metrics: { FailedDiscoveries: 1 } });
+  expect(await sweep('tick', fleetWith({}, before.table))).toMatchObject({ metrics: { FailedDiscoveries: 0 } });
   expect(await discoveries(before.table)).toMatchObject([{ account: null }]);
 });
 

@@ -21,7 +21,7 @@ export function memoryTable() {
         if (revision && revision !== (rowsOf(key.partition).get(key.name)?.revision ?? 0) + 1) throw new Conflict(key);
       }
       for (const { partition, name, value, revision } of changes) {
-        if (value) rowsOf(partition).set(name, { value, revision, place: name });
+        if (value) rowsOf(partition).set(name, { name, value, revision, place: name });
         else rowsOf(partition).delete(name);
       }
     },

@@ -51,7 +51,7 @@ export function testStore(open) {
     await commit(table, memoryOf(name, 1), [letter(name, 'b'), letter(name, 'c', 'fleet-topic')]);
     expect((await recall(table, name)).before).toEqual(memoryOf(name, 1));
     expect(await owed(table, { address: name, destination: 'cluster-topic' })).toEqual([letter(name, 'b')]);
-    expect(await memories.list(table, name)).toEqual([memoryOf(name, 1), memoryOf(`${name}-2`, 1)]);
+    expect((await memories.list(table, name)).found).toEqual([memoryOf(name, 1), memoryOf(`${name}-2`, 1)]);
   });
 
   test('refuses an audit that another has overtaken, and keeps none of its letters', async () => {

@@ -20,7 +20,7 @@ export function slackDispatcher(mailbox: Mailbox, channel: SlackChannel, { table
     const letters = ready.filter(carriesNotice);
     for (const rule of unique(letters.map(({ content }) => content.notice.rule))) {
       const name = nameOf(mailbox) + rule;
-      const board = loaded.get(name) ?? (await boards.get(table, name)) ?? { threads: [], paces: {} };
+      const board = loaded.get(name) ?? (await boards.getIfReadable(table, name)) ?? { threads: [], paces: {} };
       loaded.set(name, board);
 
       const slack = await channel.connect();
