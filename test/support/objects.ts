@@ -31,6 +31,7 @@ export function controller(version, options = {}) {
     'app.kubernetes.io/version': version,
     ...marks.labels,
   };
+  const release = { 'meta.helm.sh/release-name': name, 'meta.helm.sh/release-namespace': namespace };
   const variables = Object.entries({ KARPENTER_SERVICE: name, ...env }).map(([key, value]) => ({ name: key, value }));
   const spec = { containers: [{ name: 'controller', image, env: variables, ...container }] };
   const ports = [{ name: 'http-metrics', port: 8080 }, ...(webhooks ? [{ name: 'https-webhook', port: 8443 }] : [])];
@@ -38,7 +39,7 @@ export function controller(version, options = {}) {
     {
       apiVersion: 'apps/v1',
       kind: 'Deployment',
-      metadata: { name, namespace, labels, annotations: marks.annotations },
+      metadata: { name, namespace, labels, annotations: marks.annotations ?? release },
       spec: { replicas: 1, selector: { matchLabels: selector }, template: { metadata: { labels: selector }, spec } },
     },
     {

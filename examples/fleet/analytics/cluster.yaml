@@ -14,6 +14,9 @@ items:
         app.kubernetes.io/version: 1.0.1
         helm.toolkit.fluxcd.io/name: karpenter
         helm.toolkit.fluxcd.io/namespace: flux-system
+      annotations:
+        meta.helm.sh/release-name: karpenter
+        meta.helm.sh/release-namespace: karpenter
     spec:
       replicas: 1
       selector:

@@ -12,6 +12,9 @@ items:
         app.kubernetes.io/instance: karpenter
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/version: 1.14.1
+      annotations:
+        meta.helm.sh/release-name: karpenter
+        meta.helm.sh/release-namespace: kube-system
     spec:
       replicas: 1
       selector:
