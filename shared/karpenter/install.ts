@@ -31,6 +31,8 @@ export interface Install {
   /** The cluster's name, as Karpenter was told it. */
   clusterName?: string;
   chartVersion?: string;
+  /** The image's reference without its tag and digest. */
+  repository?: string;
   tagVersion?: string;
   /** The digest in the image's reference, which decides what runs whatever the tag says. */
   digest?: string;
@@ -123,6 +125,7 @@ function describeInstall(
     interruptionQueue: setting('INTERRUPTION_QUEUE'),
     memoryLimit: container?.resources.limits.memory,
     lease: elects ? (setting('LEADER_ELECTION_NAME') ?? 'karpenter-leader-election') : undefined,
+    repository: container?.image.replace(/@.*/, '').replace(/:[^:/]+$/, ''),
     tagVersion: tagVersionOf(container?.image ?? ''),
     digest: container?.image.split('@')[1],
     clusterName: setting('CLUSTER_NAME'),

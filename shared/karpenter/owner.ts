@@ -4,8 +4,18 @@ import type { Metadata } from '../snapshot/objects.ts';
 export type Owner =
   | { tool: 'argocd'; application?: string }
   | { tool: 'flux'; kind: 'HelmRelease' | 'Kustomization'; name?: string; namespace?: string }
-  | { tool: 'helm'; release: string; namespace: string }
+  | HelmOwner
   | { tool: 'none' };
+
+export interface HelmOwner {
+  tool: 'helm';
+  release: string;
+  namespace: string;
+  /** Terraform's Helm provider made the release, and its next apply would undo a `helm upgrade`. */
+  byTerraform?: boolean;
+  /** Helm 4 applied it server-side, as it will each upgrade. */
+  serverSide?: boolean;
+}
 
 export type GitOpsOwner = Extract<Owner, { tool: 'argocd' | 'flux' }>;
 
@@ -34,8 +44,15 @@ export function ownerOf({ labels, annotations, managedFields, namespace }: Metad
       return { tool: 'flux', kind, name, namespace: labels[`${prefix}/namespace`] };
   }
 
-  const labelled = labels['app.kubernetes.io/managed-by'] === 'Helm' ? labels['app.kubernetes.io/instance'] : undefined;
-  const release = annotations['meta.helm.sh/release-name'] ?? labelled;
+  // Helm adds the annotations as it installs. Its labels are the chart's, so the output of `helm template` has them too.
+  const release = annotations['meta.helm.sh/release-name'];
   const releaseNamespace = annotations['meta.helm.sh/release-namespace'] ?? namespace;
-  return release && releaseNamespace ? { tool: 'helm', release, namespace: releaseNamespace } : { tool: 'none' };
+  if (!release || !releaseNamespace) return { tool: 'none' };
+  return {
+    tool: 'helm',
+    release,
+    namespace: releaseNamespace,
+    byTerraform: managers.some((manager) => manager.startsWith('terraform-provider-helm')),
+    serverSide: managedFields.some(({ manager, operation }) => manager === 'helm' && operation === 'Apply'),
+  };
 }

@@ -65,7 +65,8 @@ describe('webhook-stale-admission', () => {
   test('has only the one deleted that no release frees first', async () => {
     const { blockers } = await check(under(ARGO_CD, '0.27.0'), '0.27.8');
     const stale = blockers.find(({ rule }) => rule === 'webhook-stale-admission');
-    expect(stale.remedy.at(-1)).toMatchObject({
+    expect(stale.remedy.at(-1).text).toContain('turn automatic sync back on');
+    expect(stale.remedy.at(-2)).toMatchObject({
       command: 'kubectl delete mutatingwebhookconfiguration/defaulting.webhook.karpenter.sh --ignore-not-found',
       onlyIf: expect.stringContaining('sync is paused'),
     });

@@ -158,6 +158,13 @@ export async function clusterBefore(fault, version, { crds = smallCrds, ...optio
   return cluster;
 }
 
+/** Runs a printed command, with the cluster's folder as home. The admin's kubeconfig stands in for the one from EKS. */
+export function paste({ kubernetes }, command, cwd) {
+  const [, file] = /^aws eks update-kubeconfig .* --kubeconfig (\S+)$/.exec(command) ?? [];
+  const runnable = file ? `mkdir -p "$(dirname ${file})" && cp "$KUBECONFIG" ${file}` : command;
+  return kubernetes.shell(`export HOME="$(dirname "$KUBECONFIG")"; ${runnable}`, cwd);
+}
+
 /**
  * Runs each kubectl command of a remedy exactly as it was printed, then proves that the cluster works. `at` is the
  * time by the test's clock: a pod that the remedy starts must be younger than the lines that the old one logged.
@@ -165,8 +172,9 @@ export async function clusterBefore(fault, version, { crds = smallCrds, ...optio
 export async function followRemedy(fault, cluster, commands, at = Date.now()) {
   let output;
   for (const [index, command] of commands.entries()) {
-    const run = () => cluster.kubernetes.shell(command);
-    if (/^(?:kubectl|export) /.test(command)) output = await (index === commands.length - 1 ? eventually(run) : run());
+    const run = () => paste(cluster, command);
+    if (/^(?:kubectl|aws eks update-kubeconfig) /.test(command))
+      output = await (index === commands.length - 1 ? eventually(run) : run());
     await fault.afterStep?.(cluster, command, at);
   }
   await fault.works(cluster, output);

@@ -5,7 +5,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test 
 import { iso, minutes } from '../../shared/time.ts';
 import { ACCOUNT, arnOf, REGION, startAws } from '../servers/aws.ts';
 import { cfnLint, deploy, TEMPLATE_FILE } from '../servers/deployment.ts';
-import { clusterBefore, FAULTS, followRemedy } from '../servers/faults.ts';
+import { clusterBefore, FAULTS, followRemedy, paste } from '../servers/faults.ts';
 import { rolesIn } from '../servers/iam.ts';
 import { programs } from '../servers/kubernetes.ts';
 import { freePort } from '../servers/processes.ts';
@@ -126,7 +126,9 @@ describe.skipIf(!programs)('the deployed stack', () => {
     expect(await sweepLater()).toEqual({ fleet: [], slack: [] });
     expect((await stack.history(rule)).flatMap(({ changes }) => changes)).toHaveLength(1);
 
-    expect(commandsOf(notice.finding)[0]).toBe(`aws eks update-kubeconfig --name ${rule} --region ${REGION}`);
+    expect(commandsOf(notice.finding)[0]).toBe(
+      `aws eks update-kubeconfig --name ${rule} --region ${REGION} --kubeconfig ~/.karpwatch/kubeconfig`,
+    );
     await followRemedy(fault, cluster, commandsOf(notice.finding), aws.clock.now());
     const closed = await sweepLater();
     expect(closed).toMatchObject({
@@ -155,15 +157,16 @@ describe.skipIf(!programs)('the deployed stack', () => {
       'opened cluster-not-onboarded confirmed',
       'opened webhook-stale-admission suspected',
     ]);
-    const [, entry, grant, verify] = commandsOf(first.find(({ finding }) => finding.severity === 'info').finding);
+    const [select, entry, grant, verify] = commandsOf(first.find(({ finding }) => finding.severity === 'info').finding);
     expect(entry).toBe(
       `aws eks create-access-entry --cluster-name locked --region ${REGION} --principal-arn ${READER} --kubernetes-groups karpwatch`,
     );
 
     accessEntries.set(READER, ['karpwatch']);
     expect((await sweepLater()).fleet).toEqual([]);
-    await cluster.kubernetes.shell(grant, process.cwd());
-    await expect.poll(() => cluster.kubernetes.shell(verify)).toBe('yes\n');
+    await paste(cluster, select);
+    await paste(cluster, grant, process.cwd());
+    await expect.poll(() => paste(cluster, verify)).toBe('yes\n');
     const second = (await sweepLater()).fleet;
     expect(summaryOf(second)).toEqual([
       'escalated webhook-stale-admission confirmed',

@@ -1,11 +1,11 @@
 /** Steps that let karpwatch reach and read a cluster. */
 import type { Step } from '../../findings/finding.ts';
-import type { Origin } from '../../snapshot/cluster.ts';
+import { type Origin, slugOf } from '../../snapshot/cluster.ts';
 import type { Unread } from '../../snapshot/read.ts';
 import { ALL_KINDS, resourceOf } from '../../snapshot/state.ts';
 import { unique } from '../../text.ts';
 import type { Scene } from '../rule.ts';
-import { kubectl, safe, sh } from './commands.ts';
+import { disruptive, kubectl, safe, sh } from './commands.ts';
 
 /** The Kubernetes group that infra/rbac.yaml binds. */
 export const READER_GROUP = 'karpwatch';
@@ -91,10 +91,17 @@ function onboardCommand({ cluster, auditor }: EksOrigin): string {
   return sh`karpwatch onboard ${[cluster.id, ...flags]}`;
 }
 
-export const onboard = (origin: EksOrigin, text: string): Step[] => [
-  safe(text, `${onboardCommand(origin)} > onboard.sh`),
-  safe('Read it, and run it. If a StackSet makes the reader role, write it with --no-member.', 'sh onboard.sh'),
-];
+/** With `--output`, onboard refuses to replace a file that differs. */
+export function onboard(origin: EksOrigin, text: string): Step[] {
+  const folder = `onboard-${slugOf(origin.cluster.id)}`;
+  return [
+    safe(
+      `${text} If a StackSet makes the reader role, add --no-member.`,
+      onboardCommand(origin) + sh` --output ${folder}`,
+    ),
+    disruptive('Read onboard.sh in that folder, and run it.', sh`(cd ${folder} && sh onboard.sh)`),
+  ];
+}
 
 function admit(reason: 'unauthorized' | 'denied', origin: EksOrigin): Step {
   const { cluster, principal } = origin;
@@ -103,7 +110,7 @@ function admit(reason: 'unauthorized' | 'denied', origin: EksOrigin): Step {
     return safe(text, 'aws sts get-caller-identity');
   }
   const verb = reason === 'unauthorized' ? 'create' : 'update';
-  return safe(
+  return disruptive(
     `Map the role to the group ${READER_GROUP}. For a cluster in CONFIG_MAP mode, or for these steps as Terraform or YAML, use ${onboardCommand(origin)} instead.`,
     sh`aws eks ${verb}-access-entry --cluster-name ${cluster.name} --region ${cluster.region} --principal-arn ${principal} --kubernetes-groups ${READER_GROUP}`,
   );

@@ -1,22 +1,15 @@
 /** Steps that change Karpenter's charts, through whichever tool owns them. */
 import type { Step } from '../../findings/finding.ts';
 import type { Install } from '../../karpenter/install.ts';
-import { type GitOpsOwner, isGitOps, type Owner, ownerOf } from '../../karpenter/owner.ts';
+import { type GitOpsOwner, type HelmOwner, isGitOps, type Owner, ownerOf } from '../../karpenter/owner.ts';
 import { chartOf, lineOf, within } from '../../karpenter/releases.ts';
 import { V1_STOP } from '../../karpenter/upgrades.ts';
 import { ALPHA_CRDS, CONVERTED_CRDS, releaseOf } from '../../karpenter/webhooks.ts';
-import { nameOf } from '../../snapshot/objects.ts';
+import { type Metadata, nameOf } from '../../snapshot/objects.ts';
 import { itemsIfRead } from '../../snapshot/read.ts';
-import { listed } from '../../text.ts';
 import { installOf, type Scene } from '../rule.ts';
-import { disruptive, helm, kubectl, safe } from './commands.ts';
-
-const VALUES_FILE = 'karpenter-values.yaml';
-
-type Values = Record<string, string | number | boolean>;
-
-const assignments = (values: Values): string[] => Object.entries(values).map(([key, value]) => `${key}=${value}`);
-const setFlags = (values: Values): string[] => assignments(values).flatMap((assignment) => ['--set', assignment]);
+import { disruptive, kubectl, safe } from './commands.ts';
+import { describeValues, helmUpgrade, imageChange, mirrorOf, type Values } from './helm.ts';
 
 export const toolName = (owner: GitOpsOwner): string => (owner.tool === 'argocd' ? 'Argo CD' : 'Flux');
 
@@ -26,38 +19,71 @@ export function sourceOf(owner: GitOpsOwner): string {
   return `the ${toolName(owner)} ${owner.tool === 'argocd' ? 'application' : owner.kind} ${name || 'that owns it'}`;
 }
 
+const releaseName = ({ release, byTerraform }: HelmOwner): string =>
+  byTerraform ? `Terraform's helm_release ${release}` : `the Helm release ${release}`;
+
+/** Where a lasting change to an object is made, if a tool owns it. */
+export function placeOf(owner: Owner | undefined): string | undefined {
+  if (isGitOps(owner)) return sourceOf(owner);
+  return owner?.tool === 'helm' ? releaseName(owner) : undefined;
+}
+
 /** Marks a direct change that the object's owner will undo. */
 export function stopgap(owner: Owner | undefined, step: Step): Step {
   if (!owner || owner.tool === 'none') return step;
-  const undoing = isGitOps(owner) ? `${toolName(owner)} will revert it` : 'the next Helm upgrade may revert it';
+  const undoing = isGitOps(owner)
+    ? `${toolName(owner)} will revert it`
+    : `the next upgrade of ${releaseName(owner)} may revert it`;
   return { ...step, text: `${step.text} This is a stopgap: ${undoing} until the next step is done.` };
 }
 
-/** Installs the published controller chart at `version`, with the values in use and no image override. */
-export function installController(scene: Scene, version: string, purpose: string, values: Values = {}): Step[] {
+/** A release that holds more than the controller is of a chart that wraps Karpenter's. Replacing that deletes the rest. */
+function wrapsKarpenter({ release, namespace }: HelmOwner, { state }: Scene): boolean {
+  return [state.crds, state.nodePools, state.nodeClasses, state.provisioners]
+    .flatMap((list) => itemsIfRead<{ metadata: Metadata }>(list))
+    .map(({ metadata }) => ownerOf(metadata))
+    .some((owner) => owner.tool === 'helm' && owner.release === release && owner.namespace === namespace);
+}
+
+interface ChartChange {
+  version: string;
+  values: Values;
+  /** Whether the image is to follow the chart. Otherwise it stays as the values have it. */
+  unpinImage?: boolean;
+  onlyIf?: string;
+}
+
+/** Applies the published controller chart with the values in use. There is a command only where Helm alone owns it. */
+export function applyChart(
+  scene: Scene,
+  purpose: string,
+  { version, values, unpinImage, onlyIf }: ChartChange,
+): Step[] {
   const owner = installOf(scene)?.owner;
-  const chart = chartOf('karpenter', version);
-  if (owner?.tool === 'helm') {
-    const { release, namespace } = owner;
+  if (owner?.tool === 'helm' && !owner.byTerraform && !wrapsKarpenter(owner, scene)) {
+    const image = unpinImage ? imageChange(scene, version) : undefined;
+    const upgrade = { owner, chart: 'karpenter' as const, version, values: { ...image?.values, ...values } };
     return [
-      safe(
-        `Save the release's values, then remove any controller.image setting from ${VALUES_FILE}.`,
-        `${helm(scene)`get values ${release} -n ${namespace} -o yaml`} > ${VALUES_FILE}`,
-      ),
-      disruptive(
-        `${purpose} The controller restarts; running nodes stay.`,
-        helm(
-          scene,
-        )`upgrade ${release} ${chart.source} --version ${chart.version} -n ${namespace} ${['-f', VALUES_FILE, ...setFlags(values)]}`,
-      ),
+      helmUpgrade(scene, upgrade, `${purpose} The controller restarts; running nodes stay.`, onlyIf ?? image?.onlyIf),
     ];
   }
-  const place = isGitOps(owner) ? `In ${sourceOf(owner)}` : 'Wherever Karpenter is installed from';
-  const settings = listed([...assignments(values), 'no controller.image override']);
-  return [
-    disruptive(`${purpose} ${place}, use the chart ${chart.source.at(-1)} at ${chart.version}, with ${settings}.`),
+  const chart = chartOf('karpenter', version);
+  const [place, mirror] = [placeOf(owner), mirrorOf(scene)];
+  const sentences = [
+    purpose,
+    `${place ? `In ${place}` : "Wherever Karpenter's manifests come from"}, use the chart ${chart.source.at(-1)} at ${chart.version}${withValues(values)}.`,
+    unpinImage && "Remove any override of the image's tag or digest.",
+    unpinImage && mirror && `Keep the repository ${mirror}, which must have that release's image.`,
   ];
+  return [disruptive(sentences.filter(Boolean).join(' '), undefined, onlyIf)];
 }
+
+const withValues = (values: Values): string =>
+  Object.keys(values).length > 0 ? `, with ${describeValues(values)}` : '';
+
+/** Installs the controller at `version`: its published chart, and its image from the repository in use. */
+export const installController = (scene: Scene, version: string, purpose: string, values: Values = {}): Step[] =>
+  applyChart(scene, purpose, { version, values, unpinImage: true });
 
 /** Whoever applies the CRDs. Those that a GitOps tool takes from the main chart may carry no mark of their own. */
 export function crdOwner(scene: Scene): Owner | undefined {
@@ -95,8 +121,7 @@ export function installCrds(scene: Scene, install: Install, version: string, pur
     ...(port === undefined || port === 8443 ? {} : { 'webhook.port': port }),
   };
   const values = releaseOf(version).converts ? conversion : {};
-  const settings = releaseOf(version).converts ? `, with ${listed(assignments(values))}` : '';
-  const use = `take the CRDs from the chart ${chart.source.at(-1)} at ${chart.version}${settings}`;
+  const use = `take the CRDs from the chart ${chart.source.at(-1)} at ${chart.version}${withValues(values)}`;
   if (isGitOps(owner)) {
     const isOwnSource = !isGitOps(install.owner) || sourceOf(install.owner) !== sourceOf(owner);
     const skip = owner.tool === 'argocd' ? 'skipCrds: true' : 'crds: Skip';
@@ -106,16 +131,27 @@ export function installCrds(scene: Scene, install: Install, version: string, pur
       ),
     ];
   }
-  if (install.owner.tool !== 'helm' && owner.tool !== 'helm') return [disruptive(`${purpose} From now on, ${use}.`)];
+  const controller = install.owner.tool === 'helm' ? install.owner : undefined;
+  if (owner.tool === 'helm') {
+    // A chart that wraps both of Karpenter's has one release, which the CRD chart alone must not replace.
+    return owner.byTerraform || owner.release === controller?.release
+      ? [disruptive(`${purpose} In ${releaseName(owner)}, ${use}.`)]
+      : [helmUpgrade(scene, { owner, chart: 'karpenter-crd', version, values }, purpose)];
+  }
+  if (!controller) return [disruptive(`${purpose} From now on, ${use}.`)];
 
-  // A chart that wraps both of Karpenter's has one release, which the CRD chart alone must not replace.
-  const ownRelease =
-    owner.tool === 'helm' && !(install.owner.tool === 'helm' && install.owner.release === owner.release);
-  if (owner.tool === 'helm' && !ownRelease)
-    return [disruptive(`${purpose} In the Helm release ${owner.release}, ${use}.`)];
+  const adopter = { ...controller, release: 'karpenter-crd', namespace: install.namespace };
+  return [
+    ...adoptCrds(scene, adopter),
+    controller.byTerraform
+      ? disruptive(
+          `${purpose} In Terraform, add a helm_release named ${adopter.release} in ${adopter.namespace}, and ${use}.`,
+        )
+      : helmUpgrade(scene, { owner: adopter, chart: 'karpenter-crd', version, values }, purpose),
+  ];
+}
 
-  const { release, namespace } =
-    owner.tool === 'helm' ? owner : { release: 'karpenter-crd', namespace: install.namespace };
+function adoptCrds(scene: Scene, { release, namespace }: HelmOwner): Step[] {
   const adopt = (crds: string[]): string =>
     [
       kubectl(scene)`label crd ${crds} app.kubernetes.io/managed-by=Helm --overwrite`,
@@ -123,19 +159,12 @@ export function installCrds(scene: Scene, install: Install, version: string, pur
         scene,
       )`annotate crd ${crds} meta.helm.sh/release-name=${release} meta.helm.sh/release-namespace=${namespace} --overwrite`,
     ].join(' && ');
-  const adoption = [
+  return [
     safe('Let Helm take over the existing CRDs.', adopt(existingCrds(scene))),
     ...LATER_CRDS.filter(({ since }) => within(scene.karpenter.release?.version ?? '1.0.0', `>=${since}`)).map(
       ({ name }) => safe(`Do the same for ${name}. If it is not found, go on.`, adopt([name])),
     ),
   ];
-  const upgrade = disruptive(
-    purpose,
-    helm(
-      scene,
-    )`upgrade --install ${release} ${chart.source} --version ${chart.version} ${['-n', namespace, ...setFlags(values)]}`,
-  );
-  return ownRelease ? [upgrade] : [...adoption, upgrade];
 }
 
 /** Brings the CRDs to `version`, or to the release that runs. Helm never upgrades those of the main chart. */

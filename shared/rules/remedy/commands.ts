@@ -16,18 +16,20 @@ export function sh(parts: TemplateStringsArray, ...values: Word[]): string {
   return String.raw({ raw: parts }, ...quoted);
 }
 
-function contextOf({ origin }: Scene): string | undefined {
-  if (origin.type === 'files') return undefined;
-  return origin.type === 'eks' ? origin.cluster.id : origin.context;
+/** `aws eks update-kubeconfig` would rewrite the user's own entry, and switch the context of every terminal. */
+const OWN_KUBECONFIG = '--kubeconfig ~/.karpwatch/kubeconfig';
+
+function clusterFlags({ origin }: Scene, contextFlag: string): string {
+  if (origin.type === 'files') return '';
+  if (origin.type === 'eks') return `${sh` ${contextFlag} ${origin.cluster.id}`} ${OWN_KUBECONFIG}`;
+  return sh` ${contextFlag} ${[origin.context, ...(origin.file ? ['--kubeconfig', origin.file] : [])]}`;
 }
 
 const pinned =
   (program: string, contextFlag: string) =>
   (scene: Scene) =>
-  (parts: TemplateStringsArray, ...values: Word[]): string => {
-    const context = contextOf(scene);
-    return `${program} ${sh(parts, ...values)}${context ? ` ${contextFlag} ${quote(context)}` : ''}`;
-  };
+  (parts: TemplateStringsArray, ...values: Word[]): string =>
+    `${program} ${sh(parts, ...values)}${clusterFlags(scene, contextFlag)}`;
 
 export const kubectl = pinned('kubectl', '--context');
 export const helm = pinned('helm', '--kube-context');
@@ -57,14 +59,15 @@ export function selectCluster(scene: Scene): Step {
   if (origin.type === 'eks') {
     const { name, region, account } = origin.cluster;
     return safe(
-      `Select the cluster, with credentials for account ${account}.`,
-      sh`aws eks update-kubeconfig --name ${name} --region ${region}`,
+      `With credentials for account ${account}, add the cluster to a separate kubeconfig for these steps. If you sign in to it through a role, add --role-arn.`,
+      `${sh`aws eks update-kubeconfig --name ${name} --region ${region}`} ${OWN_KUBECONFIG}`,
     );
   }
-  if (origin.type === 'kubeconfig') {
-    const select = sh`kubectl config use-context ${origin.context}`;
-    return safe('Select the cluster.', origin.file ? `${sh`export KUBECONFIG=${origin.file}`} && ${select}` : select);
-  }
+  if (origin.type === 'kubeconfig')
+    return safe(
+      'Make sure that the cluster answers. Each command below names its context.',
+      kubectl(scene)`get --raw /version`,
+    );
   const name = installOf(scene)?.clusterName ?? (cluster.account ? cluster.name : undefined);
   return safe(
     `Make sure that kubectl points at ${name ? `the cluster ${name}` : 'the affected cluster'}.`,

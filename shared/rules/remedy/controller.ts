@@ -1,15 +1,15 @@
 /** Steps that look at, restart or reconfigure the controller. */
 import type { Step } from '../../findings/finding.ts';
-import { isGitOps } from '../../karpenter/owner.ts';
-import { listed, unique } from '../../text.ts';
+import { unique } from '../../text.ts';
 import { installOf, type Scene } from '../rule.ts';
-import { installController, sourceOf } from './charts.ts';
+import { applyChart, placeOf } from './charts.ts';
 import { disruptive, kubectl, safe, sh } from './commands.ts';
+import { describeValues, type Values } from './helm.ts';
 
-export function checkLog(scene: Scene, phrases: readonly string[]): Step {
+export function checkLog(scene: Scene, phrases: readonly string[], since = '5m'): Step {
   const install = installOf(scene);
   if (!install) return safe("After five minutes, check that the error has stopped in Karpenter's log.");
-  const log = kubectl(scene)`logs -n ${install.namespace} -l ${install.selector} --since=5m --tail=-1`;
+  const log = kubectl(scene)`logs -n ${install.namespace} -l ${install.selector} --since=${since} --tail=-1`;
   const patterns = unique(phrases)
     .slice(0, 4)
     .flatMap((phrase) => ['-e', phrase]);
@@ -29,31 +29,17 @@ export const checkReady = (scene: Scene): Step =>
   safe("Check that the controller's pods become ready.", onDeployment(scene, ['rollout', 'status'], ['--timeout=3m']));
 
 /** Changes chart values, and nothing else. */
-export function setValues(
-  scene: Scene,
-  purpose: string,
-  values: Record<string, string | boolean>,
-  onlyIf?: string,
-): Step[] {
+export function setValues(scene: Scene, purpose: string, values: Values, onlyIf?: string): Step[] {
   const version = scene.karpenter.release?.version;
   const owner = installOf(scene)?.owner;
-  if (version && owner?.tool === 'helm')
-    return installController(scene, version, purpose, values).map((step) => ({ ...step, onlyIf }));
-  const settings = listed(Object.entries(values).map(([key, value]) => `${key}=${value}`));
-  return [
-    disruptive(
-      `${purpose} In ${isGitOps(owner) ? sourceOf(owner) : "the chart's values"}, set ${settings}.`,
-      undefined,
-      onlyIf,
-    ),
-  ];
+  if (version && owner?.tool === 'helm') return applyChart(scene, purpose, { version, values, onlyIf });
+  const place = placeOf(owner) ?? "the chart's values";
+  return [disruptive(`${purpose} In ${place}, set ${describeValues(values)}.`, undefined, onlyIf)];
 }
 
-/** Installs the chart of the release that runs, which brings its RBAC and webhooks back in line. */
-export function reinstall(scene: Scene, purpose: string): Step[] {
+/** Installs the chart of the release that runs, which brings its RBAC and webhooks back in line. The image stays. */
+export function reinstall(scene: Scene, purpose: string, values: Values = {}): Step[] {
   const version = scene.karpenter.release?.version;
-  if (version) return installController(scene, version, purpose);
-  return [
-    disruptive(`${purpose} Install the published chart of the release that runs, with no controller.image override.`),
-  ];
+  if (version) return applyChart(scene, purpose, { version, values });
+  return [disruptive(`${purpose} Install the published chart of the release that runs.`)];
 }

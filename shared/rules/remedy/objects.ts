@@ -6,7 +6,7 @@ import { itemsIfRead } from '../../snapshot/read.ts';
 import { KINDS, resourceOf } from '../../snapshot/state.ts';
 import { listed, unique } from '../../text.ts';
 import { installOf, type Scene } from '../rule.ts';
-import { sourceOf, toolName } from './charts.ts';
+import { placeOf, sourceOf, toolName } from './charts.ts';
 import { disruptive, kubectl, safe, sh, type Word } from './commands.ts';
 
 /** An AWS CLI command, in the cluster's region where that is known. */
@@ -33,7 +33,10 @@ export function change(
   const text = `In ${names?.length ? called(KINDS[kind].kind, names) : `the ${KINDS[kind].kind}`}, ${what}`;
   if (isGitOps(owner))
     return disruptive(`${text} Do it in ${sourceOf(owner)}: ${toolName(owner)} reverts a direct edit.`);
-  return disruptive(text, object && kubectl(scene)`edit ${resourceOf(kind)} ${names ?? []}`);
+  const lasting = placeOf(owner)
+    ? ` Make the same change in ${placeOf(owner)}, or its next upgrade may revert it.`
+    : '';
+  return disruptive(text + lasting, object && kubectl(scene)`edit ${resourceOf(kind)} ${names ?? []}`);
 }
 
 export const checkClasses = (scene: Scene, names: readonly string[] = []): Step =>

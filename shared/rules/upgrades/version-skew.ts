@@ -58,7 +58,7 @@ export const versionSkew = defineRule({
         ? installController(
             scene,
             newestPatch(running),
-            `Install the published chart of ${newestPatch(running)}, which pins its own image.`,
+            `Install the published chart of ${newestPatch(running)}, with the image of that release.`,
           )
         : installController(
             scene,
@@ -77,7 +77,11 @@ export const versionSkew = defineRule({
         ? "The values set controller.image, which outlasts a change of the chart's version."
         : 'The image is set apart from the chart, and its digest decides what runs whatever the tag says.',
     remedy: [
-      ...installController(today, running, `Install the published chart of ${running}, which pins its own image.`),
+      ...installController(
+        today,
+        running,
+        `Install the published chart of ${running}, with the image of that release.`,
+      ),
       checkReady(today),
     ],
     avoid: ['Do not change only controller.image.tag. If you must set the image, change its digest too.'],

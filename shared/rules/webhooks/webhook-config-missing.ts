@@ -6,7 +6,9 @@ import { nameOf } from '../../snapshot/objects.ts';
 import { listed } from '../../text.ts';
 import { minutes } from '../../time.ts';
 import { installController } from '../remedy/charts.ts';
-import { disruptive, kubectl, locateKarpenter, safe } from '../remedy/commands.ts';
+import { kubectl, locateKarpenter, safe } from '../remedy/commands.ts';
+import { reinstall } from '../remedy/controller.ts';
+import type { Values } from '../remedy/helm.ts';
 import {
   cannotTell,
   defineRule,
@@ -115,17 +117,10 @@ function remedy({ names, switchIgnored }: Facts, scene: Scene): Step[] {
       ),
     ];
   }
-  const reinstall = version
-    ? installController(
-        scene,
-        version,
-        `Install the published chart of ${version}, the release that runs.`,
-        within(version, '>=0.32.0') ? { 'webhook.enabled': true } : {},
-      )
-    : [disruptive('Install the published chart of the release that runs, with no controller.image override.')];
+  const values: Values = version && within(version, '>=0.32.0') ? { 'webhook.enabled': true } : {};
   return [
     ...(install ? [] : [locateKarpenter(scene)]),
-    ...reinstall,
+    ...reinstall(scene, 'Bring the webhook configurations back.', values),
     safe('Check that it exists now.', kubectl(scene)`get ${names.map(configResource)}`),
   ];
 }

@@ -8,7 +8,7 @@ import type { ClusterState } from '../../snapshot/state.ts';
 import { listed, plural, unique } from '../../text.ts';
 import { minutes } from '../../time.ts';
 import { sourceOf, stopAt, toolName } from '../remedy/charts.ts';
-import { destructive, kubectl, locateKarpenter, safe } from '../remedy/commands.ts';
+import { destructive, disruptive, kubectl, locateKarpenter, safe } from '../remedy/commands.ts';
 import {
   cannotTell,
   defineRule,
@@ -165,6 +165,7 @@ function foresee({ names }: Facts, { today, from, to }: Foresight): Partial<Word
               kubectl(today)`delete ${others.map(configResource)} --ignore-not-found`,
               'automatic sync is paused, and the upgrade is the next thing that Argo CD will apply',
             ),
+            disruptive(`Sync ${to}, then turn automatic sync back on.`),
           ]
         : []),
     ],
@@ -203,8 +204,8 @@ function remedy({ names, verified }: Facts, scene: Scene): Step[] {
   return [
     ...(verified ? [] : [locateKarpenter(scene)]),
     safe(
-      'Keep a copy.',
-      `${kubectl(scene)`get ${resources} --ignore-not-found -o yaml`} > karpenter-webhooks-backup.yaml`,
+      'Keep a copy, in a new file in this folder.',
+      `${kubectl(scene)`get ${resources} --ignore-not-found -o yaml`} > "$(mktemp karpenter-webhooks.XXXXXX)"`,
     ),
     destructive('Delete the leftovers.', kubectl(scene)`delete ${resources} --ignore-not-found`, onlyIf),
     ...inGit,

@@ -36,7 +36,7 @@ testRule('webhook-service-missing', {
     "the CRDs' own Helm release": {
       objects: [...controller('1.0.0'), ...astray.map(ofRelease('crds'))],
       log,
-      says: ['the next Helm upgrade may revert it'],
+      says: ['the next upgrade of the Helm release crds may revert it'],
       runs: ['helm upgrade --install crds '],
       neverRuns: ['annotate'],
     },
