@@ -17,8 +17,8 @@ test('an error gives its rule, what it names, how to confirm it and the fix', as
     rule: 'iam-denied',
     fields: { action: 'iam:PassRole' },
   });
-  expect((await karpwatch('explain', denial('iam:PassRole'))).stdout).toMatch(
-    /^iam-denied: .*Cause.*Confirm.*Fix.*put-role-policy/s,
+  expect((await karpwatch('explain', denial('iam:PassRole', 'arn:aws:iam::111122223333:role/node'))).stdout).toMatch(
+    /^iam-denied: .*Cause.*Confirm.*Fix.*AllowPassingInstanceRole/s,
   );
 });
 

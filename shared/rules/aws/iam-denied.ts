@@ -1,12 +1,8 @@
-import { idOf } from '../../digest.ts';
-import type { Step } from '../../findings/finding.ts';
-import { unique } from '../../text.ts';
 import { captured } from '../classifier.ts';
 import { launchContext } from '../context.ts';
 import { type Clues, defineErrorRule } from '../error-rule.ts';
 import { anyOf, classMended, classNotReady, launchedSince } from '../proofs.ts';
-import { safe, sh } from '../remedy/commands.ts';
-import { checkClasses } from '../remedy/objects.ts';
+import { mendDenial } from '../remedy/iam.ts';
 
 const ACTION = String.raw`(?<denied>(?<action>[a-z0-9-]{2,30}:[A-Z]\w{1,60}))`;
 const DETAILS = [
@@ -18,11 +14,6 @@ const DETAILS = [
 /** Without these no node launches, whichever controller was refused. */
 const NEEDED_TO_LAUNCH =
   /^(?:ec2:(?:CreateFleet|RunInstances|CreateLaunchTemplate|Describe(?:Images|InstanceType|LaunchTemplates|SecurityGroups|Subnets))|ssm:GetParameter|eks:DescribeCluster|iam:(?:PassRole|(?:Get|Create|Tag|AddRoleTo)InstanceProfile))/;
-const FIRST_NEEDED_IN: Record<string, string> = {
-  'iam:ListInstanceProfiles': '1.7',
-  'ec2:DescribePlacementGroups': '1.11',
-  'ec2:DescribeInstanceStatus': '1.12',
-};
 
 const blocksLaunches = ({ launching, action = [] }: Clues): boolean =>
   Boolean(launching) || action.some((one) => NEEDED_TO_LAUNCH.test(one));
@@ -75,66 +66,14 @@ export const iamDenied = defineErrorRule({
   weigh: ({ clues }) => (blocksLaunches(clues) ? {} : { severity: 'warning', explains: false }),
 
   describe(clues, scene) {
-    const [action, role, deniedBy] = [(clues.denied ?? clues.action)?.[0], clues.role?.[0], clues.deniedBy?.[0]];
-    const who = role ? `the role ${role}` : "Karpenter's role";
-    const since = FIRST_NEEDED_IN[action ?? ''];
+    const [action, role] = [(clues.denied ?? clues.action)?.[0], clues.role?.[0]];
     return {
-      title: `AWS denies ${who} ${action ?? 'an action that it needs'}`,
-      cause: deniedBy
-        ? `A ${deniedBy} refuses it, whatever else the role is allowed.`
-        : `No policy of the role allows it${clues.resource ? ` on ${clues.resource[0]}` : ''}, or a condition on tags does not match.${since ? ` Karpenter has needed it since ${since}.` : ''}`,
+      title: `AWS denies ${role ? `the role ${role}` : "Karpenter's role"} ${action ?? 'an action that it needs'}`,
       impact: blocksLaunches(clues)
         ? 'No node that needs this call can launch.'
         : 'Nodes still launch, but the work that needs this call, such as tagging or clean-up, is not done.',
-      remedy: action
-        ? allow(action, who, clues)
-        : [
-            safe(
-              "Find the refused action in CloudTrail, or decode the line's message with aws sts decode-authorization-message. Then compare the role with this release's policy.",
-            ),
-          ],
       avoid: ['Do not attach AdministratorAccess or allow ec2:*: the controller can pass roles to instances.'],
-      verify: clues.nodeClass ? checkClasses(scene, clues.nodeClass) : undefined,
+      ...mendDenial(clues, scene),
     };
   },
 });
-
-function allow(action: string, who: string, clues: Clues): Step[] {
-  const { resource = [], denied } = clues;
-  const [role, deniedBy] = [clues.role?.[0], clues.deniedBy?.[0]];
-  if (deniedBy)
-    return [
-      safe(
-        `Ask whoever owns that ${deniedBy} to exempt ${who} for ${action}. Adding an Allow to the role changes nothing.`,
-      ),
-    ];
-  // The next instance or volume will have another id.
-  const Resource = unique(
-    resource.map((arn) =>
-      arn
-        .replace(/\/[a-z]{1,6}-[0-9a-f]{8,17}$/, '/*')
-        .replace(/\/$/, '/*')
-        .replace(/[.,]$/, ''),
-    ),
-  );
-  const statement = { Effect: 'Allow', Action: action, Resource: Resource.length > 0 ? Resource : '*' };
-  const document = JSON.stringify({ Version: '2012-10-17', Statement: [statement] });
-  const dryRun = denied ? '' : ' The call also needs iam:PassRole on the node role, and ec2:CreateTags.';
-  // A policy of the same name would replace the one for this action on another resource.
-  const name = `karpenter-${action.replace(':', '-')}-${idOf(document).slice(0, 6)}`;
-  const tooWide = action.startsWith('iam:') && Resource.length === 0;
-  return [
-    {
-      ...safe(
-        `Add this statement to ${who}${tooWide ? ", with the node role's or profile's ARN as its Resource" : ''}: ${JSON.stringify(statement)}.${dryRun}`,
-        role && !tooWide
-          ? sh`aws iam put-role-policy --role-name ${role} --policy-name ${name} --policy-document ${document}`
-          : undefined,
-      ),
-      onlyIf: action === 'iam:PassRole' ? 'that is the role that your nodes are meant to have' : undefined,
-    },
-    safe(
-      "Then apply this release's whole policy wherever the role is defined: it scopes each action more tightly, and may add others.",
-    ),
-  ];
-}
