@@ -20,10 +20,7 @@ testRule('iam-denied', {
       log: launchErrors(fleetError(denial('ec2:CreateTags'))),
       confidence: 'suspected',
       severity: 'critical',
-      runs: [
-        '--role-name karpenter-prod',
-        '"Action":"ec2:CreateTags","Resource":["arn:aws:ec2:us-west-2:111122223333:instance/*"]',
-      ],
+      says: ['the role karpenter-prod', 'AllowScopedResourceCreationTagging'],
     },
     'a clean-up call as a warning, with the release that began it': {
       objects: clusterWith(),

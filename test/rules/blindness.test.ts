@@ -34,7 +34,9 @@ describe('cluster-not-onboarded', () => {
     const auditor = { account: '999988887777', region: 'us-east-2' };
     const origin = { type: 'eks', cluster: PROD, principal: 'reader', auditor };
     const steps = regainAccess(unread('unreachable', 'no answer'), { origin });
-    expect(commandsOf({ remedy: steps })[1]).toContain('--auditor-account 999988887777 --auditor-region us-east-2 >');
+    expect(commandsOf({ remedy: steps })[1]).toContain(
+      '--auditor-account 999988887777 --auditor-region us-east-2 --output',
+    );
     expect(JSON.stringify(steps)).not.toContain('0.0.0.0');
   });
 
