@@ -3,6 +3,7 @@ import { findKarpenter } from '../../shared/karpenter/install.ts';
 import { namedCluster } from '../../shared/snapshot/cluster.ts';
 import { NO_LOG } from '../../shared/snapshot/log.ts';
 import { auditOf, commandsOf } from './command-line.ts';
+import { hazardsIn } from './hazards.ts';
 import { NOW } from './objects.ts';
 
 /**
@@ -51,7 +52,7 @@ function expectSoundRemedy({ remedy }) {
     expect(remedy[0].command).toBe('kubectl config current-context');
   expect(JSON.stringify(remedy)).not.toContain('undefined');
   expect(remedy.at(-1)).toMatchObject({ risk: 'safe', text: expect.stringMatching(/check that/i) });
-  expect(remedy.filter(({ risk, onlyIf }) => risk === 'destructive' && !onlyIf)).toEqual([]);
+  expect(hazardsIn(remedy)).toEqual([]);
 }
 
 /** What an audit of this state would put before the rules, with no log and no past. */
