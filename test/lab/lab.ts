@@ -110,7 +110,8 @@ export async function startLab(firstRelease) {
 
     async stop() {
       await Promise.all([...loops, kubelets, systemNode].map(({ stop }) => stop()));
-      await Promise.all([aws, kubernetes, moto].map(({ stop }) => stop()));
+      await aws.stop();
+      await Promise.all([kubernetes.stop(), moto.stop()]);
       rmSync(folder, { recursive: true, force: true });
     },
   };

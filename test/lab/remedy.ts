@@ -19,16 +19,21 @@ export async function followRemedy({ kubernetes, aws, folder, note }, rule) {
   const finding = findings.find((one) => one.rule === rule);
   if (!finding) throw new Error(`karpwatch prints no remedy for ${rule}. It finds: ${findings.map((one) => one.rule)}`);
 
-  for (const { text, command } of finding.remedy.filter((step) => step.command)) {
-    note(`Ran: ${command}`);
+  const isTerminated = (instance) => stateOf(aws.ec2.instances.get(instance)) === 'terminated';
+  for (const { text, command, onlyIf } of finding.remedy.filter((step) => step.command)) {
+    const [, instance] = /^(i-\w+) still runs$/.exec(onlyIf) ?? [];
+    if (instance && isTerminated(instance)) {
+      note(`Skipped a step that is only for an instance that runs: ${text}`);
+      continue;
+    }
+    note(`Ran: ${command.replaceAll(kubernetes.env.KUBECONFIG, '$KUBECONFIG')}`);
     const runnable = withLocalChart(command, folder).replace(/^aws /, `aws --endpoint-url ${aws.ec2Endpoint} `);
     console.log(await kubernetes.shell(runnable));
-
-    // This part of a step has no command.
-    const [, instance] = /then terminate (i-\w+)/.exec(text) ?? [];
     if (!instance) continue;
+
+    // This part of the step has no command.
     note(`Terminated ${instance}, as the step says.`);
     aws.ec2.terminate(instance);
-    await until(`${instance} is terminated`, () => stateOf(aws.ec2.instances.get(instance)) === 'terminated');
+    await until(`${instance} is terminated`, () => isTerminated(instance));
   }
 }

@@ -51,7 +51,7 @@ test('a story may forbid a critical alert', () => {
   ]);
 });
 
-test('a story with no fault is right only while nothing alerts', () => {
-  expect(verdictOn([], {}).mistakes).toEqual([]);
+test('a story with no fault is right only while nothing goes above info', () => {
+  expect(verdictOn([said(40, 'opened', { severity: 'info' })], {}).mistakes).toEqual([]);
   expect(verdictOn([said(40, 'opened')], {}).mistakes).toEqual(['iam-denied alerted on a healthy cluster']);
 });

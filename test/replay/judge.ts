@@ -5,6 +5,15 @@ import { minutes } from '../../shared/time.ts';
 const minutesBetween = (from, to) => Math.round((Date.parse(to) - Date.parse(from)) / minutes(1));
 const rulesOf = (notices) => listed(unique(notices.map(({ rule }) => rule)));
 
+/** The notice with which each finding first went above info, since it last opened. */
+function alertsAmong(notices) {
+  const loud = new Set();
+  return notices.filter(({ key, type, severity }) => {
+    if (type === 'resolved') loud.delete(key);
+    return type !== 'resolved' && severity !== 'info' && !loud.has(key) && loud.add(key);
+  });
+}
+
 /** The first audit that saw a finding gone, where a later one saw it again. Notices alone can hide this. */
 function flapOf(id, audits) {
   const statuses = audits.map(({ report }) => report.findings.find((finding) => finding.id === id)?.status);
@@ -32,7 +41,7 @@ function mistakesAbout(alert, { belowCritical }, { brokenAt, fixedAt }, audits, 
 /** A story is right if it has no `mistakes`. The two spans are minutes, where there was something to measure. */
 export function judge(story, { about, audits }) {
   const notices = audits.flatMap((audit) => audit.notices);
-  const alerts = notices.filter(({ type }) => type === 'opened');
+  const alerts = alertsAmong(notices);
   if (!story.rule) return { mistakes: alerts.length > 0 ? [`${rulesOf(alerts)} alerted on a healthy cluster`] : [] };
 
   const early = alerts.filter(({ at }) => at < about.brokenAt);

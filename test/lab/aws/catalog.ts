@@ -5,7 +5,6 @@ import { ACCOUNT, REGION } from '../../servers/aws.ts';
 export const CLUSTER = 'lab';
 export const DISCOVERY = { 'karpenter.sh/discovery': CLUSTER };
 export const IMAGE_ID = 'ami-0a1b2c3d4e5f60718';
-export const ARM_IMAGE_ID = 'ami-0b2c3d4e5f6071829';
 export const CONTROLLER_ROLE = `arn:aws:iam::${ACCOUNT}:role/KarpenterControllerRole-${CLUSTER}`;
 export const NODE_ROLE = `KarpenterNodeRole-${CLUSTER}`;
 
@@ -33,13 +32,28 @@ export const SUBNETS = ['a', 'b', 'c'].map((letter, index) => ({
 
 export const SECURITY_GROUP = { groupId: 'sg-0123456789abcdef0', groupName: 'nodes', tagSet: tagSet(DISCOVERY) };
 
-export const IMAGES = Object.entries({ x86_64: IMAGE_ID, arm64: ARM_IMAGE_ID }).map(([architecture, imageId]) => ({
+const image = (imageId, architecture, variant) => ({
   imageId,
   architecture,
-  name: `amazon-eks-node-${architecture}-standard`,
+  name: `amazon-eks-node-${architecture}-${variant}`,
   imageState: 'available',
   creationDate: '2026-11-01T00:00:00.000Z',
-}));
+});
+
+export const IMAGES = [
+  image(IMAGE_ID, 'x86_64', 'standard'),
+  image('ami-0b2c3d4e5f6071829', 'arm64', 'standard'),
+  image('ami-0c3d4e5f60718293a', 'x86_64', 'nvidia'),
+  image('ami-0d4e5f60718293a4b', 'arm64', 'nvidia'),
+  image('ami-0e5f60718293a4b5c', 'x86_64', 'neuron'),
+];
+
+/** The image that one of EKS's public parameters names. AL2 calls its NVIDIA variant `gpu`. */
+export function imageAt(parameter) {
+  const architecture = parameter.includes('arm64') ? 'arm64' : 'x86_64';
+  const [variant = 'standard'] = /nvidia|neuron/.exec(parameter.replace('-gpu', '-nvidia')) ?? [];
+  return IMAGES.find(({ name }) => name.endsWith(`-${architecture}-${variant}`));
+}
 
 export const instanceTypeSet = Object.entries(INSTANCE_TYPES).map(([instanceType, type]) => ({
   instanceType,

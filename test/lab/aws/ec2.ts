@@ -88,7 +88,7 @@ export function createEc2(permissions) {
   const templates = new Map();
   const ec2 = {
     instances,
-    /** The capacity types, `spot` and `on-demand`, of which EC2 has none left. */
+    /** The instance types, or a capacity type such as `spot`, of which EC2 has none left. */
     soldOut: new Set(),
     vcpuQuota: Number.POSITIVE_INFINITY,
     /** If set, how long a new instance lives before EC2 terminates it. */
@@ -127,7 +127,8 @@ export function createEc2(permissions) {
   }
 
   function obstacleTo(override, lifecycle) {
-    if (ec2.soldOut.has(lifecycle)) return noCapacity(override, lifecycle === 'spot');
+    if (ec2.soldOut.has(lifecycle) || ec2.soldOut.has(override.InstanceType))
+      return noCapacity(override, lifecycle === 'spot');
     const needed = ec2.vcpusInUse() + catalog.INSTANCE_TYPES[override.InstanceType].cpus;
     return needed > ec2.vcpuQuota ? overQuota(ec2.vcpuQuota) : passRoleRefusal();
   }

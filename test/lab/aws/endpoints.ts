@@ -9,7 +9,7 @@ import { iso, minutes } from '../../../shared/time.ts';
 import { ACCOUNT, REGION } from '../../servers/aws.ts';
 import { listen } from '../../servers/processes.ts';
 import { certificate } from '../../support/certificates.ts';
-import { ARM_IMAGE_ID, IMAGE_ID, priceList } from './catalog.ts';
+import { imageAt, priceList } from './catalog.ts';
 import { createEc2 } from './ec2.ts';
 import { createPermissions } from './permissions.ts';
 import { AwsError, errorReply, jsonReply, xmlReply } from './protocols.ts';
@@ -30,12 +30,16 @@ function credentials() {
   return xmlReply({ AssumeRoleWithWebIdentityResponse: { AssumeRoleWithWebIdentityResult: { Credentials } } });
 }
 
-const imageParameter = ({ Name }) =>
-  jsonReply({ Parameter: { Name, Type: 'String', Value: Name.includes('arm64') ? ARM_IMAGE_ID : IMAGE_ID } });
+function imageParameter({ Name }) {
+  const image = imageAt(Name);
+  if (!image) throw new AwsError('ParameterNotFound', '');
+  return jsonReply({ Parameter: { Name, Type: 'String', Value: image.imageId } });
+}
 
 export async function startEndpoints(moto) {
   const permissions = createPermissions();
   const ec2 = createEc2(permissions);
+  const inFlight = new Set();
 
   async function forward({ method, url, headers }, body) {
     const kept = ['authorization', 'content-type', 'x-amz-target'].filter((name) => headers[name]);
@@ -59,7 +63,10 @@ export async function startEndpoints(moto) {
     if (service === 'ec2') return xmlReply({ [`${action}Response`]: ec2.answer(action, input) });
     if (service === 'pricing') return jsonReply({ FormatVersion: 'aws_v1', PriceList: priceList });
     if (service === 'ssm') return imageParameter(input);
-    return service === 'sts' ? credentials() : forward(request, body);
+    if (service === 'sts') return credentials();
+    const forwarding = forward(request, body);
+    inFlight.add(forwarding);
+    return forwarding.finally(() => inFlight.delete(forwarding));
   }
 
   const { cert, key } = await certificate(AWS_HOSTS);
@@ -76,6 +83,13 @@ export async function startEndpoints(moto) {
   });
   // Go's client keeps an idle connection for 90 seconds, and a call fails if the server closes it first.
   server.keepAliveTimeout = minutes(2);
-  const { stop } = await listen(server, '127.0.0.1', 443);
-  return { cert, ec2, ec2Endpoint: `https://ec2.${REGION}.amazonaws.com`, permissions, stop };
+  const listener = await listen(server, '127.0.0.1', 443);
+  return {
+    cert,
+    ec2,
+    ec2Endpoint: `https://ec2.${REGION}.amazonaws.com`,
+    permissions,
+    /** The controller's last poll of the queue is still waiting in moto. */
+    stop: () => Promise.allSettled([listener.stop(), ...inFlight]),
+  };
 }

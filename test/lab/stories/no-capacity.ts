@@ -1,13 +1,14 @@
 import { capacityTypes, requirement } from '../manifests.ts';
 
-const requirements = [capacityTypes('on-demand'), requirement('node.kubernetes.io/instance-type', 'm5.large')];
+const allow = (lab, ...requirements) =>
+  lab.patchNodePool({ template: { spec: { requirements: [capacityTypes('on-demand'), ...requirements] } } });
 
 export const story = {
   release: '1.14.0',
   cause: 'EC2 has no m5.large in any zone, and the NodePool allows no other type.',
   rule: 'insufficient-capacity',
-  prepare: (lab) => lab.patchNodePool({ template: { spec: { requirements } } }),
-  fault: ({ aws }) => aws.ec2.soldOut.add('on-demand'),
+  prepare: (lab) => allow(lab, requirement('node.kubernetes.io/instance-type', 'm5.large')),
+  fault: ({ aws }) => aws.ec2.soldOut.add('m5.large'),
   brokenFor: 24,
-  fix: ({ aws }) => aws.ec2.soldOut.clear(),
+  fix: (lab) => allow(lab),
 };

@@ -9,6 +9,8 @@ export const story = {
     await lab.install('1.0.2', { webhook: true, prune: false });
     await lab.untilControllerReady();
   },
+  brokenFor: 10,
   fix: (lab) => lab.followRemedy('webhook-stale-admission'),
+  fixedFor: 15,
   verify: keepsEveryNode,
 };
