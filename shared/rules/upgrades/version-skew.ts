@@ -21,6 +21,8 @@ export const versionSkew = defineRule({
   severity: 'warning',
   // The Deployment changes before its pods do.
   grace: minutes(10),
+  // That finding comes first, and its remedy is the same chart.
+  explainedBy: ['webhook-config-missing'],
   references: [upstreamIssue(7377), 'https://github.com/kubernetes-sigs/karpenter/issues/1767'],
   needs: ['install', 'release'],
 

@@ -52,7 +52,6 @@ export const webhookConfigMissing = defineRule({
       pattern: RegExp(`error retrieving webhook: \\S{1,100} "(?<name>${ADMISSION_NAME})" not found`),
     },
   ],
-  explainedBy: ['version-skew'],
   references: [upstreamIssue(3625)],
   needs: ['install', 'release', 'validatingWebhooks', 'mutatingWebhooks'],
 
