@@ -11,7 +11,7 @@ const critical = BUILT_IN_RULES.filter(({ severity, signatures }) => severity ==
 
 function trips(line) {
   const events = [{ timestamp: 1, logStreamName: '', message: shipped(line).message }];
-  return filterLogEvents(events, { filterPattern, startTime: 0, endTime: 2, nextToken: '0' }).events.length > 0;
+  return filterLogEvents(events, { filterPattern, startTime: 0, endTime: 2, nextToken: '0' }).body.events.length > 0;
 }
 
 test("the pattern is only alternatives, within CloudWatch's limit, and each holds a critical rule's phrase", () => {

@@ -65,7 +65,7 @@ function cloudWatchReply(group, allEvents, operation, request) {
   if (request.logGroupName !== group) return awsError('ResourceNotFoundException', 'The log group does not exist.');
 
   const events = allEvents.filter(({ timestamp }) => timestamp <= Date.now());
-  if (operation === 'FilterLogEvents') return { body: filterLogEvents(events, request) };
+  if (operation === 'FilterLogEvents') return filterLogEvents(events, request);
   const latest = new Map(events.map(({ logStreamName, timestamp }) => [logStreamName, timestamp]));
   const logStreams = [...latest].map(([logStreamName, lastEventTimestamp]) => ({ logStreamName, lastEventTimestamp }));
   return { body: { logStreams } };

@@ -92,7 +92,7 @@ export async function startAws() {
       filtering ? Buffer.from(JSON.stringify({ logGroupName: filtering.logGroupName })) : body,
     );
     if (reply.status !== 200) return reply;
-    if (filtering) return { body: filterLogEvents(JSON.parse(reply.body).events, filtering, aws.logPageSize) };
+    if (filtering) return filterLogEvents(JSON.parse(reply.body).events, filtering, { pageSize: aws.logPageSize });
 
     if (call.service === 'eks' && call.method === 'GET' && call.path.startsWith('/clusters/')) {
       const { cluster } = JSON.parse(reply.body);

@@ -39,23 +39,30 @@ function matcher(pattern = '') {
   return (message) => terms.some(({ text }) => message.includes(text));
 }
 
-/** One page of `events`. Every scan starts with an empty page, which a client must not take for the end. */
-export function filterLogEvents(events, request, pageSize = 10_000) {
-  if (request.logStreamNames && request.logStreamNamePrefix)
-    throw new Error('stream names and a prefix were both given');
-  if (!request.nextToken) return { events: [], nextToken: '0' };
-  const matches = matcher(request.filterPattern);
-  const found = events
-    .filter(({ timestamp }) => timestamp >= request.startTime && timestamp <= request.endTime)
-    .filter(
-      ({ logStreamName, message }) => logStreamName.startsWith(request.logStreamNamePrefix ?? '') && matches(message),
-    )
-    .filter(({ logStreamName }) => request.logStreamNames?.includes(logStreamName) ?? true)
+/**
+ * The reply to one request for a group's `events`. A page looks at no more than `examined` events of the selected
+ * streams, whether or not they match, so any page may be empty. The first always is.
+ */
+export function filterLogEvents(events, request, { pageSize = 10_000, examined = Infinity } = {}) {
+  const { logStreamNames: names, logStreamNamePrefix: prefix, startTime, endTime, nextToken } = request;
+  if (names && prefix) return awsError('InvalidParameterException', 'Stream names and a prefix were both given.');
+  if (names?.some((name) => !events.some(({ logStreamName }) => logStreamName === name)))
+    return awsError('ResourceNotFoundException', 'The specified log stream does not exist.');
+  if (!nextToken) return { body: { events: [], nextToken: '0' } };
+
+  const selected = events
+    .filter(({ timestamp }) => timestamp >= startTime && timestamp <= endTime)
+    .filter(({ logStreamName }) => names?.includes(logStreamName) ?? logStreamName.startsWith(prefix ?? ''))
     .sort((a, b) => a.timestamp - b.timestamp);
-  if (request.startFromHead === false) found.reverse();
-  const start = Number(request.nextToken);
-  const end = start + Math.min(request.limit ?? pageSize, pageSize);
-  return { events: found.slice(start, end), nextToken: end < found.length ? String(end) : undefined };
+  if (request.startFromHead === false) selected.reverse();
+
+  const matches = matcher(request.filterPattern);
+  const page = [];
+  let next = Number(nextToken);
+  const end = Math.min(next + examined, selected.length);
+  for (; next < end && page.length < Math.min(request.limit ?? pageSize, pageSize); next++)
+    if (matches(selected[next].message)) page.push(selected[next]);
+  return { body: { events: page, nextToken: next < selected.length ? String(next) : undefined } };
 }
 
 export const awsError = (type, message, status = 400) => ({

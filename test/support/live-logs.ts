@@ -27,8 +27,11 @@ export const LEADER = {
 export const STANDBY = { ...LEADER, pod: 'karpenter-7d4b9c6f5-k9w4z', node: 'ip-192-0-2-10.ec2.internal' };
 
 const fileOf = ({ pod, namespace, container, id }) => `${pod}_${namespace}_${container}-${id}`;
-const fluentBit = (log, { pod, namespace, container }) =>
-  JSON.stringify({ log, kubernetes: { pod_name: pod, namespace_name: namespace, container_name: container } });
+const fluentBit = (log, { pod, namespace, container, node }) =>
+  JSON.stringify({
+    log,
+    kubernetes: { pod_name: pod, namespace_name: namespace, container_name: container, host: node },
+  });
 const onFargate =
   (group, prefix) =>
   (line, from, { tag = 'F', minute = 0 } = {}) => ({
@@ -62,6 +65,15 @@ export const SHIPPERS = {
     stream: `${from.pod}.${from.container}`,
     message: fluentBit(line, from),
   }),
+  'the chart as it comes': (line, from) => ({ ...SHIPPERS['the chart'](line, from), region: 'us-east-1' }),
+  "Blueprints' chart": (line, from) => ({
+    ...SHIPPERS['the chart'](line, from),
+    group: '/aws/eks/prod/aws-fluentbit-logs-20261201',
+  }),
+  "Blueprints' older chart": (line, from) => ({
+    ...SHIPPERS['the older chart'](line, from),
+    group: `/aws/eks/prod/aws-fluentbit-logs-20261201/workload/${from.namespace}`,
+  }),
   Blueprints: onFargate('/prod/fargate-fluentbit-logs20261201', 'fargate-logs-'),
   "Fargate's ConfigMap": onFargate('my-logs', 'from-fluent-bit-'),
 };
@@ -74,33 +86,42 @@ function stateOf(replicas) {
     const status = {
       containerStatuses: [{ name: 'controller', containerID: `containerd://${id}`, restartCount, state }],
     };
-    return { ...rest, metadata: { ...metadata, name: pod }, spec: { ...spec, nodeName: node }, status };
+    const own = { ...metadata, name: pod, creationTimestamp: iso(at(started)) };
+    return { ...rest, metadata: own, spec: { ...spec, nodeName: node }, status };
   });
-  return liveState([deployment, ...pods]);
+  const lease = {
+    apiVersion: 'coordination.k8s.io/v1',
+    kind: 'Lease',
+    metadata: { name: 'karpenter-leader-election', namespace: metadata.namespace },
+    spec: { holderIdentity: `${replicas[0].pod}_0a1b2c3d` },
+  };
+  return liveState([deployment, lease, ...pods]);
 }
 
-/** Times are minutes. With `replicas` null the cluster cannot be read, and without `podLogs` its pods' logs cannot. */
+/** Times are minutes, and the first replica leads. With `replicas` null the cluster cannot be read, and without `podLogs` its pods' logs cannot. */
 export async function liveLogs({
   shipper = 'Container Insights',
   pageSize,
+  examined,
   phrases = ['ERROR', 'panic'],
   ...options
 } = {}) {
   const { replicas = [LEADER, STANDBY], logsApiServer, podLogs, ...settings } = options;
   const world = { events: [], replicas, podLogs, refuse: undefined, calls: [], downloaded: [] };
 
-  function cloudWatch(operation, request) {
+  function cloudWatch(operation, request, region) {
     // The stand-in starts every scan with an empty page, so a later page is not a call of its own here.
     if (!request.nextToken) world.calls.push(operation);
-    const refusal = world.refuse?.(request);
+    const refusal = world.refuse?.(request, region);
     if (refusal) return awsError(...[refusal, 'refused'].flat().slice(0, 2));
+    const inRegion = world.events.filter((event) => event.region === region);
     if (operation === 'DescribeLogGroups') {
       const names = new Set(
-        world.events.map(({ group }) => group).filter((name) => name.startsWith(request.logGroupNamePrefix)),
+        inRegion.map(({ group }) => group).filter((name) => name.startsWith(request.logGroupNamePrefix)),
       );
       return { body: { logGroups: [...names].map((logGroupName) => ({ logGroupName })) } };
     }
-    const events = world.events.filter(({ group }) => group === request.logGroupName);
+    const events = inRegion.filter(({ group }) => group === request.logGroupName);
     if (events.length === 0) return awsError('ResourceNotFoundException', 'no such group');
     if (operation === 'DescribeLogStreams') {
       const latest = new Map(events.map(({ logStreamName, timestamp }) => [logStreamName, timestamp]));
@@ -110,9 +131,9 @@ export async function liveLogs({
         },
       };
     }
-    const page = filterLogEvents(events, request, pageSize);
-    world.downloaded.push(...page.events);
-    return { body: page };
+    const reply = filterLogEvents(events, request, { pageSize, examined });
+    world.downloaded.push(...(reply.body.events ?? []));
+    return reply;
   }
 
   function kubernetes({ pathname, searchParams: query }) {
@@ -126,7 +147,9 @@ export async function liveLogs({
 
   const server = await serve(({ url, headers }, body) => {
     const operation = headers['x-amz-target']?.split('.').at(-1);
-    return operation ? cloudWatch(operation, JSON.parse(body)) : kubernetes(new URL(url, server.url));
+    if (!operation) return kubernetes(new URL(url, server.url));
+    const [, region] = /([\w-]+)\/logs\/aws4_request/.exec(headers.authorization);
+    return cloudWatch(operation, JSON.parse(body), region);
   });
   vi.stubEnv('AWS_ENDPOINT_URL', server.url).stubEnv('AWS_MAX_ATTEMPTS', '1');
   onTestFinished(() => vi.unstubAllEnvs() && server.stop());
@@ -134,8 +157,8 @@ export async function liveLogs({
 
   let cursor;
   return Object.assign(world, {
-    put: (minute, { group, stream, message }) =>
-      world.events.push({ group, logStreamName: stream, message, timestamp: at(minute) }),
+    put: (minute, { group, stream, message, region = PROD.region }) =>
+      world.events.push({ group, region, logStreamName: stream, message, timestamp: at(minute) }),
 
     ship: (minute, line = errorAt(minute), from = {}) =>
       world.put(minute, SHIPPERS[shipper](line, { ...LEADER, ...from })),

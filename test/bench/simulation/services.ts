@@ -102,7 +102,8 @@ export function simulatedAws({ clusters, queues, count }) {
         .find(({ name }) => request.logGroupName === `/aws/containerinsights/${name}/application`);
       if (!cluster) return failure('ResourceNotFoundException');
       const events = logEvents(cluster, Math.max(request.startTime, request.endTime - minutes(15)), request.endTime);
-      return json(filterLogEvents(events, { nextToken: '0', ...request }));
+      const { status, body } = filterLogEvents(events, { nextToken: '0', ...request });
+      return status ? failure(body.__type) : json(body);
     },
     DescribeLogStreams: () => json({ logStreams: [] }),
     DescribeLogGroups: () => json({ logGroups: [] }),
