@@ -10,6 +10,7 @@ export interface Emitter {
   namespace?: string;
   container?: string;
   cluster?: string;
+  node?: string;
 }
 
 export interface Unwrapped {
@@ -44,8 +45,11 @@ const TAIL_STREAM = /^[\w./#[\]$-]{0,255}[-./_][\w./#[\]$-]{0,256}(?: |$)/;
 /** `filter-log-events --output text` prints the event's id, ingestion time, stream, message and time. */
 const TEXT_EVENT = /^EVENTS\t\d+\t\d+\t(?<logStreamName>[^\t]+)\t(?<message>.*)\t(?<timestamp>\d{13})$/;
 
+export const plainText = (line: string): string =>
+  withPlainSpaces(line.includes('\x1b') ? line.replace(COLOUR, '') : line);
+
 export function unwrap(event: string, depth = 0): Unwrapped {
-  const plain = withPlainSpaces(event.includes('\x1b') ? event.replace(COLOUR, '') : event);
+  const plain = plainText(event);
   const outer: Unwrapped & Rest = plain.startsWith('{') ? { line: plain } : withoutPrefixes(plain);
   const json = (depth === 0 && TEXT_EVENT.exec(plain)?.groups) || objectIn(outer.line);
   if (!json) return outer;
@@ -64,7 +68,8 @@ export function unwrapEvent(row: Record<string, unknown>): Unwrapped | undefined
     !('level' in row) &&
     !('source_type' in row) &&
     ('timestamp' in row || 'logStreamName' in row) &&
-    !('kubernetes' in row);
+    !('kubernetes' in row) &&
+    !sternEmitter(row);
   const message = row['@message'] ?? (isEvent ? row.message : undefined);
   if (typeof message !== 'string' && !isRecord(message)) return undefined;
 
@@ -78,7 +83,7 @@ export function unwrapEvent(row: Record<string, unknown>): Unwrapped | undefined
 }
 
 export function unwrapObject(json: Record<string, unknown>, depth = 0): Unwrapped {
-  const emitter = emitterIn(json);
+  const emitter = emitterIn(json) ?? sternEmitter(json);
   const inner = depth < DEEPEST_ENVELOPE ? innerLine(json) : undefined;
   if (inner === undefined) return { line: json, emitter };
 
@@ -126,7 +131,7 @@ function withoutPrefixes(line: string): Unwrapped & Rest {
 }
 
 /**
- * The line as a JSON object. A record may follow a label, such as the pod's name from stern or a file's from grep, and
+ * The line as a JSON object. A record may follow a label, such as a file's name from grep, and
  * one that was copied from a list keeps its comma.
  */
 function objectIn(line: string): Record<string, unknown> | undefined {
@@ -148,8 +153,9 @@ export function parseObject(text: string): Record<string, unknown> | undefined {
 function innerLine(envelope: Record<string, unknown>): Unwrapped['line'] | undefined {
   // Fargate's filter merges the controller's own keys into the envelope.
   if ('level' in envelope && !('log' in envelope)) return undefined;
-  const vectorLine = 'source_type' in envelope || 'kubernetes' in envelope ? envelope.message : undefined;
-  return [envelope.log_processed, envelope.data, envelope.log, envelope.body, vectorLine].find(
+  const wrapsMessage = 'source_type' in envelope || 'kubernetes' in envelope || sternEmitter(envelope);
+  const message = wrapsMessage ? envelope.message : undefined;
+  return [envelope.log_processed, envelope.data, envelope.log, envelope.body, message].find(
     (candidate) => typeof candidate === 'string' || isRecord(candidate),
   );
 }
@@ -170,7 +176,15 @@ function emitterIn({ kubernetes, resource }: Record<string, unknown>): Emitter |
     namespace: ifText(fields.namespace_name ?? fields.pod_namespace ?? fields['k8s.namespace.name']),
     container: ifText(fields.container_name ?? fields['k8s.container.name']),
     cluster: ifText(fields['k8s.cluster.name']),
+    node: ifText(fields.host ?? fields.pod_node_name ?? fields['k8s.node.name']),
   };
+}
+
+/** `stern -o json` has the longer keys, and `-o extjson` the shorter. */
+function sternEmitter(json: Record<string, unknown>): Emitter | undefined {
+  if ('level' in json || !('message' in json)) return undefined;
+  const [pod, container] = [ifText(json.podName ?? json.pod), ifText(json.containerName ?? json.container)];
+  return pod && container ? { pod, container, namespace: ifText(json.namespace) } : undefined;
 }
 
 const ifText = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);

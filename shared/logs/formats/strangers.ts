@@ -15,6 +15,27 @@ const isSigned = ({ commit, fields, text }: ParsedLine): boolean =>
     ? commit !== undefined && typeof fields.logger === 'string'
     : /\/karpenter[\w@.-]{0,80}\/(?:pkg|cmd)\//.test(text);
 
+const KARPENTERS_LOGGER = /^(?:controller|webhook|fallback)(?:$|\.|-logger)/;
+
+/** Whether this can only be the controller's own log. The API server's, for one, names Karpenter too. */
+export function isFromController({ emitter, record }: Entry): boolean {
+  if (emitter) return !CONTROL_PLANE.test(emitter.pod);
+  const { commit, fields } = record;
+  if (!fields) return isSigned(record);
+  return 'message' in fields && (commit !== undefined || KARPENTERS_LOGGER.test(String(fields.logger)));
+}
+
+/** What kubectl and the AWS CLI print when they cannot fetch a log, which `2>&1` saves in its place. */
+const CLIENT_ERROR =
+  /^(?:error: You must be logged in|Unable to connect to the server|The connection to the server|Error from server \(\w+\): (?:pods|deployments\.apps|namespaces|container|previous terminated) |An error occurred \(\w+\) when calling|(?:"Unhandled Error" err=")?couldn't get current server API group list)/;
+
+/** Most Go programs log their text under `msg`. Of Karpenter's loggers, only Knative's fallback does. */
+function isForeign({ commit, fields, text }: ParsedLine): boolean {
+  if (!fields) return CLIENT_ERROR.test(text);
+  const underMsg = 'msg' in fields && !('message' in fields);
+  return underMsg && !commit && !KARPENTERS_LOGGER.test(String(fields.logger)) && !text.includes('karpenter');
+}
+
 /**
  * Drops the records of other workloads, which log the same webhook errors. A pod that is not named after Karpenter is
  * believed only if it writes as Karpenter does and the file shows no pod that is.
@@ -34,8 +55,9 @@ export function droppingStrangers(next: Stage<Entry>): Stage<Entry> {
   return {
     add(entry) {
       const { emitter, record } = entry;
-      if (!emitter) return next.add(entry);
-      if (CONTROL_PLANE.test(emitter.pod)) {
+      if (!emitter) {
+        if (!isForeign(record)) next.add(entry);
+      } else if (CONTROL_PLANE.test(emitter.pod)) {
         if (record.text.includes('karpenter')) next.add(entry);
       } else if (isNamedKarpenter(emitter)) {
         foundByName = true;
