@@ -39,9 +39,11 @@ export function eksSource({ principal, auditor, viaVpc = true, logSettings, at, 
       if (!logSettings) return { ...reading, logs: NO_LOG };
 
       const relayed = route === 'relay';
+      // No log reaches beyond the clock, and a cursor that did would skip the lines in between.
+      const now = Math.min(at, Date.now());
       const { coverage, cursor } = await readEksLog(
         { cluster, credentials, settings: logSettings, logsApiServer: session.logsApiServer },
-        { kubeConfig: relayed ? RELAYED : session.kubeConfig, state, listener, cursor: memory?.cursor, now: at },
+        { kubeConfig: relayed ? RELAYED : session.kubeConfig, state, listener, cursor: memory?.cursor, now },
       );
       return { ...reading, logs: relayed ? withoutPods(coverage) : coverage, cursor };
     },

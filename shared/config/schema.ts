@@ -25,7 +25,9 @@ const streamPrefix = z
   .regex(/^[^:*]{1,512}$/, 'expected the start of a log stream name')
   .describe('Scan only the streams that start with this, which is faster in a busy group');
 
-const maxPages = z.int().min(1).max(200).describe('The most FilterLogEvents pages that one audit scans');
+const logRegion = region.describe("The region that the log is shipped to. Default: the cluster's");
+
+const maxPages = z.int().min(1).max(200).describe('The most pages of 1,000 lines that one scan of CloudWatch reads');
 
 const RETENTION_DAYS = [
   1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653,
@@ -48,6 +50,7 @@ const fields = z.strictObject({
         .array(groupPattern)
         .default(['/aws/containerinsights/{cluster}/*', '/aws/eks/{cluster}/*', '/karpenter/*'])
         .describe(`The groups that a cluster's ${LOG_GROUP_TAG} tag may name. A deploy grants the reading of them`),
+      region: logRegion.optional(),
       streamPrefix: streamPrefix.optional(),
       maxPages: maxPages.default(20),
     })
@@ -55,7 +58,12 @@ const fields = z.strictObject({
   clusters: z
     .record(
       z.string().refine((key) => CLUSTER_NAME.test(key) || parseClusterArn(key), 'expected a cluster name or ARN'),
-      z.strictObject({ logs: z.strictObject({ group: logGroupSchema, streamPrefix, maxPages }).partial().default({}) }),
+      z.strictObject({
+        logs: z
+          .strictObject({ group: logGroupSchema, region: logRegion, streamPrefix, maxPages })
+          .partial()
+          .default({}),
+      }),
     )
     .default({})
     .describe('Settings for single clusters, by name or ARN'),
@@ -90,6 +98,7 @@ export type Config = z.infer<typeof configSchema>;
 export interface LogSettings {
   /** Undefined where nobody names one, and it is searched for. */
   group?: string;
+  region?: string;
   streamPrefix?: string;
   maxPages: number;
   /** Whether other clusters may write to the named group too. */

@@ -34,6 +34,8 @@ export const identitySchema = z.object({
   changedAt: z.number().default(0),
   /** When the oldest running replica started. A controller always logs as it starts. */
   startedAt: z.number().optional(),
+  /** The pod that holds one of the namespace's Leases. The other replicas log nothing while they wait. */
+  leader: z.string().optional(),
 });
 
 export type Identity = z.infer<typeof identitySchema>;
@@ -55,6 +57,7 @@ export function identify(state: ClusterState, known: Identity | undefined, now: 
   if (!deployment) return known;
   const pods = controllerPods(state);
   const current = pods.flatMap((pod) => containersOf(pod, now));
+  const holders = itemsIfRead(state.leases).map(({ spec }) => spec.holderIdentity?.split('_')[0]);
   const earlier = known?.containers ?? [];
   const isAmong = (others: SeenContainer[], { pod, name, id }: SeenContainer): boolean =>
     others.some((other) => other.pod === pod && other.name === name && other.id === id);
@@ -65,6 +68,7 @@ export function identify(state: ClusterState, known: Identity | undefined, now: 
     containers: [...current, ...earlier.filter((one) => !isAmong(current, one))].slice(0, MOST_CONTAINERS),
     changedAt: known && current.every((one) => isAmong(earlier, one)) ? known.changedAt : now,
     startedAt: earliest(runningReplicas(pods).map(({ startedAt }) => startedAt)),
+    leader: pods.map(nameOf).find((pod) => holders.includes(pod)),
   };
 }
 

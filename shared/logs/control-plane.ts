@@ -22,7 +22,7 @@ export async function sampleControlPlane(
   { groups, cluster, listener, now }: Sampling,
 ): Promise<Read<Progress>> {
   const group = fill(CONTROL_PLANE_GROUP, { cluster: cluster.name });
-  const latest = await groups.latestStreams(group);
+  const latest = await groups.latestStreams({ group });
   if (!latest.ok) return latest;
   const streams = latest.value.map(({ name }) => name).filter((name) => API_SERVER_STREAM.test(name));
   const ledger = new Ledger(progress);
@@ -40,7 +40,7 @@ export async function sampleControlPlane(
         const { stream, timestamp, message } = event;
         const harmful = KARPENTERS_WEBHOOK.test(message) && !HARMLESS.some((phrase) => message.includes(phrase));
         if (harmful && ledger.add({ fingerprint: idOf(stream, message).slice(0, 12), timestamp })) {
-          listener.add({ text: unescaped(message), time: timestamp, link: consoleLink(cluster, group, event) });
+          listener.add({ text: unescaped(message), time: timestamp, link: consoleLink(cluster, { group }, event) });
         }
         return false;
       },

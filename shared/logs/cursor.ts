@@ -9,7 +9,7 @@ import { placeSchema } from './place.ts';
 export const OVERLAP = minutes(10);
 /** Longer than any rule's quiet period, so that a first audit has all the evidence that still counts. */
 const FIRST_LOOKBACK = minutes(90);
-const LONGEST_CATCH_UP = hours(6);
+export const LONGEST_CATCH_UP = hours(6);
 export const LONGEST_SILENCE = hours(24);
 
 const progressSchema = z.object({
@@ -26,6 +26,8 @@ const cloudWatchSchema = progressSchema.extend({
   wholeSince: z.number(),
   /** The controller's newest line in this group, of any level. */
   heard: z.object({ at: z.number(), stream: z.string() }),
+  /** Up to when the shipper is known to have delivered the controller's lines. */
+  shippedTo: z.number().optional(),
 });
 
 const searchSchema = z.object({
@@ -52,6 +54,8 @@ export const cursorSchema = z.object({
   /** Kept only while the pods stand in for CloudWatch. */
   pods: z.object({ readTo: z.number(), wholeSince: z.number(), marks: z.record(z.string(), markSchema) }).optional(),
   controlPlane: progressSchema.optional(),
+  /** The span that log files have covered without a gap. */
+  files: z.object({ from: z.number(), to: z.number() }).optional(),
 });
 
 export type Cursor = z.infer<typeof cursorSchema>;

@@ -1,22 +1,23 @@
 /** Looks for the controller's log in CloudWatch, without downloading anyone else's. */
 import { LOG_GROUP_TAG } from '../config/schema.ts';
-import { type Read, read, type Unread, unread } from '../snapshot/read.ts';
+import { itemsIfRead, type Read, read, type Unread, unread } from '../snapshot/read.ts';
 import { clip, listed, unique } from '../text.ts';
 import { readableTime } from '../time.ts';
 import { ROUTINE_LINE } from './cloudwatch.ts';
 import { OVERLAP } from './cursor.ts';
 import { emitterOfStream } from './envelope.ts';
-import { noSuchGroup } from './log-group.ts';
-import { AFTER_NODE, type Layout, nodesSince, type Place, queriesFor } from './place.ts';
+import { type Address, addressOf, isSameGroup, noSuchGroup, tooLarge } from './log-group.ts';
+import { AFTER_NODE, type Layout, NODE_SUFFIX, nodesSince, type Place, queriesFor } from './place.ts';
 import { newestLine, type Sampling, type ShippedLine } from './shipped-line.ts';
-import { fill, USUAL_GROUPS } from './usual-groups.ts';
+import { CHART_REGION, fill, USUAL_GROUPS } from './usual-groups.ts';
 
 const MOST_OF_A_KIND = 3;
 /** A controller that dies as it starts writes no routine line. */
 const SIGNS_OF_LIFE = [ROUTINE_LINE, 'ERROR', 'FATAL', 'panic'];
 
 const BY_FLUENT_BIT: Layout = { by: 'envelope', shipper: 'fluent-bit' };
-const BY_OTEL: Layout = { by: 'envelope', shipper: 'otel' };
+const BY_OTEL = { by: 'envelope', shipper: 'otel' } as const;
+const BY_OTEL_NODE: Layout = { ...BY_OTEL, perNode: true };
 const BY_MENTION: Layout = { by: 'mention' };
 const byStream = (head: string): Layout => ({ by: 'stream', head });
 
@@ -25,13 +26,14 @@ export interface Searching extends Sampling {
   fargateGroups(): Promise<string[]>;
 }
 
-interface Candidate {
-  group: string;
+interface Candidate extends Address {
   shared: boolean;
   /** Narrowest first. Without them, the names of the group's streams tell. */
   layouts?: Layout[];
   /** Set where not even the group's name could be learnt. */
   failure?: Unread;
+  /** Worth a look, but not worth a word if it gives nothing. */
+  unlikely?: boolean;
 }
 
 export interface Found {
@@ -43,22 +45,31 @@ export interface NotFound {
   failure: Unread;
   /** Where one call can tell that another search is worth making. */
   lookout?: Place;
+  /** Whether the next audit should search again, as after throttling. */
+  spoilt: boolean;
 }
 
 /** The place with the newest line since `from`: a shipper that was replaced leaves its old group behind. */
 export async function discover(from: number, searching: Searching): Promise<Found | NotFound> {
-  const { identity, now } = searching;
+  const { groups, settings, identity, now } = searching;
   const fresh = Math.max(now - OVERLAP, identity?.startedAt ?? 0);
   const misses: Miss[] = [];
   let best: Found | undefined;
   for await (const candidate of candidates(searching)) {
-    if (misses.some(({ group }) => group === candidate.group) || best?.place.group === candidate.group) continue;
-    const found = candidate.failure ?? (await lookIn(candidate, from, searching));
+    if ([...misses, best?.place].some((tried) => isSameGroup(tried, candidate))) continue;
+    const sampling = { ...searching, groups: groups.share(settings.group ? 1 / 2 : 1 / 4) };
+    const found = candidate.failure ?? (await lookIn(candidate, from, sampling));
     if (!found.ok) misses.push({ ...candidate, failure: found });
     else if (found.value.line.timestamp >= fresh) return found.value;
     else if (!best || found.value.line.timestamp > best.line.timestamp) best = found.value;
   }
-  return best ?? explain(misses, searching);
+  return (
+    best ??
+    explain(
+      misses.filter(({ unlikely }) => !unlikely),
+      searching,
+    )
+  );
 }
 
 export const probe = (place: Place, from: number, sampling: Sampling): ReturnType<typeof newestLine> =>
@@ -66,9 +77,9 @@ export const probe = (place: Place, from: number, sampling: Sampling): ReturnTyp
 
 async function* candidates(searching: Searching): AsyncGenerator<Candidate> {
   const { cluster, settings, identity, now } = searching;
-  const { group, shared, streamPrefix: prefix } = settings;
+  const { group, region, shared, streamPrefix: prefix } = settings;
   const only: Layout[] | undefined = prefix ? [{ by: 'setting', prefix }] : undefined;
-  if (group) return yield { group, shared, layouts: only };
+  if (group) return yield { group, region, shared, layouts: only };
 
   // Fargate runs no DaemonSet, so the other shippers never see its pods.
   const onFargate = nodesSince(identity, now).some((node) => node.startsWith('fargate-'));
@@ -76,40 +87,64 @@ async function* candidates(searching: Searching): AsyncGenerator<Candidate> {
 
   const own = (template: string, layouts: Layout[]): Candidate => ({
     group: fill(template, { cluster: cluster.name }),
+    region,
     shared: false,
     layouts: only ?? layouts,
   });
   yield own(USUAL_GROUPS.containerInsights, [{ by: 'node' }, byStream(''), BY_FLUENT_BIT, BY_MENTION]);
-  yield own(USUAL_GROUPS.containerInsightsOtel, [BY_OTEL, BY_MENTION]);
-  // In a group that clusters share, no line can be believed until this cluster has shown its pods.
-  if (identity) {
-    const byNamespace = fill(USUAL_GROUPS.fluentBitChartByNamespace, { namespace: identity.namespace });
-    const head = 'fluentbit-kube.var.log.containers.';
-    yield { group: USUAL_GROUPS.fluentBitChart, shared: true, layouts: only ?? [byStream(head), BY_MENTION] };
-    yield { group: byNamespace, shared: true, layouts: only ?? [byStream('')] };
-  }
+  yield own(USUAL_GROUPS.containerInsightsOtel, [BY_OTEL_NODE, BY_OTEL, BY_MENTION]);
+  yield* chartCandidates(identity, only).map((chart) => ({ ...chart, region }));
+  for (const generated of await generatedFrom(USUAL_GROUPS.fluentBitBlueprints, searching))
+    yield { ...generated, layouts: only };
   if (!onFargate) yield* fargateCandidates(searching);
+
+  // Many organisations deny the regions that they do not use.
+  if (!region && cluster.partition === 'aws' && cluster.region !== CHART_REGION)
+    yield* chartCandidates(identity, only).map((chart) => ({ ...chart, region: CHART_REGION, unlikely: true }));
 }
 
-async function* fargateCandidates({ cluster, groups, fargateGroups }: Searching): AsyncGenerator<Candidate> {
+/** In a group that clusters share, no line can be believed until this cluster has shown its pods. */
+function chartCandidates(identity: Sampling['identity'], only: Layout[] | undefined): Candidate[] {
+  if (!identity) return [];
+  const byNamespace = fill(USUAL_GROUPS.fluentBitChartByNamespace, { namespace: identity.namespace });
+  const head = 'fluentbit-kube.var.log.containers.';
+  return [
+    { group: USUAL_GROUPS.fluentBitChart, shared: true, layouts: only ?? [byStream(head), BY_MENTION] },
+    { group: byNamespace, shared: true, layouts: only ?? [byStream('')] },
+  ];
+}
+
+async function* fargateCandidates(searching: Searching): AsyncGenerator<Candidate> {
+  const { cluster, settings, fargateGroups } = searching;
   const prefix = fill(USUAL_GROUPS.fargateBlueprints, { cluster: cluster.name });
   for (const group of (await fargateGroups()).slice(0, MOST_OF_A_KIND))
-    yield { group, shared: !group.startsWith(prefix) };
-  const generated = await groups.namesStarting(prefix);
-  if (!generated.ok) return yield { group: prefix, shared: false, failure: generated };
-  for (const group of generated.value.slice(0, MOST_OF_A_KIND)) yield { group, shared: false };
+    yield { group, region: settings.region, shared: !group.startsWith(prefix) };
+  yield* await generatedFrom(USUAL_GROUPS.fargateBlueprints, searching);
 }
 
-async function lookIn({ group, shared, layouts }: Candidate, from: number, sampling: Sampling): Promise<Read<Found>> {
-  const possible = layouts ? read(layouts) : await layoutsOf(group, sampling);
+/** EKS Blueprints generates the end of a group's name. Older charts add a group for each namespace below it. */
+async function generatedFrom(template: string, searching: Searching): Promise<Candidate[]> {
+  const { cluster, groups, settings, identity } = searching;
+  const prefix = { group: fill(template, { cluster: cluster.name }), region: settings.region, shared: false };
+  const names = await groups.namesStarting(prefix);
+  if (!names.ok) return [{ ...prefix, failure: names }];
+  return names.value
+    .filter((name) => [undefined, identity?.namespace].includes(name.split('/workload/')[1]))
+    .slice(0, MOST_OF_A_KIND)
+    .map((group) => ({ ...prefix, group }));
+}
+
+async function lookIn(candidate: Candidate, from: number, sampling: Sampling): Promise<Read<Found>> {
+  const { group, shared, layouts } = candidate;
+  const possible = layouts ? read(layouts) : await layoutsOf(candidate, sampling);
   if (!possible.ok) return possible;
   let refusal: Unread | undefined;
   for (const layout of possible.value) {
-    const place = { group, shared, layout };
+    const place = { ...addressOf(candidate), shared, layout };
     const { line, failure } = await probe(place, from, sampling);
     if (line) return read({ place, line });
     // Only an envelope's pattern is intricate enough to be refused where a plainer one would do.
-    if (failure && (failure.reason !== 'failed' || layout.by !== 'envelope')) return failure;
+    if (failure && (failure.reason !== 'failed' || layout.by !== 'envelope')) return refusal ?? failure;
     refusal ??= failure;
   }
   const detail = `The log group ${group} holds no line from Karpenter's controller since at least ${readableTime(from)}.`;
@@ -117,15 +152,17 @@ async function lookIn({ group, shared, layouts }: Candidate, from: number, sampl
 }
 
 /** A shipper names all of its streams one way, so any pod's stream shows where the controller's would be. */
-async function layoutsOf(group: string, { groups }: Sampling): Promise<Read<Layout[]>> {
-  const streams = await groups.latestStreams(group);
+async function layoutsOf(address: Address, { groups }: Sampling): Promise<Read<Layout[]>> {
+  const streams = await groups.latestStreams(address);
   if (!streams.ok && streams.reason !== 'denied') return streams;
-  const heads = (streams.ok ? streams.value : []).flatMap(({ name }) => {
+  const names = itemsIfRead(streams).map(({ name }) => name);
+  const heads = names.flatMap((name) => {
     const emitter = emitterOfStream(name);
     return emitter ? [name.slice(0, name.lastIndexOf(`${emitter.pod}_`))] : [];
   });
   const fixed = unique(heads.filter((head) => !head.endsWith(AFTER_NODE))).slice(0, MOST_OF_A_KIND);
   const byNode: Layout[] = heads.some((head) => head.endsWith(AFTER_NODE)) ? [{ by: 'node' }] : [];
+  if (names.some((name) => name.endsWith(NODE_SUFFIX))) byNode.push(BY_OTEL_NODE);
   return read([...byNode, ...unique([...fixed, '']).map(byStream), BY_FLUENT_BIT, BY_OTEL, BY_MENTION]);
 }
 
@@ -149,6 +186,9 @@ function explain(misses: Miss[], { settings }: Sampling): NotFound {
   const likeliest = telling[0] ?? misses[0];
   return {
     failure: unread(telling[0]?.failure.reason ?? 'missing', sentences.filter(Boolean).join(' ')),
-    lookout: likeliest && { group: likeliest.group, shared: likeliest.shared, layout: BY_MENTION },
+    lookout: likeliest && { ...addressOf(likeliest), shared: likeliest.shared, layout: BY_MENTION },
+    spoilt: misses.some(
+      ({ group, failure }) => failure.reason === 'failed' && failure.detail !== tooLarge(group).detail,
+    ),
   };
 }

@@ -7,6 +7,7 @@ import { containersSince } from './attribution.ts';
 import { type Start, sampleCloudWatch } from './cloudwatch.ts';
 import { type Cursor, LONGEST_SILENCE, OVERLAP, type Search } from './cursor.ts';
 import { discover, probe, type Searching } from './discovery.ts';
+import { isSameGroup } from './log-group.ts';
 
 /** Searches that change nothing are repeated at intervals that double, between these. */
 const SHORTEST_PAUSE = minutes(10);
@@ -18,9 +19,11 @@ export interface Followed extends Pick<Cursor, 'search' | 'cloudWatch'> {
 
 export async function followCloudWatch(cursor: Cursor, searching: Searching): Promise<Followed> {
   const { settings, identity, now } = searching;
+  const { group, region, streamPrefix, shared, refusedTag } = settings;
   const pods = unique(containersSince(identity, now).map(({ pod }) => pod)).sort();
   const inputs = {
-    settings: idOf(JSON.stringify([settings.group, settings.streamPrefix, settings.shared, settings.refusedTag])),
+    // Stored cursors hold this digest, so a setting that is not set must not change it.
+    settings: idOf(JSON.stringify([group, streamPrefix, shared, refusedTag, ...(region ? [region] : [])])),
     // A cluster that cannot be read for once has not changed its pods.
     pods: pods.length > 0 ? idOf(...pods) : (cursor.search?.pods ?? ''),
   };
@@ -42,8 +45,11 @@ export async function followCloudWatch(cursor: Cursor, searching: Searching): Pr
       if (followed.coverage.ok || followed.coverage.reason !== 'missing') return followed;
       known = undefined;
     }
-  } else if (last?.failure && last.lookout && !settings.group && !isDue(last, now)) {
-    const { line } = await probe(last.lookout, last.at - OVERLAP, searching);
+  } else if (last?.failure && last.lookout && !group && !isDue(last, now)) {
+    const { line } = await probe(last.lookout, last.at - OVERLAP, {
+      ...searching,
+      groups: searching.groups.share(1 / 4),
+    });
     if (!line) return { coverage: last.failure, search: last };
   }
 
@@ -52,7 +58,7 @@ export async function followCloudWatch(cursor: Cursor, searching: Searching): Pr
   if ('place' in found) {
     const { place, line } = found;
     const heard = { at: line.timestamp, stream: line.stream };
-    if (known?.place.group === place.group) return sample({ ...known, place, heard }, search);
+    if (known && isSameGroup(known.place, place)) return sample({ ...known, place, heard }, search);
     known = undefined;
     return sample({ place, heard, countedTo: cursor.heardAt ?? 0 }, search);
   }
@@ -61,8 +67,8 @@ export async function followCloudWatch(cursor: Cursor, searching: Searching): Pr
     const followed = await sample(known, search);
     if (followed.coverage.ok || followed.coverage.reason !== 'missing') return followed;
   }
-  // Throttling passes, so a search that it spoilt does not count as made.
-  return { coverage: found.failure, search: found.failure.reason === 'failed' ? search : { ...search, ...found } };
+  const { failure, lookout, spoilt } = found;
+  return { coverage: failure, search: spoilt ? search : { ...search, failure, lookout } };
 }
 
 const isDue = ({ since, at }: Search, now: number): boolean =>

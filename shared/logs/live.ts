@@ -1,9 +1,9 @@
-/** An EKS cluster's log: from CloudWatch, else from the pods, with the API server's webhook errors beside either. */
+/** An EKS cluster's log: from CloudWatch, from the pods where that is not current, and the API server's webhook errors. */
 import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import type { AwsAccess } from '../config/aws.ts';
 import type { LogSettings } from '../config/schema.ts';
 import type { EksCluster } from '../snapshot/cluster.ts';
-import type { LogCoverage } from '../snapshot/log.ts';
+import { type LogCoverage, type LogWindow, STALE_AFTER } from '../snapshot/log.ts';
 import { type Read, read, unread } from '../snapshot/read.ts';
 import { latest } from '../time.ts';
 import { identify } from './attribution.ts';
@@ -36,21 +36,35 @@ export async function readEksLog(
     logsApiServer ? sampleControlPlane(before.controlPlane, sampling) : undefined,
   ]).finally(groups.close);
 
+  const isCurrent = coverage.ok && now - coverage.value.trusted.to <= STALE_AFTER;
   const cursor: Cursor = {
     identity,
     heardAt: latest([before.heardAt, cloudWatch?.heard.at]),
     search,
     cloudWatch,
-    pods: coverage.ok ? undefined : before.pods,
+    pods: isCurrent ? undefined : before.pods,
     controlPlane: apiServer?.ok ? apiServer.value : before.controlPlane,
   };
-  if (coverage.ok || !kubernetes) return { coverage: withApiServer(coverage, apiServer), cursor };
+  if (isCurrent || !kubernetes) return { coverage: withApiServer(coverage, apiServer), cursor };
 
   const pods = await readPodLogs(kubernetes, { ...reading, cursor });
-  const either = pods.coverage.ok
-    ? pods.coverage
-    : unread(coverage.reason, `${coverage.detail} ${pods.coverage.detail}`);
-  return { coverage: withApiServer(either, apiServer), cursor: pods.cursor };
+  return { coverage: withApiServer(either(coverage, pods.coverage), apiServer), cursor: pods.cursor };
+}
+
+function either(shipped: LogCoverage, pods: LogCoverage): LogCoverage {
+  if (shipped.ok) return pods.ok ? read(continued(shipped.value, pods.value)) : shipped;
+  return pods.ok ? pods : unread(shipped.reason, `${shipped.detail} ${pods.detail}`);
+}
+
+/** The pods give only the lines after CloudWatch's newest, so they cannot fill a gap before it. */
+function continued(shipped: LogWindow, pods: LogWindow): LogWindow {
+  const { from } = pods.trusted.from <= shipped.trusted.to ? shipped.trusted : pods.trusted;
+  return {
+    ...shipped,
+    source: `${shipped.source}, then ${pods.source}`,
+    trusted: { from, to: pods.trusted.to },
+    skipped: shipped.skipped ?? pods.skipped,
+  };
 }
 
 /** The API server's lines are only extra evidence: they never make the controller's log count as read. */

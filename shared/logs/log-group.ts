@@ -11,7 +11,20 @@ import type { EksCluster } from '../snapshot/cluster.ts';
 import { type Read, read, type Unread, unread } from '../snapshot/read.ts';
 import { seconds } from '../time.ts';
 
-export const DEADLINE = seconds(40);
+const DEADLINE = seconds(40);
+/** A page is empty when the server has looked through its share of events and none matched. */
+const MOST_EMPTY_PAGES = 100;
+
+export interface Address {
+  group: string;
+  /** Default: the cluster's. */
+  region?: string;
+}
+
+export const addressOf = ({ group, region }: Address): Address => ({ group, region });
+
+export const isSameGroup = (a: Address | undefined, b: Address): boolean =>
+  a?.group === b.group && a.region === b.region;
 
 export interface LogEvent {
   stream: string;
@@ -20,16 +33,19 @@ export interface LogEvent {
 }
 
 /** What the server selects. It takes stream names or a prefix, never both. */
-export interface Query {
-  group: string;
+export interface Query extends Address {
+  /** If one of them does not exist, the whole request is refused. */
   streams?: string[];
   prefix?: string;
   pattern?: string;
 }
 
+export const selects = ({ prefix = '' }: Query, stream: string): boolean => stream.startsWith(prefix);
+
 export interface Scan {
   from: number;
   to: number;
+  /** Empty pages do not count. */
   pages: number;
   pageSize: number;
   /** Default: newest first, so that a budget spent in a storm is spent on what is happening now. */
@@ -48,21 +64,38 @@ export interface ScanResult {
 export interface LogGroups {
   scan(query: Query, scan: Scan): Promise<ScanResult>;
   /** The 50 streams last written to. `lastEventAt` can lag by an hour. */
-  latestStreams(group: string): Promise<Read<{ name: string; lastEventAt?: number }[]>>;
+  latestStreams(address: Address): Promise<Read<{ name: string; lastEventAt?: number }[]>>;
   /** Newest first. */
-  namesStarting(prefix: string): Promise<Read<string[]>>;
-  close(): void;
+  namesStarting(prefix: Address): Promise<Read<string[]>>;
+  /** The same calls, with this fraction of the time that is left, so that one slow group cannot use it all. */
+  share(fraction: number): LogGroups;
 }
 
-export function openLogGroups(access: AwsAccess): LogGroups {
-  const client = new CloudWatchLogsClient(clientOptions(access));
-  const abortSignal = AbortSignal.timeout(DEADLINE);
+export function openLogGroups(access: AwsAccess): LogGroups & { close(): void } {
+  const clients = new Map<string, CloudWatchLogsClient>();
+  function clientIn(region = access.region): CloudWatchLogsClient {
+    const client = clients.get(region) ?? new CloudWatchLogsClient(clientOptions({ ...access, region }));
+    clients.set(region, client);
+    return client;
+  }
+  return {
+    ...callsWithin(DEADLINE, clientIn),
+    close() {
+      for (const client of clients.values()) client.destroy();
+    },
+  };
+}
+
+function callsWithin(time: number, clientIn: (region?: string) => CloudWatchLogsClient): LogGroups {
+  const endsAt = performance.now() + time;
+  const abortSignal = AbortSignal.timeout(time);
 
   return {
-    async scan({ group, streams, prefix, pattern }, { from, to, pages, pageSize, oldestFirst = false, visit }) {
+    async scan({ group, region, streams, prefix, pattern }, { from, to, pageSize, oldestFirst, visit, ...budget }) {
       let nextToken: string | undefined;
       let oldest: number | undefined;
-      for (let page = 1; page <= pages; page++) {
+      let [pages, emptyPages] = [0, 0];
+      while (pages < budget.pages && emptyPages < MOST_EMPTY_PAGES) {
         const command = new FilterLogEventsCommand({
           logGroupName: group,
           logStreamNames: streams,
@@ -70,54 +103,67 @@ export function openLogGroups(access: AwsAccess): LogGroups {
           filterPattern: pattern,
           startTime: from,
           endTime: to,
-          startFromHead: oldestFirst,
+          startFromHead: oldestFirst ?? false,
           limit: pageSize,
           nextToken,
         });
-        const reply = await client.send(command, { abortSignal }).catch((error) => failure(error, group));
-        if ('ok' in reply)
-          return { ending: abortSignal.aborted && page > 1 ? 'out-of-budget' : reply, oldest, pages: page };
+        const reply = await clientIn(region)
+          .send(command, { abortSignal })
+          .catch((error) => failure(error, group));
+        if ('ok' in reply) return { ending: abortSignal.aborted && nextToken ? 'out-of-budget' : reply, oldest, pages };
+        if (reply.events?.length) pages++;
+        else emptyPages++;
         for (const { logStreamName: stream = '', timestamp = to, message = '' } of reply.events ?? []) {
           oldest = Math.min(oldest ?? timestamp, timestamp);
-          if (visit({ stream, timestamp, message })) return { ending: 'stopped', oldest, pages: page };
+          if (visit({ stream, timestamp, message })) return { ending: 'stopped', oldest, pages };
         }
-        // An empty page with a token is normal. Only a missing token ends the scan.
+        // Only a missing token ends the scan.
         nextToken = reply.nextToken;
-        if (!nextToken) return { ending: 'whole', oldest, pages: page };
+        if (!nextToken) return { ending: 'whole', oldest, pages };
       }
       return { ending: 'out-of-budget', oldest, pages };
     },
 
-    latestStreams(group) {
+    latestStreams({ group, region }) {
       const command = new DescribeLogStreamsCommand({
         logGroupName: group,
         orderBy: 'LastEventTime',
         descending: true,
       });
-      return client.send(command, { abortSignal }).then(
-        ({ logStreams = [] }) =>
-          read(logStreams.map((one) => ({ name: one.logStreamName ?? '', lastEventAt: one.lastEventTimestamp }))),
-        (error) => failure(error, group),
-      );
+      return clientIn(region)
+        .send(command, { abortSignal })
+        .then(
+          ({ logStreams = [] }) =>
+            read(logStreams.map((one) => ({ name: one.logStreamName ?? '', lastEventAt: one.lastEventTimestamp }))),
+          (error) => failure(error, group),
+        );
     },
 
-    namesStarting(prefix) {
-      return client.send(new DescribeLogGroupsCommand({ logGroupNamePrefix: prefix }), { abortSignal }).then(
-        ({ logGroups = [] }) =>
-          read(
-            logGroups
-              .toSorted((a, b) => (b.creationTime ?? 0) - (a.creationTime ?? 0))
-              .flatMap(({ logGroupName }) => logGroupName ?? []),
-          ),
-        (error) => failure(error, `${prefix}*`),
-      );
+    namesStarting({ group: prefix, region }) {
+      return clientIn(region)
+        .send(new DescribeLogGroupsCommand({ logGroupNamePrefix: prefix }), { abortSignal })
+        .then(
+          ({ logGroups = [] }) =>
+            read(
+              logGroups
+                .toSorted((a, b) => (b.creationTime ?? 0) - (a.creationTime ?? 0))
+                .flatMap(({ logGroupName }) => logGroupName ?? []),
+            ),
+          (error) => failure(error, `${prefix}*`),
+        );
     },
 
-    close: () => client.destroy(),
+    share: (fraction) => callsWithin(Math.max(0, Math.floor((endsAt - performance.now()) * fraction)), clientIn),
   };
 }
 
 export const noSuchGroup = (group: string): Unread => unread('missing', `The log group ${group} does not exist.`);
+
+export const tooLarge = (group: string): Unread =>
+  unread(
+    'failed',
+    `The log group ${group} is too large to search for Karpenter's controller in the time of one audit; logs.streamPrefix narrows the search.`,
+  );
 
 function failure(error: unknown, group: string): Unread {
   const code = codeOf(error) ?? '';
@@ -135,8 +181,8 @@ function failure(error: unknown, group: string): Unread {
 }
 
 export function consoleLink(
-  { partition, region }: EksCluster,
-  group: string,
+  { partition, region: home }: EksCluster,
+  { group, region = home }: Address,
   { stream, timestamp }: LogEvent,
 ): string | undefined {
   if (partition !== 'aws') return undefined;

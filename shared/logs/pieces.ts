@@ -1,5 +1,6 @@
 /** Finds the rest of a record that reached CloudWatch as several events: a line cut at 16 KB, or a panic's trace. */
 import { seconds } from '../time.ts';
+import { addressOf } from './log-group.ts';
 import type { Place } from './place.ts';
 import { controllerLine, type Sampling, type ShippedLine } from './shipped-line.ts';
 
@@ -65,7 +66,7 @@ async function neighboursOf(piece: ShippedLine, place: Place, sampling: Sampling
   const pattern = emitter && !stream.includes(emitter.pod) ? `"${emitter.pod}"` : undefined;
   const lines: ShippedLine[] = [];
   await sampling.groups.scan(
-    { group: place.group, streams: [stream], pattern },
+    { ...addressOf(place), streams: [stream], pattern },
     {
       from: timestamp - SPREAD,
       to: timestamp + SPREAD,

@@ -2,18 +2,21 @@
 import * as z from 'zod';
 import { unique } from '../text.ts';
 import { containersSince, type Identity, podPrefixOf, stemOf } from './attribution.ts';
-import type { Query } from './log-group.ts';
+import { addressOf, type Query } from './log-group.ts';
 
 const LONGEST_PATTERN = 1024;
-/** What Container Insights' Fluent Bit puts between the node's name and the pod's. */
-export const AFTER_NODE = '-application.var.log.containers.';
+/** Container Insights' shippers start a stream's name with the node's and this. */
+export const NODE_SUFFIX = '-application';
+/** What its Fluent Bit puts between the node's name and the pod's. */
+export const AFTER_NODE = `${NODE_SUFFIX}.var.log.containers.`;
 
 const layoutSchema = z.discriminatedUnion('by', [
   // A stream's name is `head`, then the pod's.
   z.object({ by: z.literal('stream'), head: z.string() }),
   // A stream's name starts with the node's.
   z.object({ by: z.literal('node') }),
-  z.object({ by: z.literal('envelope'), shipper: z.enum(['fluent-bit', 'otel']) }),
+  // With `perNode`, all the pods of a node share the stream that is named after it.
+  z.object({ by: z.literal('envelope'), shipper: z.enum(['fluent-bit', 'otel']), perNode: z.boolean().optional() }),
   // Each event names its pod somewhere. `?` terms cannot be added to that, so routine lines are downloaded too.
   z.object({ by: z.literal('mention') }),
   // The owner has said which streams.
@@ -22,6 +25,7 @@ const layoutSchema = z.discriminatedUnion('by', [
 
 export const placeSchema = z.object({
   group: z.string(),
+  region: z.string().optional(),
   /** Whether other clusters may write to it too. */
   shared: z.boolean(),
   layout: layoutSchema,
@@ -48,41 +52,74 @@ export interface Selection {
 }
 
 /** The queries that together return the controller's lines, and as few others as the layout allows. */
-export function queriesFor({ group, shared, layout }: Place, { identity, since, phrases }: Selection): Query[] {
-  const pods = podPrefixes(identity, shared, since);
-  const inStreams = (prefixes: string[]): Query[] =>
-    prefixes.flatMap((prefix) => anyOf(phrases).map((pattern) => ({ group, prefix, pattern })));
+export function queriesFor(place: Place, selection: Selection): Query[] {
+  return inStreams(place, selection, patternsFor(place, selection));
+}
 
+/**
+ * The queries for the lines that hold one of the phrases and none of `unwanted`. Only plain terms can be excluded, and
+ * only beside required ones, so each phrase takes a pattern of its own.
+ */
+export function queriesExcluding(unwanted: string[], place: Place, selection: Selection): Query[] {
+  const { identity, since, phrases } = selection;
+  const sharesStreams = place.layout.by === 'envelope' || place.layout.by === 'mention';
+  const pods = sharesStreams ? podPrefixes(identity, place.shared, since).map((pod) => [pod]) : [[]];
+  const pattern = (required: string[]): string =>
+    [...required.filter(Boolean).map((term) => `"${term}"`), ...unwanted.map((term) => `-"${term}"`)].join(' ');
+  return inStreams(
+    place,
+    selection,
+    pods.flatMap((pod) => phrases.map((phrase) => pattern([...pod, phrase]))),
+  );
+}
+
+function inStreams(place: Place, selection: Selection, patterns: string[]): Query[] {
+  return streamPrefixes(place, selection).flatMap((prefix) =>
+    patterns.map((pattern) => ({ ...addressOf(place), prefix, pattern })),
+  );
+}
+
+/** Never whole names: a standby replica may have no stream, and a name that does not exist fails the request. */
+function streamPrefixes({ shared, layout }: Place, { identity, since }: Selection): (string | undefined)[] {
+  const pods = podPrefixes(identity, shared, since);
+  const nodes = nodesSince(identity, since);
   switch (layout.by) {
     case 'stream':
-      return inStreams(pods.map((pod) => layout.head + pod));
+      return pods.map((pod) => layout.head + pod);
     case 'node':
-      return inStreams(nodesSince(identity, since).flatMap((node) => pods.map((pod) => node + AFTER_NODE + pod)));
+      return nodes.flatMap((node) => pods.map((pod) => node + AFTER_NODE + pod));
     case 'setting':
-      return inStreams([layout.prefix]);
+      return [layout.prefix];
+    case 'envelope':
+      return layout.perNode ? nodes.map((node) => node + NODE_SUFFIX) : [undefined];
     case 'mention':
-      return (identity?.stems.length ? anyOf(identity.stems) : ['"karpenter" "controller"']).map((pattern) => ({
-        group,
-        pattern,
-      }));
-    case 'envelope': {
-      const keys = ENVELOPES[layout.shipper];
-      const whose = identity
-        ? `${keys.namespace} = "${identity.namespace}" && (${pods.map((pod) => `${keys.pod} = "${pod}*"`).join(' || ')})`
-        : `${keys.pod} = "*karpenter*"`;
-      const pattern = (some: string[]): string => `{ ${whose} && ${keys.line} = %${some.map(asRegex).join('|')}% }`;
-      return pods.length > 0 ? packed(phrases, pattern).map((one) => ({ group, pattern: one })) : [];
-    }
+      return [undefined];
   }
 }
 
-/** The streams that Container Insights' Fluent Bit gives these containers, if all that goes into their names is known. */
-export function nodeStreams(identity: Identity | undefined, since: number): string[] {
-  const containers = containersSince(identity, since);
-  if (!containers.every(({ node, id }) => node && id)) return [];
-  return containers.map(
-    ({ node, pod, name, id }) => `${node}${AFTER_NODE}${pod}_${identity?.namespace}_${name}-${id}.log`,
-  );
+function patternsFor({ shared, layout }: Place, { identity, since, phrases }: Selection): string[] {
+  if (layout.by === 'mention') return identity?.stems.length ? anyOf(identity.stems) : ['"karpenter" "controller"'];
+  if (layout.by !== 'envelope') return anyOf(phrases);
+
+  const pods = podPrefixes(identity, shared, since);
+  const keys = ENVELOPES[layout.shipper];
+  const whose = identity
+    ? `${keys.namespace} = "${identity.namespace}" && (${pods.map((pod) => `${keys.pod} = "${pod}*"`).join(' || ')})`
+    : `${keys.pod} = "*karpenter*"`;
+  const pattern = (some: string[]): string => `{ ${whose} && ${keys.line} = %${some.map(asRegex).join('|')}% }`;
+  return pods.length > 0 ? packed(phrases, pattern) : [];
+}
+
+/** For a layout that names its streams after nodes, the one that selects the same lines on any node. */
+export function onAnyNode(layout: Layout): Layout | undefined {
+  if (layout.by === 'node') return { by: 'envelope', shipper: 'fluent-bit' };
+  return layout.by === 'envelope' && layout.perNode ? { by: 'envelope', shipper: layout.shipper } : undefined;
+}
+
+/** Streams that are named after nodes cannot be selected while the controller's nodes are unknown. */
+export function selectable(place: Place, identity: Identity | undefined, now: number): Place {
+  const layout = onAnyNode(place.layout);
+  return layout && nodesSince(identity, now).length === 0 ? { ...place, layout } : place;
 }
 
 export const nodesSince = (identity: Identity | undefined, since: number): string[] =>
@@ -97,7 +134,7 @@ function podPrefixes(identity: Identity | undefined, shared: boolean, since: num
 }
 
 /** `?` terms are alternatives only while every term is one: CloudWatch ignores them beside any other. */
-export const anyOf = (phrases: readonly string[]): string[] =>
+const anyOf = (phrases: readonly string[]): string[] =>
   packed(phrases, (some) => some.map((phrase) => `?"${phrase}"`).join(' '));
 
 /** CloudWatch's regular expressions take few symbols and nothing outside ASCII. A looser match does no harm. */

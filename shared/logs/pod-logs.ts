@@ -7,7 +7,7 @@ import { nameOf, type Pod } from '../snapshot/objects.ts';
 import { type Read, read, type Unread, unread } from '../snapshot/read.ts';
 import type { ClusterState } from '../snapshot/state.ts';
 import { clip, oneLine } from '../text.ts';
-import { iso, latest, parseTime, seconds } from '../time.ts';
+import { earliest, iso, latest, parseTime, seconds } from '../time.ts';
 import { recordsIn } from './assemble.ts';
 import { controllerPods } from './attribution.ts';
 import { type Cursor, type Mark, scanStart } from './cursor.ts';
@@ -45,7 +45,7 @@ interface Line {
   text: string;
 }
 
-type Gap = { to: number; why: string };
+type Gap = Omit<NonNullable<LogWindow['skipped']>, 'from'>;
 
 export async function readPodLogs(kubeConfig: KubeConfig, reading: LogReading): Promise<LogSample> {
   const { state, cursor, now } = reading;
@@ -72,7 +72,9 @@ export async function readPodLogs(kubeConfig: KubeConfig, reading: LogReading): 
   const unreadFrom = before?.readTo ?? from;
   const [widest] = gaps.filter(({ to }) => to > unreadFrom).sort((a, b) => b.to - a.to);
   const skipped: LogWindow['skipped'] = widest && { from: unreadFrom, ...widest };
-  const wholeSince = skipped?.to ?? before?.wholeSince ?? from;
+  // What earlier pods logged went with them.
+  const createdAt = earliest(pods.map(({ metadata }) => parseTime(metadata.creationTimestamp))) ?? from;
+  const wholeSince = skipped?.to ?? before?.wholeSince ?? Math.max(from, createdAt);
   return {
     // No shipper stands in between, so a silence is the controller's own.
     coverage: read({
@@ -143,7 +145,7 @@ async function readContainer(
     const [first] = lines;
     oldest ??= first?.time;
     if (first && tail.value.cut && first.time > (mark?.time ?? 0))
-      gaps.push({ to: first.time, why: `${key} logged more than one audit reads` });
+      gaps.push({ to: first.time, why: `${key} logged more than one audit reads`, overflow: true });
 
     const unseen = after(mark, lines).filter(({ time }) => time > shippedTo);
     for (const record of recordsIn(unseen.map(({ text }) => text))) listener.add(record);

@@ -7,8 +7,10 @@ import type { Unread } from '../snapshot/read.ts';
 import { type Identity, isControllers } from './attribution.ts';
 import { type Emitter, emitterOfStream, unwrap } from './envelope.ts';
 import { type ParsedLine, parseLine } from './line.ts';
-import type { LogEvent, LogGroups, Query } from './log-group.ts';
+import { type LogEvent, type LogGroups, type Query, tooLarge } from './log-group.ts';
 import type { Place } from './place.ts';
+
+const MOST_PAGES = 5;
 
 /** What every step of reading CloudWatch works with. */
 export interface Sampling {
@@ -53,7 +55,7 @@ function podAfterHead({ stream }: LogEvent, { layout }: Place): Emitter | undefi
   return pod ? { pod } : undefined;
 }
 
-/** The controller's newest line among what the queries select, or the first error if there is none. */
+/** The controller's newest line among what the queries select. With neither a line nor a failure, there is none. */
 export async function newestLine(
   place: Place,
   queries: Query[],
@@ -61,11 +63,12 @@ export async function newestLine(
   sampling: Sampling,
 ): Promise<{ line?: ShippedLine; failure?: Unread }> {
   let newest: ShippedLine | undefined;
-  for (const query of queries) {
-    const { ending } = await sampling.groups.scan(query, {
+  let failure: Unread | undefined;
+  for (const [index, query] of queries.entries()) {
+    const { ending, pages } = await sampling.groups.share(1 / (queries.length - index)).scan(query, {
       from: newest?.timestamp ?? from,
       to: sampling.now,
-      pages: 5,
+      pages: MOST_PAGES,
       pageSize: 20,
       visit(event) {
         const line = controllerLine(event, place, sampling);
@@ -74,6 +77,8 @@ export async function newestLine(
       },
     });
     if (typeof ending === 'object') return newest ? { line: newest } : { failure: ending };
+    // Pages full of other pods' lines say that the query does not select the controller's. Empty ones say nothing.
+    if (ending === 'out-of-budget' && pages < MOST_PAGES) failure = tooLarge(place.group);
   }
-  return { line: newest };
+  return newest ? { line: newest } : { failure };
 }

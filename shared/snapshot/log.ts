@@ -1,3 +1,4 @@
+import { minutes } from '../time.ts';
 import { type Read, unread } from './read.ts';
 
 /** One entry of the controller's log, whatever its encoding and whatever carried it. */
@@ -31,14 +32,22 @@ export interface LogListener {
   routinePhrases: readonly RoutinePhrase[];
 }
 
+export interface Span {
+  from: number;
+  to: number;
+}
+
+/** A log that is trusted up to this long ago is current: shippers batch lines, and clocks differ. */
+export const STALE_AFTER = minutes(5);
+
 export interface LogWindow {
   source: string;
   from?: number;
   to?: number;
   /** The span in which a silence means something: read without a gap, from a source shown to be alive. */
-  trusted: { from: number; to: number };
-  /** The part of the window that the page budget or an error left unread. */
-  skipped?: { from: number; to: number; why: string };
+  trusted: Span;
+  /** The part of the window that was left unread. `overflow` means that it held more than one audit reads. */
+  skipped?: Span & { why: string; overflow?: boolean };
   /** Whether this source hands over each line only once across audits. A file may be audited twice. */
   incremental: boolean;
 }

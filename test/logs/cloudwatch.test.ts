@@ -1,10 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { hours } from '../../shared/time.ts';
 import { at, errorAt, LEADER, liveLogs, SHIPPERS, STANDBY } from '../support/live-logs.ts';
-import { ERRORS, infoLine } from '../support/log-lines.ts';
+import { denial, ERRORS, infoLine } from '../support/log-lines.ts';
 import { ago } from '../support/objects.ts';
 
 const WEB = { pod: 'web-5f6d7c8b9-aaaaa', namespace: 'apps', container: 'web' };
+const ELSEWHERE = { ...WEB, node: 'ip-192-0-2-77.ec2.internal' };
 const routine = (minute) => infoLine(ago(-minute), '1.0.2');
 
 describe('the cursor', () => {
@@ -28,11 +29,11 @@ describe('the cursor', () => {
 
   test('spends its budget on the newest lines, says what it skipped, and trusts no silence there', async () => {
     const logs = await liveLogs({ shipper: 'Fluentd', maxPages: 2, pageSize: 2 });
-    for (const minute of [-30, -20, -10, -1]) logs.ship(minute);
+    for (const minute of [-40, -30, -20, -10, -1]) logs.ship(minute);
     expect(await logs.audit(0)).toMatchObject({
-      minutesSeen: [-1, -10],
-      skipped: { from: at(-90), to: at(-10), why: expect.stringContaining('2 pages') },
-      trusted: { from: at(-10) },
+      minutesSeen: [-1, -10, -20, -30],
+      skipped: { from: at(-90), to: at(-30), why: expect.stringContaining('2 pages'), overflow: true },
+      trusted: { from: at(-30) },
     });
   });
 
@@ -56,7 +57,7 @@ describe('the cursor', () => {
 });
 
 describe.for(Object.keys(SHIPPERS))('with %s', (shipper) => {
-  test("the log is found, nobody else's line is downloaded, and a steady audit makes two calls", async () => {
+  test("the log is found, nobody else's line is downloaded, and a steady audit makes two or three calls", async () => {
     const logs = await liveLogs({ shipper });
     for (const minute of [-2, 3]) {
       logs.ship(minute);
@@ -69,7 +70,9 @@ describe.for(Object.keys(SHIPPERS))('with %s', (shipper) => {
       expect((await logs.audit(minute)).minutesSeen).toEqual([seen]);
       expect(JSON.stringify(logs.downloaded)).not.toContain('foreign');
     }
-    expect(logs.calls).toEqual(['FilterLogEvents', 'FilterLogEvents']);
+    // These two name their streams after nodes, and the standby replica's node has none.
+    const calls = ['Container Insights', 'OTel'].includes(shipper) ? 3 : 2;
+    expect(logs.calls).toEqual(Array(calls).fill('FilterLogEvents'));
   });
 
   test('phrases that overflow one pattern all reach the server, and routine lines stay there', async () => {
@@ -85,6 +88,18 @@ describe.for(Object.keys(SHIPPERS))('with %s', (shipper) => {
       { from: at(-90), to: at(-1) },
     ]);
     expect(logs.downloaded.length).toBeLessThan(50);
+  });
+
+  test('a flood of one error hides no other, and the time that it filled is no silence', async () => {
+    const logs = await liveLogs({ shipper, maxPages: 4, pageSize: 10 });
+    logs.ship(-1, routine(-1));
+    await logs.audit(0);
+    logs.ship(0.5, errorAt(0.5, `launching nodeclaim, ${denial('iam:PassRole')}`));
+    for (let index = 1; index <= 100; index++)
+      logs.ship(index / 20, errorAt(index / 20, `launching nodeclaim, all requested instance types were unavailable`));
+    const { lines, skipped, trusted } = await logs.audit(5);
+    expect(lines.filter(({ text }) => text.includes('iam:PassRole'))).toHaveLength(1);
+    expect([skipped.from, skipped.to, trusted.from]).toEqual([at(0), at(3.05), at(3.05)]);
   });
 
   test("a panic's trace is fetched and joined, once", async () => {
@@ -160,6 +175,48 @@ describe('whose line it is', () => {
 });
 
 describe('searching', () => {
+  test('a line behind many empty pages is found', async () => {
+    const logs = await liveLogs({ shipper: 'OTel', examined: 1, maxPages: 2 });
+    logs.ship(-3);
+    for (let index = 0; index < 12; index++) logs.ship(-1, 'hello', WEB);
+    expect(await logs.audit(0)).toMatchObject({ minutesSeen: [-3], skipped: undefined });
+  });
+
+  test("OTel's streams of other nodes are not scanned by a steady audit", async () => {
+    const logs = await liveLogs({ shipper: 'OTel', examined: 5 });
+    logs.ship(-1);
+    await logs.audit(0);
+    logs.ship(1);
+    for (let index = 0; index < 600; index++) logs.ship(2, 'hello', ELSEWHERE);
+    expect(await logs.audit(5)).toMatchObject({ minutesSeen: [1], skipped: undefined });
+  });
+
+  test('a group that is too large to search is not called silent, and hides no other', async () => {
+    const logs = await liveLogs({ examined: 1 });
+    for (let index = 0; index < 120; index++) logs.ship(-1, 'hello', ELSEWHERE);
+    expect((await logs.audit(0)).coverage).toMatchObject({
+      reason: 'failed',
+      detail: expect.stringMatching(/too large/),
+    });
+    logs.put(9, SHIPPERS['the chart'](errorAt(9), LEADER));
+    expect((await logs.audit(10)).minutesSeen).toEqual([9]);
+  }, 120_000);
+
+  test('a setting names the region, which the source and the links give', async () => {
+    const logs = await liveLogs({ region: 'eu-north-1' });
+    logs.put(-1, { ...SHIPPERS['Container Insights'](errorAt(-1), LEADER), region: 'eu-north-1' });
+    expect(await logs.audit(0)).toMatchObject({
+      source: expect.stringContaining('in eu-north-1'),
+      lines: [{ link: expect.stringContaining('region=eu-north-1') }],
+    });
+  });
+
+  test("a denial in the chart's default region is not the reason that no log was found", async () => {
+    const logs = await liveLogs();
+    logs.refuse = (_, region) => region === 'us-east-1' && 'AccessDeniedException';
+    expect((await logs.audit(0)).coverage.reason).toBe('missing');
+  });
+
   test('a cluster with no group pays one call for most audits, and its group is found when it appears', async () => {
     const logs = await liveLogs({ shipper: 'the chart' });
     const searchedAt = [];
@@ -195,6 +252,51 @@ describe('searching', () => {
     logs.events = [];
     for (const minute of [-1, 3]) logs.put(minute, SHIPPERS.OTel(errorAt(minute), LEADER));
     expect((await logs.audit(5)).minutesSeen).toEqual([3]);
+  });
+});
+
+describe("an idle controller's silence", () => {
+  async function idle(options) {
+    const logs = await liveLogs(options);
+    logs.ship(-1);
+    await logs.audit(0);
+    return logs;
+  }
+
+  test.for(['Container Insights', 'OTel', 'Fluentd', 'the chart'])(
+    'is trusted as far as %s has shipped from its node, and no other node counts',
+    async (shipper) => {
+      const logs = await idle({ shipper });
+      logs.ship(29, `draining ${LEADER.node}`, { ...WEB, node: STANDBY.node });
+      expect((await logs.audit(30)).trusted).toEqual({ from: at(-90), to: at(-1) });
+      logs.ship(34, 'hello', WEB);
+      logs.ship(150, 'from a clock that is ahead', WEB);
+      expect((await logs.audit(35)).trusted).toEqual({ from: at(-90), to: at(34) });
+    },
+  );
+
+  test('is not trusted if its container has never been shipped', async () => {
+    const logs = await idle();
+    logs.replicas = [{ ...LEADER, id: 'cd'.repeat(32), started: 2 }];
+    logs.ship(9, 'hello', WEB);
+    expect((await logs.audit(10)).trusted.to).toBe(at(-1));
+  });
+
+  test('is not trusted over a backlog that the shipper delivers late', async () => {
+    const logs = await idle();
+    for (const minute of [20, 40]) await logs.audit(minute);
+    logs.ship(5);
+    logs.ship(44, 'hello', WEB);
+    expect(await logs.audit(45)).toMatchObject({ minutesSeen: [5], trusted: { to: at(44) } });
+  });
+
+  test("is proved by the pod's own log where no shipper can, and a line that was not shipped is found there", async () => {
+    const logs = await idle({ shipper: 'Blueprints', podLogs: { current: [{ time: at(-1), text: errorAt(-1) }] } });
+    expect(await logs.audit(30)).toMatchObject({ minutesSeen: [], trusted: { from: at(-90), to: at(30) } });
+    logs.podLogs.current.push({ time: at(32), text: errorAt(32) });
+    expect((await logs.audit(35)).minutesSeen).toEqual([32]);
+    logs.ship(32);
+    expect((await logs.audit(36)).minutesSeen).toEqual([]);
   });
 });
 

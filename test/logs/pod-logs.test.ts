@@ -16,6 +16,11 @@ test('the pods stand in for CloudWatch, and a line of the same millisecond as th
   expect(await logs.audit(10)).toMatchObject({ minutesSeen: [], records: [{ commit: 'b897114' }] });
 });
 
+test('the time before the pods were created is no silence', async () => {
+  const logs = await liveLogs({ replicas: [{ ...LEADER, started: -3 }], podLogs: { current: [] } });
+  expect((await logs.audit(0)).trusted).toEqual({ from: at(-3), to: at(0) });
+});
+
 test('the previous container is read after a restart, and only then', async () => {
   const logs = await liveLogs({ podLogs: { previous: logged(-5), current: logged(-1) } });
   expect((await logs.audit(0)).minutesSeen).toEqual([-1]);
