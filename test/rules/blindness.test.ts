@@ -130,6 +130,23 @@ describe('logs-unreadable', () => {
     expect([await offered('No group.'), await offered(`No group. ${NO_POD_LOGS_BY_RELAY}`)]).toEqual([true, false]);
   });
 
+  test('says so when audit after audit leaves lines unread, and not for one burst', async () => {
+    const audit = timeline();
+    const said = [];
+    for (const minute of [0, 5, 10]) {
+      const { value } = logRead(minute - 4, minute);
+      const skipped = {
+        from: value.trusted.from - 1,
+        to: value.trusted.from,
+        why: 'no pages were left',
+        overflow: true,
+      };
+      said.push((await audit(minute, await healthy(), { logs: { ok: true, value: { ...value, skipped } } })).said);
+    }
+    expect(said).toEqual([[], [], ['opened logs-unreadable']]);
+    expect((await audit(15, await healthy(), { logs: logRead(6, 15) })).said).toEqual(['resolved logs-unreadable']);
+  });
+
   test('waits out throttling', async () => {
     expect((await timeline()(0, await healthy(), { logs: unread('failed', 'Rate exceeded') })).said).toEqual([]);
   });

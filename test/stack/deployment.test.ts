@@ -268,7 +268,9 @@ describe.skipIf(!programs)('the deployed stack', () => {
 
     const [{ log, findings }] = await stack.history('storm');
     expect(log.skipped.why).toContain('4 pages');
-    expect(findings.map(({ rule }) => rule)).toEqual(['webhook-stale-admission', 'cluster-not-onboarded']);
-    expect(findings[0].evidence[0].count).toBe(6);
+    expect(findings.map(({ rule }) => rule)).toEqual(
+      expect.arrayContaining(['webhook-stale-admission', 'cluster-not-onboarded', 'logs-unreadable']),
+    );
+    expect([findings.length, findings[0].evidence[0].count]).toEqual([3, 8]);
   });
 });

@@ -1,12 +1,13 @@
-import type { Step } from '../../findings/finding.ts';
+import type { Step, Words } from '../../findings/finding.ts';
+import type { LogWindow } from '../../snapshot/log.ts';
 import type { Unread, UnreadReason } from '../../snapshot/read.ts';
-import { minutes } from '../../time.ts';
+import { minutes, readableTime } from '../../time.ts';
 import { NO_POD_LOGS_BY_RELAY } from '../remedy/access.ts';
 import { kubectl, safe, sh } from '../remedy/commands.ts';
-import { cannotTell, defineRule, fail, installOf, notApplicable, pass, type Scene } from '../rule.ts';
+import { cannotTell, defineRule, fail, installOf, notApplicable, pass, type Scene, type Verdict } from '../rule.ts';
 
 const SET_GROUP =
-  "If Karpenter's log goes to another group, set logs.group in karpwatch.yml, tag the cluster with karpwatch:log-group, or pass --log-group. If it goes nowhere, install a shipper, such as the amazon-cloudwatch-observability add-on; pods on Fargate need the aws-logging ConfigMap.";
+  "If Karpenter's log goes to another group, set logs.group in karpwatch.yml, tag the cluster with karpwatch:log-group, or pass --log-group. If it goes to another region, set logs.region. If it goes nowhere, install a shipper, such as the amazon-cloudwatch-observability add-on; pods on Fargate need the aws-logging ConfigMap.";
 
 const ADVICE: Partial<Record<UnreadReason, string>> = {
   denied:
@@ -15,18 +16,31 @@ const ADVICE: Partial<Record<UnreadReason, string>> = {
   silent: `Check that the log shipper runs on the controller's nodes. ${SET_GROUP}`,
 };
 
+type Skipped = NonNullable<LogWindow['skipped']>;
+
 export const logsUnreadable = defineRule({
   id: 'logs-unreadable',
-  summary: 'Karpenter runs in this cluster, but its log can be read neither in CloudWatch nor from its pods.',
+  summary: 'Karpenter runs in this cluster, but its log cannot be read, or holds more than an audit reads.',
   confirm: "The finding's cause names each place that was tried, and why it gave nothing.",
   aboutSight: true,
   severity: 'warning',
   grace: 0,
   needs: [],
 
-  check(_, { logs, origin, past, karpenter: { install } }) {
-    if (logs.ok) return pass('the log was read');
-    if (logs.reason === 'not-given') return notApplicable('no log source was named');
+  check(_, { logs, origin, past, karpenter: { install } }): Verdict<Unread | Skipped> {
+    if (logs.ok) {
+      const { skipped } = logs.value;
+      if (!skipped?.overflow) return pass(skipped ? 'the log was read in part' : 'the log was read');
+      // One burst is only noted in the report.
+      return fail({
+        subject: 'skipped lines',
+        confidence: 'confirmed',
+        severity: 'info',
+        grace: minutes(10),
+        facts: skipped,
+      });
+    }
+    if (logs.reason === 'not-given') return notApplicable(logs.detail);
     // The report lists the log as unread, and a person at a terminal needs no more.
     if (origin.type === 'kubeconfig') return notApplicable("the pods' logs are optional");
     if (!install.ok) return cannotTell('the cluster could not be read, and may have no Karpenter');
@@ -43,13 +57,27 @@ export const logsUnreadable = defineRule({
     });
   },
 
-  describe: (failure: Unread, scene) => ({
-    title: "karpwatch cannot read Karpenter's log",
-    cause: failure.detail,
-    impact: "Only the cluster's state is audited. A fault that needs the log to confirm it stays latent.",
-    remedy: remedy(failure, scene),
-    avoid: [],
-  }),
+  describe: (facts: Unread | Skipped, scene) => ('why' in facts ? partlyRead(facts) : notRead(facts, scene)),
+});
+
+const notRead = (failure: Unread, scene: Scene): Words => ({
+  title: "karpwatch cannot read Karpenter's log",
+  cause: failure.detail,
+  impact: "Only the cluster's state is audited. A fault that needs the log to confirm it stays latent.",
+  remedy: remedy(failure, scene),
+  avoid: [],
+});
+
+const partlyRead = ({ from, to, why }: Skipped): Words => ({
+  title: "karpwatch reads only part of Karpenter's log",
+  cause: `The log from ${readableTime(from)} to ${readableTime(to)} was not read whole: ${why}.`,
+  impact: 'Counts are too low, a rare error may be missed, and no finding resolves because the log has gone quiet.',
+  remedy: [
+    safe('Mend the error that the controller logs most. Another finding usually names it.'),
+    safe('To read more from CloudWatch, raise logs.maxPages in karpwatch.yml. In a busy group, set logs.streamPrefix.'),
+    safe('Check that the next audit closes this finding.'),
+  ],
+  avoid: [],
 });
 
 function remedy({ reason, detail }: Unread, scene: Scene): Step[] {
