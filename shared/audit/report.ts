@@ -1,6 +1,7 @@
 import { gravestFirst } from '../findings/finding.ts';
 import type { Report } from '../findings/report.ts';
 import { installOf, type Scene } from '../rules/rule.ts';
+import { STALE_AFTER } from '../snapshot/log.ts';
 import { lockout, resourceOf, unreadKinds } from '../snapshot/state.ts';
 import { iso } from '../time.ts';
 import type { Circumstances, Decision } from './decide.ts';
@@ -36,14 +37,15 @@ export function reportOf(
   };
 }
 
-function logOf({ logs }: Scene): Report['log'] {
+function logOf({ logs, at }: Scene): Report['log'] {
   if (!logs.ok) return null;
-  const { source, from, to, skipped } = logs.value;
+  const { source, from, to, skipped, trusted } = logs.value;
   return {
     source,
     from: from === undefined ? null : iso(from),
     to: to === undefined ? null : iso(to),
     skipped: skipped ? { from: iso(skipped.from), to: iso(skipped.to), why: skipped.why } : null,
+    ...(to !== undefined && at - trusted.to > STALE_AFTER && { staleSince: iso(trusted.to) }),
   };
 }
 

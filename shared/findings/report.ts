@@ -28,6 +28,7 @@ export const reportSchema = z.object({
         .object({ ...span, why: z.string() })
         .nullable()
         .describe('The part that a budget or an error cut off'),
+      staleSince: span.to.optional().describe('Present where nothing shows that the log went on after this time'),
     })
     .nullable()
     .describe('Null where the log is unread'),
