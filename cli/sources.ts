@@ -140,7 +140,7 @@ async function openKubeconfig({ context: wanted, kubeconfig, name, at, logs, sur
         state,
         listener,
         cursor: memory?.cursor,
-        now: at ?? Date.now(),
+        now: Math.min(at ?? Infinity, Date.now()),
       });
       return { at, state, logs: coverage, cursor };
     },
@@ -168,10 +168,13 @@ function refusingBlindness(source: Source): Source {
       if ('departed' in reading || reading.logs.ok) return reading;
       const failure = lockout(reading.state);
       if (!failure) return reading;
-      if (source.origin.type === 'files')
+      if (source.origin.type === 'files') {
+        // An idle controller's log may be empty. The report then says that nothing was checked.
+        if (reading.logs !== NO_LOG) return reading;
         throw new InputError(
-          'the dump holds none of the kinds that karpwatch reads, such as Deployments and NodePools',
+          "the dump holds none of the kinds that karpwatch reads, such as Karpenter's Deployment and NodePools",
         );
+      }
       const advice = {
         unauthorized: 'sign in, or ask for an access entry',
         denied: 'apply infra/rbac.yaml',
