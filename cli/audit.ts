@@ -1,11 +1,13 @@
 import { type Command, Option } from 'commander';
 import { audit } from '../shared/audit/pipeline.ts';
+import type { Source } from '../shared/audit/source.ts';
 import { loadConfig } from '../shared/config/file.ts';
+import { InputError } from '../shared/errors.ts';
 import { gravity, isActive, SEVERITIES, type Severity } from '../shared/findings/finding.ts';
 import type { Report } from '../shared/findings/report.ts';
 import { rulebookFor } from '../shared/rules/rulebook.ts';
 import { recall } from '../shared/store/memory.ts';
-import { readableTime } from '../shared/time.ts';
+import { days, readableTime } from '../shared/time.ts';
 import { nonEmpty } from './flags.ts';
 import { reportText } from './report-text.ts';
 import { addSourceOptions, openSource, type SourceOptions } from './sources.ts';
@@ -60,7 +62,7 @@ async function runAudit(options: AuditOptions, warn: (message: string) => void):
   const { table, writeHistory } = openFolder(options.store);
   const { before, silences } = await recall(table, source.cluster.id);
   const { report } = await audit({
-    source,
+    source: refusingFuture(source),
     rulebook,
     trigger,
     target: config.target,
@@ -74,6 +76,20 @@ async function runAudit(options: AuditOptions, warn: (message: string) => void):
   }
   return report;
 }
+
+/** A time zone or a look past a grace period explains some hours. A mistyped date would stay in the history for good. */
+const refusingFuture = (source: Source): Source => ({
+  ...source,
+  async read(memory, listener) {
+    const reading = await source.read(memory, listener);
+    const at = 'at' in reading ? reading.at : undefined;
+    if (at !== undefined && at > Date.now() + days(1))
+      throw new InputError(
+        `the time of the audit, ${readableTime(at)}, is more than a day ahead of this machine's clock; correct it with --at, or leave out --store`,
+      );
+    return reading;
+  },
+});
 
 const fails = ({ findings }: Report, failOn: AuditOptions['failOn']): boolean =>
   failOn !== 'never' && findings.some((finding) => isActive(finding) && gravity(finding.severity) >= gravity(failOn));

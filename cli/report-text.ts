@@ -73,10 +73,14 @@ function gaps({ log, unread, checks }: Report, width: number): string[] {
   const cut = log?.skipped
     ? [`the log from ${readableTime(log.skipped.from)} to ${readableTime(log.skipped.to)}: ${log.skipped.why}`]
     : [];
+  const stale = log?.staleSince
+    ? [`the log after ${readableTime(log.staleSince)}: the controller was idle, or its later lines are missing`]
+    : [];
   const list = (title: string, items: string[]): string[] => titledList(title, items, width);
   return [
     ...list('Not read', [
       ...cut,
+      ...stale,
       ...sharing(
         unread,
         ({ reason, detail, source }) =>
@@ -95,7 +99,21 @@ function gaps({ log, unread, checks }: Report, width: number): string[] {
   ];
 }
 
-function summary({ checks, changes }: Report, roots: Finding[], { stored }: Layout): string {
+/** The gaps again in a few words, for whoever reads only the last line. */
+function caveat({ log, unread }: Report): string {
+  const state = unread.filter(({ source }) => source !== 'log');
+  const shortfalls = [
+    state.length > 0 &&
+      `the cluster was ${state.some(({ source }) => source === 'cluster') ? 'not' : 'only partly'} read`,
+    !log && 'the log was not read',
+    log?.skipped && 'part of the log was skipped',
+    log?.staleSince && `the log may be incomplete after ${readableTime(log.staleSince)}`,
+  ].filter((words) => typeof words === 'string');
+  return shortfalls.length > 0 ? `, but ${listed(shortfalls)}` : '';
+}
+
+function summary(report: Report, roots: Finding[], { stored }: Layout): string {
+  const { checks, changes } = report;
   const count = <T>(items: T[], test: (item: T) => boolean): number => items.filter(test).length;
   const tally = (entries: [number, string][]): string =>
     entries
@@ -115,5 +133,7 @@ function summary({ checks, changes }: Report, roots: Finding[], { stored }: Layo
     [count(checks, ({ outcome }) => outcome === 'unknown'), 'unknown'],
     [count(checks, ({ outcome }) => outcome === 'not-applicable'), 'not applicable'],
   ]);
-  return `${open === 0 ? 'No findings' : plural(open, 'finding')}${news}${others ? ` (${others})` : ''}. Checks: ${outcomes}.`;
+  const besides = others ? ` (${others})` : '';
+  const verdict = open === 0 ? `No findings${besides}${caveat(report)}` : `${plural(open, 'finding')}${news}${besides}`;
+  return `${verdict}. Checks: ${outcomes}.`;
 }

@@ -1,9 +1,9 @@
+import { coverageOf, endOf } from '../logs/file-coverage.ts';
 import { readLogFiles } from '../logs/files.ts';
 import type { Cluster } from '../snapshot/cluster.ts';
 import { NO_LOG } from '../snapshot/log.ts';
-import { read, unread } from '../snapshot/read.ts';
+import { unread } from '../snapshot/read.ts';
 import { unreadState } from '../snapshot/state.ts';
-import { listed } from '../text.ts';
 import { latest } from '../time.ts';
 import type { Source } from './source.ts';
 
@@ -36,11 +36,18 @@ export function withLogFiles(source: Source, { paths, at: fixed, warn }: Files):
     async read(memory, listener) {
       const reading = await source.read(memory, listener);
       if ('departed' in reading) return reading;
-      const { names, from, to } = await readLogFiles(paths, listener, { until: fixed, warn });
-      const at = fixed ?? (source.origin.type === 'files' ? latest([reading.at, to]) : reading.at);
-      // Whoever hands over a file vouches for it, up to the time of the audit.
-      const trusted = { from: Number.NEGATIVE_INFINITY, to: at ?? Date.now() };
-      return { ...reading, at, logs: read({ source: listed(names), from, to, trusted, incremental: false }) };
+      const isLive = source.origin.type !== 'files';
+      const knownAt = fixed ?? reading.at ?? (isLive ? Date.now() : undefined);
+      const files = await readLogFiles(paths, listener, { until: fixed, knownAt, warn });
+      const end = endOf(files, knownAt);
+      // A dump is judged at a later time than its own only if more than one line says so.
+      const newestInFiles = knownAt === undefined ? files.to : latest([knownAt, end]);
+      const at = fixed ?? (isLive ? knownAt : newestInFiles);
+
+      const cursor = reading.cursor ?? memory?.cursor;
+      const logs = coverageOf(files, { end: end && Math.min(end, at ?? end), earlier: cursor?.files });
+      if (!logs.ok) warn(`${logs.detail}, so the checks that need its log are unknown`);
+      return { ...reading, at, logs, cursor: logs.ok ? { ...cursor, files: logs.value.trusted } : cursor };
     },
   };
 }

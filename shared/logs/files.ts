@@ -6,49 +6,85 @@ import { linesOf } from '../files/lines.ts';
 import { filesAt } from '../files/paths.ts';
 import type { LogListener } from '../snapshot/log.ts';
 import { parseJson } from '../text.ts';
-import { emitterOfStream, isBlank, type Unwrapped, unwrap } from './envelope.ts';
+import { readableTime } from '../time.ts';
+import { emitterOfStream, isBlank, type Unwrapped } from './envelope.ts';
 import { assemblingByContainer } from './formats/containers.ts';
 import { dating } from './formats/dating.ts';
 import { isExport, readExport } from './formats/exports.ts';
+import { labelReader } from './formats/labels.ts';
+import { correctingLoneTime } from './formats/lone-time.ts';
 import type { Entry } from './formats/spread-records.ts';
-import { droppingStrangers } from './formats/strangers.ts';
+import { droppingStrangers, isFromController } from './formats/strangers.ts';
 import { type Skimmer, skimmerFor } from './skim/skim.ts';
 import { skimmedText } from './skim/two-threads.ts';
 
 const HEAD_BYTES = 2048;
 
+/** The times of one file's records, those after `until` included. */
+export interface FileTimes {
+  first: number;
+  newest: number;
+  secondNewest?: number;
+}
+
 export interface LogFiles {
   names: string[];
   from?: number;
   to?: number;
+  /** Whether a record that can only be the controller's was handed over. */
+  heard: boolean;
+  /** Of the files that are the controller's log. */
+  times: FileTimes[];
 }
 
-/** Streams log files to `listener`, leaving out what was logged after `until`. */
+interface Options {
+  /** What was logged after this is left out. */
+  until?: number;
+  /** A time that is known to have come, from something other than these files. */
+  knownAt?: number;
+  warn(message: string): void;
+}
+
+/** Streams log files to `listener`. */
 export async function readLogFiles(
   paths: string[],
   listener: LogListener,
-  { until = Number.POSITIVE_INFINITY, warn }: { until?: number; warn(message: string): void },
+  { until = Number.POSITIVE_INFINITY, knownAt, warn }: Options,
 ): Promise<LogFiles> {
-  const summary: LogFiles = { names: paths.map(displayName) };
+  const summary: LogFiles = { names: paths.map(displayName), heard: false, times: [] };
   const skimmer = skimmerFor({ routinePhrases: listener.routinePhrases, until });
 
-  /** Returns false for a file with content of which nothing could be read. */
+  /** Returns false for a file with content of which nothing is the controller's or known to a rule. */
   async function readFile(file: string): Promise<boolean> {
     let blank = true;
-    let understood = false;
+    let known = false;
+    let controllers = false;
+    let times: FileTimes | undefined;
 
-    function add({ record }: Entry): void {
-      const { time, structured } = record;
-      understood ||= structured;
+    function add(entry: Entry): void {
+      const { record } = entry;
+      const { time } = record;
+      controllers ||= isFromController(entry);
       if (time !== undefined) {
+        times = including(times, time);
         if (time > until) return;
         summary.from = Math.min(summary.from ?? time, time);
         summary.to = Math.max(summary.to ?? time, time);
       }
-      if (listener.add(record)) understood = true;
+      summary.heard ||= controllers;
+      if (listener.add(record)) known = true;
     }
 
-    const stages = assemblingByContainer(droppingStrangers(dating({ add, end() {} }, until)));
+    const corrected = (from: number, to: number): void =>
+      warn(
+        `one line of ${displayName(file)} is dated ${readableTime(from)}, far ahead of the rest, so it counts as logged at ${readableTime(to)}; if its time is right, pass it as --at`,
+      );
+    // Up to `until` every time is believed, and none after it matters.
+    const believed = correctingLoneTime(
+      { add, end() {} },
+      { knownAt: Number.isFinite(until) ? Infinity : knownAt, corrected },
+    );
+    const stages = assemblingByContainer(droppingStrangers(dating(believed, until)));
     // A node's own files are named after the container.
     const owner = emitterOfStream(basename(file));
     await eachLine(file, skimmer, (unwrapped) => {
@@ -57,7 +93,8 @@ export async function readLogFiles(
       stages.add(unwrapped);
     });
     stages.end();
-    return blank || understood;
+    if (controllers && times) summary.times.push(times);
+    return blank || controllers || known;
   }
 
   for (const path of paths) {
@@ -74,15 +111,27 @@ export async function readLogFiles(
   return summary;
 }
 
+function including(times: FileTimes | undefined, time: number): FileTimes {
+  if (!times) return { first: time, newest: time };
+  const { first, newest, secondNewest = 0 } = times;
+  return {
+    first: Math.min(first, time),
+    newest: Math.max(newest, time),
+    secondNewest: Math.max(secondNewest, Math.min(newest, time)),
+  };
+}
+
 async function eachLine(file: string, skimmer: Skimmer, take: (line: Unwrapped) => void): Promise<void> {
   const name = displayName(file);
   const content = await peek(utf8Chunks(file), HEAD_BYTES);
   if (isExport(content.head.toString())) return (await readExport(content.chunks, name)).forEach(take);
 
+  const open = labelReader();
   function takeLines(texts: string[]): void {
     for (const text of texts) {
       for (const line of linesOf(text)) {
-        const unwrapped = unwrap(line);
+        const unwrapped = open(line);
+        if (!unwrapped) continue;
         if (isTooDeep(unwrapped)) throw new InputError(`${name} has a line that ${TOO_DEEP}`);
         take(unwrapped);
       }

@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { days, iso } from '../../shared/time.ts';
 import { freePort } from '../servers/processes.ts';
 import {
   auditJson,
@@ -13,7 +14,7 @@ import {
   listOf,
 } from '../support/command-line.ts';
 import { dumpedCrds } from '../support/crds.ts';
-import { ERRORS, repeated } from '../support/log-lines.ts';
+import { denial, ERRORS, errorLine, infoLine, repeated } from '../support/log-lines.ts';
 import { admissionConfigs, ago, controller, foreignWebhooks, NOW, nodePool } from '../support/objects.ts';
 import { violations } from '../support/published-schemas.ts';
 
@@ -50,8 +51,81 @@ test('pending and latent findings fail nothing', async () => {
   }
 });
 
-test('an empty log is read, and silent', async () => {
-  expect(await auditOf({ log: [] })).toMatchObject({ log: { skipped: null }, findings: [], exitCode: 0 });
+const outcomeOf = ({ checks }, rule) => checks.find((check) => check.rule === rule).outcome;
+const denied = (from, to) => repeated(denial('ec2:TerminateInstances'), { from, to });
+const quiet = (...minutes) => minutes.map((minute) => infoLine(ago(minute)));
+
+describe('a log file proves no more than it covers', () => {
+  test.for([
+    ['is empty', []],
+    ['starts after the time of the audit', quiet(-5, -6)],
+    ["is the API server's", [`E1201 09:59:00.000000 1 a.go:1] ${ERRORS.noService()}`]],
+  ])('one that %s is unread, with a warning', async ([, log]) => {
+    const report = await auditOf({ log });
+    expect(report).toMatchObject({ log: null, stderr: expect.stringContaining('are unknown') });
+    expect(outcomeOf(report, 'iam-denied')).toBe('unknown');
+  });
+
+  test('errors that it ends in stand, however long before the audit it was saved', async () => {
+    const report = await auditOf({ log: denied(60, 25) });
+    expect([outcomeOf(report, 'iam-denied'), report.log.staleSince]).toEqual(['fail', ago(25)]);
+  });
+
+  test('errors that it outlasts do not', async () => {
+    const report = await auditOf({ log: [...denied(60, 25), ...quiet(1)] });
+    expect([report.findings, report.log.staleSince]).toEqual([[], undefined]);
+  });
+
+  test('the time between two files is no silence', async () => {
+    const report = await auditOf({ log: denied(60, 40) }, '--logs', fileWith(quiet(2, 1).join('\n')));
+    expect(outcomeOf(report, 'iam-denied')).toBe('fail');
+    expect(report.log.skipped).toMatchObject({ from: ago(40), to: ago(2) });
+  });
+
+  test.for([
+    ['a routine line, half an hour ahead', [...log, ...quiet(-30)]],
+    ['a routine line, two hours ahead', [...log, ...quiet(-120), '', '']],
+    ['the same error, a year ahead and first', [errorLine(ERRORS.rejected(), iso(NOW + days(365))), ...log]],
+  ])('%s clears nothing', async ([, log]) => {
+    expect(await auditJson(...fileFlags({ log }))).toMatchObject({
+      findings: [{ rule: 'webhook-stale-admission', status: 'firing' }],
+    });
+  });
+
+  test('one line ahead does not age a dump, and many routine lines do end an episode', async () => {
+    const objects = [...mended, nodePool('a', { creationTimestamp: ago(0) })];
+    expect((await auditJson(...fileFlags({ objects, log: quiet(2, 1, -30) }))).at).toBe(ago(0));
+    expect((await auditJson(...fileFlags({ log: [...log, ...quiet(-118, -119, -120)] }))).findings).toEqual([]);
+  });
+
+  test('the last line says so', async () => {
+    const { stdout } = await karpwatch('audit', ...fileFlags({ log: quiet(40, 39) }), '--at', iso(NOW));
+    expect(stdout.replaceAll('\n', ' ')).toMatch(
+      /No findings, but the cluster was not read and the log may be incomplete after .* 09:21:00/,
+    );
+  });
+
+  test('with a store, an empty log resolves nothing, and files that follow one another add up', async () => {
+    const store = ['--store', folderWith()];
+    const statusAt = async (minute, log) =>
+      (await auditOf({ log, at: Date.parse(ago(minute)) }, ...store)).findings.map(({ status }) => status);
+    await statusAt(60, denied(90, 60));
+    expect(await statusAt(30, [])).toEqual(['firing']);
+    expect(await statusAt(15, quiet(29, 15))).toEqual(['firing']);
+    expect(await statusAt(0, quiet(15, 0))).toEqual(['resolved']);
+  });
+});
+
+test("a dump of another namespace does not overrule the log's errors", async () => {
+  const web = {
+    ...mended[0],
+    metadata: { name: 'web', namespace: 'kube-system' },
+    spec: { selector: {}, template: { spec: {} } },
+  };
+  expect(await auditOf({ objects: [web], log })).toMatchObject({
+    findings: [{ rule: 'webhook-stale-admission' }],
+    exitCode: 1,
+  });
 });
 
 test('Auto Mode is named, and is no fault', async () => {
@@ -126,8 +200,32 @@ test.for([
     'Deployment karpenter: spec',
   ],
   ['a dump given as a log', () => ['--logs', fileWith(listOf(stale))], 'no line that reads as a Karpenter log'],
+  [
+    "another program's log",
+    () => [
+      '--logs',
+      fileWith('{"level":"error","ts":"2026-12-01T10:00:00Z","caller":"ipamd.go:1","msg":"no address"}'),
+    ],
+    'no line that reads as a Karpenter log',
+  ],
+  [
+    "kubectl's errors in place of a log",
+    () => [
+      '--logs',
+      fileWith(
+        `E1201 10:00:00.000000 7 memcache.go:265] couldn't get current server API group list: Unauthorized
+Error from server (Forbidden): pods "karpenter-a" is forbidden: User "b" cannot get resource "pods/log"`,
+      ),
+    ],
+    'no line that reads as a Karpenter log',
+  ],
+  [
+    'a time far ahead, with a store',
+    () => ['--logs', fileWith(log.join('\n')), '--store', folderWith(), '--at', iso(Date.now() + days(365))],
+    'more than a day ahead',
+  ],
   ['a broken gzip', () => ['--logs', fileWith(Buffer.from([0x1f, 0x8b, 8, 0]))], 'unexpected end of file'],
-  ['a store that is a file', () => ['--logs', fileWith(''), '--store', fileWith('')], 'not a folder'],
+  ['a store that is a file', () => ['--logs', fileWith(log[0]), '--store', fileWith('')], 'not a folder'],
   ['a wrong setting', () => ['--logs', fileWith(''), '--config', fileWith('sweepMinutes: soon')], 'sweepMinutes'],
 ])('%s gets one line that names the cause', async ([, flags, cause]) => {
   const { stdout, stderr, exitCode } = await karpwatch('audit', ...(await flags()));

@@ -53,6 +53,15 @@ const FORMS = {
   'joined by nothing': (lines) => lines.join(''),
   'joined, with stamps': (lines) => lines.map((line) => `${STAMP} ${line}`).join(' '),
   'from kubectl logs --prefix --timestamps': each((line) => `[pod/karpenter-abc/controller] ${STAMP} ${line}`),
+  'from stern': each((line) => `karpenter-abc controller ${line}`),
+  'from stern -A --timestamps, in colour': (lines) =>
+    [
+      '+ kube-system karpenter-abc › controller',
+      ...lines.map((line) => `kube-system \x1b[32mkarpenter-abc\x1b[0m controller ${STAMP} ${line}`),
+    ].join('\n'),
+  'from stern -o json': each((message) =>
+    JSON.stringify({ message, nodeName: 'a', namespace: 'b', podName: 'karpenter-abc', containerName: 'controller' }),
+  ),
   "after a viewer's local time": each((line) => `2026-01-02 12:04:05.123\t${line}`),
   "in the runtime's file": each((line) => `${STAMP} stdout F ${line}`),
   'cut by the runtime': each((line) =>
@@ -142,7 +151,11 @@ test.for([
   ['pretty-printed and indented', RECORDS.map(pretty).join('\n').replace(/^/gm, '  ')],
   ['gathered in an array', pretty(RECORDS)],
   ['copied from a list, with their commas', RECORDS.map((fields) => `  ${JSON.stringify(fields)},`).join('\n')],
-  ["after stern's label", RECORDS.map((fields) => `karpenter-abc controller ${JSON.stringify(fields)}`).join('\n')],
+  ["after grep's label", RECORDS.map((fields) => `old.log:${JSON.stringify(fields)}`).join('\n')],
+  [
+    'from stern -o ppextjson',
+    RECORDS.map((message) => pretty({ pod: 'karpenter-abc', container: 'controller', message })).join('\n'),
+  ],
 ])('JSON records read the same %s', async ([, content]) => {
   expect(await recordsOf(content)).toEqual(EXPECTED);
 });
@@ -159,7 +172,8 @@ test('what was logged after the time of the audit is left out, with the lines th
 });
 
 test('a klog line with no neighbour is dated by the time of the audit', async () => {
-  const [{ time }] = await recordsOf('E1230 08:00:00.000000  1 a.go:1] x', { until: Date.parse('2031-01-02T00:00Z') });
+  const line = '[pod/karpenter-a/controller] E1230 08:00:00.000000  1 a.go:1] x';
+  const [{ time }] = await recordsOf(line, { until: Date.parse('2031-01-02T00:00Z') });
   expect(time).toBe(Date.parse('2030-12-30T08:00Z'));
 });
 
@@ -187,6 +201,45 @@ describe('in a file of several pods', () => {
     expect(await textsOf(log.join('\n'))).toEqual(['Reconciler error: real']);
   });
 
+  test.for([
+    ['stern', (pod, container, lines) => lines.map((line) => `${pod} ${container} ${line}`)],
+    ['stern -A', (pod, container, lines) => lines.map((line) => `kube-system ${pod} ${container} ${line}`)],
+    [
+      'stern -o json',
+      (podName, containerName, lines) => lines.map((message) => JSON.stringify({ message, podName, containerName })),
+    ],
+    [
+      'cluster-info dump',
+      (pod, container, lines) => [
+        pretty({ kind: 'EventList', items: [{ message: 'denied' }] }).slice(2),
+        `==== START logs for container ${container} of pod kube-system/${pod} ====`,
+        ...lines,
+        `==== END logs for container ${container} of pod kube-system/${pod} ====`,
+      ],
+    ],
+  ])("%s tells another pod's lines from the controller's, in any encoding", async ([, form]) => {
+    const log = [
+      ...form('balancer-a', 'main', [
+        unsigned,
+        errorLine('denied', ago(0)),
+        'E0102 03:04:05.000000 1 a.go:1] x',
+        'plain',
+      ]),
+      ...form('karpenter-a', 'controller', [signed('real'), 'panic: boom']),
+    ];
+    expect(await textsOf(log.join('\n'))).toEqual(['Reconciler error: real', 'panic: boom']);
+  });
+
+  test("with no labels, another program's format and kubectl's own errors are left out", async () => {
+    const log = [unsigned, 'error: You must be logged in to the server (Unauthorized)', signed('real')];
+    expect(await textsOf(log.join('\n'))).toEqual(['Reconciler error: real']);
+  });
+
+  test("a sentence is not taken for stern's label", async () => {
+    const sentence = 'nodeclaim default-x2m8q failed to launch';
+    expect(await textsOf(`${signed('real')}\n${sentence}`)).toEqual(['Reconciler error: real', sentence]);
+  });
+
   test('Karpenter under another name is known by its commit and logger', async () => {
     const log = [
       from('argocd-a', 'main', unsigned),
@@ -210,7 +263,11 @@ describe('in a file of several pods', () => {
       logStreamName: 'kube-apiserver-0a1b',
       message: `E0102 03:04:05.000000  9 cacher.go:1] conversion webhook for ${group}/v1 failed`,
     }));
-    expect(await textsOf(pretty({ events }))).toEqual(['conversion webhook for karpenter.sh/v1 failed']);
+    const own = { logStreamName: shipped('').stream, message: signed('real') };
+    expect((await textsOf(pretty({ events: [...events, own] }))).sort()).toEqual([
+      'Reconciler error: real',
+      'conversion webhook for karpenter.sh/v1 failed',
+    ]);
   });
 
   test("a node's file is judged by its name", async () => {

@@ -2,8 +2,8 @@
  * Leaves out routine lines without decoding them, which is nearly all of a large log.
  *
  * A run is a series of whole JSON or console records, bare or stamped by kubectl or the runtime, whose times do not fall
- * or cross `until`. Its routine lines matter only as the run's first, its last, or its last with a commit. Those give
- * the log's span and its newest commit, and keep any other kind of line beside the record that it follows.
+ * or cross `until`. Its routine lines matter only as the run's first, its last two, or its last with a commit. Those
+ * give the log's span and its newest commit, and keep any other kind of line beside the record that it follows.
  */
 import { LF } from '../../files/lines.ts';
 import type { RoutinePhrase } from '../../snapshot/log.ts';
@@ -45,6 +45,7 @@ export function skimmerFor({ routinePhrases, until }: Interest): Skimmer {
     if (commit >= 0 && start + commit < lastLine) {
       keepLine(start + run.lastIndexOf(LF, commit) + 1, start + run.indexOf(LF, commit) + 1);
     }
+    keepLine(start + run.lastIndexOf(LF, lastLine - start - 2) + 1, lastLine);
     keepLine(lastLine, end);
   }
 

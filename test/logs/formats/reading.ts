@@ -7,12 +7,12 @@ export const EVERY_LINE = [{ phrase: '' }];
 export async function readLog(content, { until, routinePhrases = EVERY_LINE, name } = {}) {
   const records = [];
   const add = ({ text, time, level, commit, fields }) => records.push({ text, time, level, commit, fields }) < 0;
-  const { from, to } = await readLogFiles(
+  const { from, to, times } = await readLogFiles(
     [fileWith(content, name)],
     { add, phrases: [], routinePhrases },
     { until, warn() {} },
   );
-  return { records, from, to };
+  return { records, from, to, times };
 }
 
 export const recordsOf = async (content, options) => (await readLog(content, options)).records;

@@ -11,13 +11,13 @@ import { EVERY_LINE, readLog } from '../formats/reading.ts';
 const PHRASES = ['waiting on cluster sync', 'lease', 'gone: for good', 'café closed'];
 
 /** What a listener may take from a log. */
-function gist({ records, from, to }) {
+function gist({ records, from, to, times }) {
   const matters = ({ level, text }) =>
     !['INFO', 'DEBUG'].includes(level) || PHRASES.some((phrase) => text.includes(phrase));
   const newest = records
     .filter(({ commit }) => commit)
     .reduce((a, b) => ((b.time ?? 0) >= (a?.time ?? 0) ? b : a), undefined);
-  return { from, to, commit: newest?.commit, committed: newest?.time, records: records.filter(matters) };
+  return { from, to, times, commit: newest?.commit, committed: newest?.time, records: records.filter(matters) };
 }
 
 const records = fc.record({
