@@ -12,7 +12,8 @@ import { itemsIfRead, narrowed, type Read, read, unread } from '../snapshot/read
 import { type ClusterState, KINDS, listsFrom } from '../snapshot/state.ts';
 import { bearsOnUpgrades, nodeSchema, workloadSchema } from '../snapshot/survey.ts';
 import { isRecord } from '../text.ts';
-import { latest, parseTime } from '../time.ts';
+import { showsNoController } from './dump-scope.ts';
+import { timeOfDump } from './dump-time.ts';
 import { isSavedSnapshot, restoreSnapshot } from './saved.ts';
 
 const MOST_MEGABYTES = 256;
@@ -103,9 +104,9 @@ function stateOf(found: Found[], kubernetesVersion: string | undefined): Cluster
   return {
     ...lists,
     deployments:
-      !controller && crds.length + custom.length > 0
-        ? lacking('Karpenter Deployment')
-        : narrowed(lists.deployments, isController),
+      controller || showsNoController(lists, crds.length + custom.length > 0)
+        ? narrowed(lists.deployments, isController)
+        : lacking("Deployment from Karpenter's namespace"),
     pods: ownPods.length > 0 ? read(ownPods) : lacking('Karpenter Pod'),
     services: beside(lists.services),
     endpointSlices: beside(lists.endpointSlices),
@@ -114,7 +115,7 @@ function stateOf(found: Found[], kubernetesVersion: string | undefined): Cluster
     events: narrowed(lists.events, isKarpenterWarning),
     crds: crds.length > 0 ? read(crds) : lacking('Karpenter CRD'),
     kubernetesVersion: kubernetesVersion ?? null,
-    takenAt: latest(found.map(({ object }) => newestTimeIn(object))),
+    takenAt: timeOfDump(found.map(({ object }) => object)),
     exhaustive: false,
     showsManagedFields: custom.some(({ metadata }) => metadata.managedFields.length > 0),
     survey: {
@@ -138,17 +139,4 @@ function listOf<T>(
       return parsed.data;
     });
   return items.length > 0 ? read(items) : unread('not-given', `the dump has no ${kind}`);
-}
-
-/** Fields that record when something happened. A pod's deletionTimestamp, for one, lies in the future. */
-const PAST_TIME =
-  /^(?:creationTimestamp|time|startedAt|renewTime|lastTimestamp|last(?:Transition|Heartbeat|Update)Time)$/;
-
-function newestTimeIn(value: unknown, depth = 0): number | undefined {
-  if (typeof value !== 'object' || value === null || depth > 6) return undefined;
-  return latest(
-    Object.entries(value).map(([key, child]) =>
-      PAST_TIME.test(key) ? parseTime(child) : newestTimeIn(child, depth + 1),
-    ),
-  );
 }

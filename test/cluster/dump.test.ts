@@ -28,14 +28,38 @@ test('the items of a raw list take their kind from it', async () => {
   ).toHaveLength(1);
 });
 
-test('a kind with no objects is unread, and so are Deployments from some other namespace', async () => {
-  const other = {
-    ...objects[0],
-    metadata: { name: 'web' },
-    spec: { ...objects[0].spec, template: { spec: { containers: [] } } },
-  };
-  const state = await read(listOf([other, ...dumpedCrds('1.0.2')]));
+const other = (namespace) => ({
+  ...objects[0],
+  metadata: { name: 'web', namespace },
+  spec: { ...objects[0].spec, template: { spec: { containers: [] } } },
+});
+const lease = (name, namespace, renewTime) => ({
+  apiVersion: 'coordination.k8s.io/v1',
+  kind: 'Lease',
+  metadata: { name, namespace },
+  spec: { renewTime },
+});
+const [SYSTEM, APPS, POOL] = [other('kube-system'), other('apps'), nodePool('a')];
+const OWN_LEASE = lease('karpenter-leader-election', 'karpenter', ago(0));
+const FOREIGN_CRD = { ...dumpedCrds('1.0.2')[0], metadata: { name: 'widgets.example.com' } };
+
+test('a kind with no objects is unread', async () => {
+  const state = await read(listOf(dumpedCrds('1.0.2')));
   expect([state.nodeClaims.ok, state.deployments.ok, state.crds.ok]).toEqual([false, false, true]);
+});
+
+test.for([
+  ['nothing else', [SYSTEM], false],
+  ['NodePools, but nothing of kube-system', [APPS, POOL], false],
+  ['NodePools, and Leases that are all from elsewhere', [SYSTEM, POOL, lease('dns', 'kube-system')], false],
+  ["Karpenter's Lease in another namespace", [SYSTEM, POOL, OWN_LEASE], false],
+  ["Karpenter's running pod", [SYSTEM, APPS, POOL, objects[1]], false],
+  ["all namespaces, and Karpenter's Lease", [SYSTEM, APPS, POOL, OWN_LEASE], true],
+  ["the namespace of Karpenter's Service", [other('karpenter'), POOL, objects[2]], true],
+  ['NodePools, and no sign of any namespace but the usual one', [SYSTEM, POOL], true],
+  ["CRDs, of which none is Karpenter's", [SYSTEM, FOREIGN_CRD], true],
+])("other Deployments beside %s show that Karpenter's is absent, or do not", async ([, dumped, shows]) => {
+  expect((await read(listOf(dumped))).deployments).toMatchObject(shows ? { value: [] } : { ok: false });
 });
 
 test('no value outside the allow-list survives reading', async () => {
@@ -55,6 +79,22 @@ test('it was taken at the newest time that has passed', async () => {
     (await read(listOf([nodePool('a', { creationTimestamp: ago(0), deletionTimestamp: ago(-30) }), ...objects])))
       .takenAt,
   ).toBe(NOW);
+});
+
+test("one node's clock does not date it, and two nodes' do", async () => {
+  const ahead = ago(-120);
+  const fromOneNode = [
+    lease('node-a', 'kube-node-lease', ahead),
+    lease('node-b', 'kube-node-lease', ago(1)),
+    lease('ingress-leader', 'apps', ahead),
+    {
+      ...objects[1],
+      spec: { ...objects[1].spec, nodeName: 'node-a' },
+      status: { conditions: [{ type: 'Ready', status: 'True', lastTransitionTime: ahead }] },
+    },
+  ];
+  const takenAt = async (...more) => (await read(listOf([OWN_LEASE, ...fromOneNode, ...more]))).takenAt;
+  expect([await takenAt(), await takenAt(lease('node-c', 'kube-node-lease', ahead))]).toEqual([NOW, Date.parse(ahead)]);
 });
 
 test('a stray file in a folder is skipped aloud', async () => {
