@@ -100,7 +100,12 @@ test.for([
     'has no Karpenter',
     [
       ...foreignWebhooks(),
-      { ...controller('1.0.0')[0], metadata: { name: 'web' }, spec: { selector: {}, template: { spec: {} } } },
+      {
+        ...controller('1.0.0')[0],
+        metadata: { name: 'web', namespace: 'kube-system' },
+        spec: { selector: {}, template: { spec: {} } },
+      },
+      { ...dumpedCrds('1.0.2')[0], metadata: { name: 'widgets.example.com' } },
     ],
     'Karpenter is not installed, so there is nothing to check.',
   ],

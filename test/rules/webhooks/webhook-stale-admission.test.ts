@@ -1,10 +1,11 @@
 import { certificate } from '../../support/certificates.ts';
 import { dumpedCrds } from '../../support/crds.ts';
-import { ERRORS, repeated } from '../../support/log-lines.ts';
+import { ERRORS, infoLine, repeated } from '../../support/log-lines.ts';
 import {
   ARGO_CD,
   admissionConfig,
   admissionConfigs,
+  ago,
   controller,
   FLUX,
   foreignWebhooks,
@@ -88,6 +89,9 @@ testRule('webhook-stale-admission', {
       log: repeated(ERRORS.rejected('validation.karpenter-policy.example.com')),
       outcome: 'unknown',
     },
-    'errors that ended long ago': { log: repeated(ERRORS.rejected(), { from: 200, to: 180 }), outcome: 'unknown' },
+    'errors that ended long ago': {
+      log: [...repeated(ERRORS.rejected(), { from: 200, to: 180 }), infoLine(ago(1))],
+      outcome: 'unknown',
+    },
   },
 });
