@@ -3,7 +3,7 @@ import { loadConfig } from '../shared/config/file.ts';
 import { InputError } from '../shared/errors.ts';
 import type { Request } from '../shared/onboarding/onboard.ts';
 import { oneLine } from '../shared/text.ts';
-import { auditorAccountOption, auditorRegionOption, configOption, nonEmpty, regionName } from './flags.ts';
+import { auditorAccountOption, auditorRegionOption, checked, configOption, nonEmpty, regionName } from './flags.ts';
 import { type Format, formatOption, jsonText, type Terminal, warner } from './terminal.ts';
 
 interface OnboardOptions extends Omit<Request, 'cluster' | 'selfContained'> {
@@ -16,10 +16,12 @@ interface OnboardOptions extends Omit<Request, 'cluster' | 'selfContained'> {
 
 const EXAMPLES = `
 Examples:
-  karpwatch onboard prod > onboard.sh && sh onboard.sh
+  karpwatch onboard prod --pod-logs kube-system > onboard.sh && sh onboard.sh
   karpwatch onboard --all --auditor-account 111122223333 --auditor-region eu-west-1 --as terraform --output karpwatch
 
 It changes nothing in AWS or in a cluster. It needs credentials that may describe the clusters, in their own account.`;
+
+const namespaceName = checked((value) => /^[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?$/.exec(value)?.[0], 'a namespace');
 
 const NEXT: Record<Request['as'], string> = {
   commands: 'Read onboard.sh, then run it in that folder: sh onboard.sh',
@@ -43,6 +45,12 @@ export function addOnboard(program: Command, terminal: Terminal): void {
     .option('--adopt-role', 'use the reader role that a deleted member stack left behind')
     .option('--no-member', 'leave out the reader role and the forwarding of events, which a StackSet deploys')
     .option('--no-relay', "leave out relays, as the auditor's own VPC reaches the endpoints")
+    .option(
+      '--pod-logs <namespace>',
+      "also allow the reading of the pods' logs in Karpenter's namespace",
+      namespaceName,
+    )
+    .option('--no-pod-logs', "do not offer that, as Karpenter's log is in CloudWatch")
     .addOption(configOption())
     .addOption(formatOption())
     .addHelpText('after', EXAMPLES)
@@ -56,9 +64,9 @@ export function addOnboard(program: Command, terminal: Terminal): void {
       ]);
 
       const onboarding = await onboard({ ...options, cluster, selfContained: output !== undefined }, config);
+      const saved = output && (await saveOnboarding(onboarding, output, force));
       for (const line of onboarding.skipped) warner(terminal)(`left out: ${line}`);
       for (const note of onboarding.notes) warner(terminal)(note);
-      const saved = output && (await saveOnboarding(onboarding, output, force));
 
       if (options.format === 'json') return terminal.out(jsonText(onboarding));
       if (!saved) return terminal.out(onboarding.files[0]?.content ?? '');

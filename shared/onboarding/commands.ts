@@ -35,7 +35,7 @@ export function asCommands(plan: Plan, locate: Locate): string {
       'export KUBECONFIG',
       `trap 'rm -r "$(dirname "$KUBECONFIG")"' EXIT`,
     ]),
-    ...openFirst.map((cluster) => grant(cluster, locate)),
+    ...openFirst.map((cluster) => grant(cluster, plan, locate)),
   ]);
 }
 
@@ -97,9 +97,12 @@ add_to_aws_auth() {
   )"
 }`;
 
-const grant = ({ id, name, region, access }: PlannedCluster, locate: Locate): string =>
+const grant = ({ id, name, region, access }: PlannedCluster, { podLogsNamespace }: Plan, locate: Locate): string =>
   [
     sh`aws eks update-kubeconfig --region ${region} --name ${name} >/dev/null`,
     sh`kubectl --context ${id} apply -f ${locate('rbac.yaml')}`,
+    ...(podLogsNamespace
+      ? [sh`kubectl --context ${id} apply -n ${podLogsNamespace} -f ${locate('rbac-logs.yaml')}`]
+      : []),
     ...(access === 'aws-auth' ? [sh`add_to_aws_auth ${id}`] : []),
   ].join('\n');

@@ -1,5 +1,5 @@
 /** The plan as YAML: one manifest for every cluster, and for AWS the templates and deployment files of Git sync. */
-import { stringify } from 'yaml';
+import { parseAllDocuments, stringify } from 'yaml';
 import { idOf } from '../digest.ts';
 import { READER_GROUP } from '../rules/remedy/access.ts';
 import { unique } from '../text.ts';
@@ -10,7 +10,7 @@ import { awsAuthAdvice, comment, heading, paragraphs } from './wording.ts';
 /** CloudFormation reads YAML 1.1, in which a cluster named `no` needs quotes. */
 const yaml = (value: unknown): string => stringify(value, { version: '1.1', aliasDuplicateObjects: false });
 
-export function asYaml(plan: Plan, rbac: string): TextFile[] {
+export function asYaml(plan: Plan, rbac: { reads: string; podLogs: string }): TextFile[] {
   const templates = unique(plan.clusters.map(({ region }) => region)).flatMap((region) => accessIn(region, plan));
   const stacks = [
     ...plan.memberStacks.map((stack) => deployment(stack, 'member.yml')),
@@ -29,9 +29,16 @@ export function asYaml(plan: Plan, rbac: string): TextFile[] {
       : '',
     uploads.length > 0 ? comment("First upload the relay's code:", ...uploads.map((line) => `  ${line}`)) : '',
     awsAuthAdvice(plan),
-    rbac.trimEnd(),
+    [rbac.reads, ...inNamespace(rbac.podLogs, plan.podLogsNamespace)].join('---\n').trimEnd(),
   ]);
   return [{ name: 'rbac.yaml', content: manifest }, ...templates.map(({ file }) => file), ...stacks];
+}
+
+function inNamespace(manifest: string, namespace: string | undefined): string[] {
+  return (namespace ? parseAllDocuments(manifest) : []).map((document) => {
+    document.setIn(['metadata', 'namespace'], namespace);
+    return yaml(document.toJS());
+  });
 }
 
 const deployment = ({ name, region, parameters }: Stack, template: string): TextFile => ({

@@ -21,6 +21,7 @@ export interface Request {
   adoptRole?: boolean;
   member: boolean;
   relay: boolean;
+  podLogs?: string | false;
   as: 'commands' | 'terraform' | 'yaml';
   /** Whether the shipped files will be saved beside the written ones. */
   selfContained: boolean;
@@ -38,6 +39,7 @@ export async function onboard(request: Request, config: Config): Promise<Onboard
     member: request.member,
     roleRegion: request.roleRegion,
     adoptRole: request.adoptRole,
+    podLogs: request.podLogs,
     relayKey: request.relay && candidates.some(isClosed) ? await relayKey() : undefined,
   });
   return { schemaVersion: 1, ...plan, skipped, files: await filesOf(plan, request) };
@@ -70,7 +72,10 @@ async function relayKey(): Promise<string> {
 }
 
 async function filesOf(plan: Plan, { as, selfContained }: Request): Promise<TextFile[]> {
-  if (as === 'yaml') return asYaml(plan, String(await readShipped('rbac.yaml')));
+  if (as === 'yaml') {
+    const [reads, podLogs] = await Promise.all([readShipped('rbac.yaml'), readShipped('rbac-logs.yaml')]);
+    return asYaml(plan, { reads: String(reads), podLogs: String(podLogs) });
+  }
   const locate: Locate = selfContained ? (file) => file : inPackage;
   return as === 'terraform'
     ? [{ name: 'karpwatch.tf', content: asTerraform(plan, locate) }]

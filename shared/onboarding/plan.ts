@@ -34,6 +34,7 @@ const planSchema = z.object({
   memberStacks: z.array(stackSchema).describe("Of member.yml. The reader role's comes first"),
   relayStacks: z.array(relaySchema).describe('Of relay.yml'),
   clusters: z.array(clusterSchema),
+  podLogsNamespace: z.string().optional().describe("Where rbac-logs.yaml lets the auditor read the pods' logs"),
   notes: z.array(z.string()).describe('What is left to a person'),
 });
 
@@ -69,12 +70,17 @@ export interface Wishes {
   adoptRole?: boolean;
   /** Names the relay's code by its content. Undefined where no relay is wanted. */
   relayKey?: string;
+  /** Karpenter's namespace, false to do without the pods' logs, or undefined if nobody has said. */
+  podLogs?: string | false;
 }
+
+const POD_LOGS_OFFER =
+  "Karpenter's own guide installs no log shipper. If its log is not in CloudWatch, add --pod-logs NAMESPACE, which lets karpwatch read the log of every pod in Karpenter's namespace; otherwise add --no-pod-logs.";
 
 export const isClosed = ({ exposure }: PlannedCluster): boolean => exposure !== 'open';
 
 export function planFor(candidates: Candidate[], wishes: Wishes): Plan {
-  const { auditor, account, member, relayKey } = wishes;
+  const { auditor, account, member, relayKey, podLogs } = wishes;
   const closed = candidates.filter(isClosed);
   return {
     auditor: { account: auditor.account, region: auditor.region },
@@ -83,7 +89,8 @@ export function planFor(candidates: Candidate[], wishes: Wishes): Plan {
     memberStacks: member ? memberStacks(candidates, wishes) : [],
     relayStacks: relayKey ? relayStacks(closed, account, relayKey) : [],
     clusters: candidates.map((candidate) => clusterSchema.parse(candidate)),
-    notes: closed.flatMap((cluster) => noteOn(cluster, wishes) ?? []),
+    ...(podLogs && { podLogsNamespace: podLogs }),
+    notes: [...closed.flatMap((cluster) => noteOn(cluster, wishes) ?? []), ...notesOnLogs(closed, wishes)],
   };
 }
 
@@ -133,6 +140,14 @@ function noteOn({ id, hasPrivateEndpoint, securityGroup }: Candidate, { relayKey
   if (!securityGroup)
     return `${id} has no cluster security group. Admit port 443 from the relay's group in one of its others.`;
   return undefined;
+}
+
+function notesOnLogs(closed: Candidate[], { podLogs, relayKey }: Wishes): string[] {
+  if (podLogs === undefined) return [POD_LOGS_OFFER];
+  const relayed = podLogs && relayKey ? closed : [];
+  return relayed.map(
+    ({ id }) => `${id} is read through a relay, which passes on no pod's log. Ship that to CloudWatch.`,
+  );
 }
 
 /** Each region's bucket serves all of its relays. */

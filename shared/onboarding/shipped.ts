@@ -6,7 +6,13 @@ import { fileURLToPath } from 'node:url';
 import { fileError } from '../files/paths.ts';
 import type { Plan } from './plan.ts';
 
-const PLACES = { 'rbac.yaml': 'infra', 'member.yml': 'infra', 'relay.yml': 'infra', 'relay.zip': 'dist' };
+const PLACES = {
+  'rbac.yaml': 'infra',
+  'rbac-logs.yaml': 'infra',
+  'member.yml': 'infra',
+  'relay.yml': 'infra',
+  'relay.zip': 'dist',
+};
 
 export type Shipped = keyof typeof PLACES;
 
@@ -25,8 +31,9 @@ export const inPackage: Locate = (file) => join(packageRoot(), PLACES[file], fil
 export const readShipped = (file: Shipped): Promise<Buffer> =>
   readFile(inPackage(file)).catch((error) => Promise.reject(fileError('read', inPackage(file), error)));
 
-export const shippedFor = ({ memberStacks, relayStacks }: Plan): Shipped[] => [
+export const shippedFor = ({ memberStacks, relayStacks, podLogsNamespace }: Plan): Shipped[] => [
   'rbac.yaml',
+  ...(podLogsNamespace ? (['rbac-logs.yaml'] as const) : []),
   ...(memberStacks.length > 0 ? (['member.yml'] as const) : []),
   ...(relayStacks.length > 0 ? (['relay.yml', 'relay.zip'] as const) : []),
 ];

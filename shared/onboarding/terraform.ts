@@ -9,6 +9,8 @@ import { awsAuthAdvice, heading, paragraphs } from './wording.ts';
 const STACK = 'aws_cloudformation_stack';
 
 const pathTo = (file: string): string => (isAbsolute(file) ? quoted(file) : `"\${path.module}/${file}"`);
+const byKind = (file: string): string =>
+  `{ for text in split("\\n---\\n", file(${pathTo(file)})) : yamldecode(text).kind => yamldecode(text) }`;
 const memberLabel = ({ region }: Stack): string => `member_${region}`;
 
 export function asTerraform(plan: Plan, locate: Locate): string {
@@ -17,7 +19,6 @@ export function asTerraform(plan: Plan, locate: Locate): string {
     aws: { source: '"hashicorp/aws"', version: '">= 6.0"' },
     kubernetes: { source: '"hashicorp/kubernetes"', version: '">= 2.20"' },
   };
-  const documents = `split("\\n---\\n", file(${pathTo(locate('rbac.yaml'))}))`;
   return paragraphs([
     heading(plan),
     awsAuthAdvice(plan),
@@ -26,7 +27,10 @@ export function asTerraform(plan: Plan, locate: Locate): string {
       region: quoted(plan.clusters[0]?.region ?? plan.auditor.region),
       allowed_account_ids: `[${quoted(plan.account)}]`,
     }),
-    block(['locals'], { rbac: `{ for text in ${documents} : yamldecode(text).kind => yamldecode(text) }` }),
+    block(['locals'], {
+      rbac: byKind(locate('rbac.yaml')),
+      ...(plan.podLogsNamespace && { rbac_logs: byKind(locate('rbac-logs.yaml')) }),
+    }),
     ...plan.memberStacks.map((member) => stack(memberLabel(member), member, locate('member.yml'))),
     ...codePlaces(plan).flatMap((relay) => code(relay, locate)),
     ...plan.relayStacks.flatMap((relay) => [
@@ -68,7 +72,12 @@ const admitRelay = ({ name, region }: RelayStack, group: string): string =>
     to_port: '443',
   });
 
-function access({ name, region, access }: PlannedCluster, { readerRole, memberStacks: [first] }: Plan): string[] {
+function access({ name, region, access }: PlannedCluster, plan: Plan): string[] {
+  const {
+    readerRole,
+    memberStacks: [first],
+    podLogsNamespace,
+  } = plan;
   const label = `${region}_${name}`;
   const place = { region: quoted(region), name: quoted(name) };
   const entry = block(['resource', 'aws_eks_access_entry', label], {
@@ -93,5 +102,12 @@ function access({ name, region, access }: PlannedCluster, { readerRole, memberSt
       for_each: 'local.rbac',
       manifest: 'each.value',
     }),
+    podLogsNamespace
+      ? block(['resource', 'kubernetes_manifest', `logs_${label}`], {
+          provider: `kubernetes.${label}`,
+          for_each: 'local.rbac_logs',
+          manifest: `merge(each.value, { metadata = merge(each.value.metadata, { namespace = ${quoted(podLogsNamespace)} }) })`,
+        })
+      : '',
   ];
 }

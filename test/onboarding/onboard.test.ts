@@ -18,7 +18,7 @@ async function planOf(...flags) {
 
 test('a member account gets its role once, forwarding in each region, and a relay for each closed VPC', async () => {
   const calls = await cannedAccount(FLEET);
-  const plan = await planOf(...inBothRegions(), ...AUDITOR);
+  const plan = await planOf(...inBothRegions(), ...AUDITOR, '--no-pod-logs');
   expect(plan).toMatchObject({
     readerRole: READER,
     memberStacks: [{ region: 'eu-west-1' }, { region: 'us-west-2' }, { region: 'us-east-2' }],
@@ -71,7 +71,7 @@ test('what a relay alone cannot mend is said, and --no-relay leaves it out', asy
     relayStacks: [{ securityGroups: [] }],
     stderr: expect.stringContaining('has no private endpoint'),
   });
-  expect(await planOf('fenced', '--no-relay')).toMatchObject({
+  expect(await planOf('fenced', '--no-relay', '--no-pod-logs')).toMatchObject({
     relayStacks: [],
     notes: [expect.stringContaining("the auditor's own VPC")],
   });
@@ -95,6 +95,7 @@ test.for([
   [['--all', '--region', 'eu-north-1'], 'found no cluster to onboard'],
   [['open', '--auditor-account', '1234'], '12 digits'],
   [['open', '--as', 'helm'], 'commands, terraform, yaml'],
+  [['open', '--pod-logs', 'a;b'], 'Expected a namespace'],
   [['open', '--force'], '--force goes with --output'],
   [['open', '--output', 'package.json'], 'a file of that name is in the way'],
 ])('onboard %j is refused in one line', async ([flags, words]) => {
@@ -146,6 +147,29 @@ test('as YAML, every stack has a deployment file, and what is printed is only th
     ...['limited', 'no', 'open', 'private'].map((ClusterName) => ({ ClusterName, PrincipalArn: READER })),
     ...Array(2).fill({ ToPort: 443, SourceSecurityGroupId: { 'Fn::ImportValue': 'karpwatch-relay-vpc-0a1' } }),
   ]);
+});
+
+test("the pods' logs are offered, and granted only when asked for, in the namespace that is named", async () => {
+  await cannedAccount(FLEET);
+  const written = async (...flags) => (await planOf('open', ...flags)).files[0].content;
+  expect((await planOf('open')).stderr).toContain('--pod-logs NAMESPACE');
+  for (const style of ['commands', 'terraform', 'yaml'])
+    expect(await written('--as', style)).not.toMatch(/rbac-logs|pods\/log/);
+
+  const asked = ['--pod-logs', 'scaling', '--as'];
+  expect(await written(...asked, 'commands')).toMatch(/apply -n scaling -f \S+rbac-logs\.yaml/);
+  expect(await written(...asked, 'terraform')).toMatch(/rbac-logs\.yaml.*namespace = "scaling"/s);
+  expect(parseAllDocuments(await written(...asked, 'yaml')).map((one) => one.toJS())).toMatchObject([
+    { kind: 'ClusterRole' },
+    { kind: 'ClusterRoleBinding' },
+    { kind: 'Role', metadata: { namespace: 'scaling' }, rules: [{ resources: ['pods/log'] }] },
+    { kind: 'RoleBinding', metadata: { namespace: 'scaling' } },
+  ]);
+
+  const folder = folderWith();
+  const { stderr } = await karpwatch('onboard', 'private', '--pod-logs', 'scaling', '--output', folder);
+  expect(readdirSync(folder)).toContain('rbac-logs.yaml');
+  expect(stderr).toContain("passes on no pod's log");
 });
 
 test('a path stays text in Terraform', () => {
