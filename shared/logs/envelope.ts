@@ -140,7 +140,7 @@ function objectIn(line: string): Record<string, unknown> | undefined {
   const isRecordStart = line.startsWith('{"level":', start);
   if (!isRecordStart && line.slice(0, start).trim() !== '') return undefined;
   const rest = line.slice(start).trimEnd();
-  const json = isRecordStart && rest.endsWith(',') ? rest.slice(0, -1) : rest;
+  const json = (isRecordStart || start === 0) && rest.endsWith(',') ? rest.slice(0, -1) : rest;
   return json.endsWith('}') ? parseObject(json) : undefined;
 }
 

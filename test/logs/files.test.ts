@@ -80,6 +80,7 @@ const FORMS = {
   "in Docker's file": each((line) => JSON.stringify({ log: `${line}\n`, stream: 'stdout', time: STAMP })),
   "in Fluent Bit's envelope": each((line) => shipped(line).message),
   "in Fluent Bit's envelope, pretty-printed": each((line) => pretty(JSON.parse(shipped(line).message))),
+  "in Fluent Bit's envelope, with a list's commas": each((line) => `${shipped(line).message},`),
   "in OpenTelemetry's envelope": each((body) => JSON.stringify({ body, resource: {} })),
   "in Vector's envelope": each((message) => JSON.stringify({ message, source_type: 'kubernetes_logs' })),
   'from aws logs tail': each(
