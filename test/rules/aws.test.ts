@@ -7,6 +7,7 @@ import {
   HALF_AN_HOUR,
   launchErrors,
   linesAt,
+  refusedFleet,
   repeated,
 } from '../support/log-lines.ts';
 import { ago, controller } from '../support/objects.ts';
@@ -17,7 +18,7 @@ const restarted = () => clusterWith(...controller('1.14.1', { startedAt: ago(5) 
 testRule('iam-denied', {
   finds: {
     'the action, the role and the statement to add': {
-      log: launchErrors(fleetError(denial('ec2:CreateTags'))),
+      log: launchErrors(refusedFleet(denial('ec2:CreateTags'))),
       confidence: 'suspected',
       severity: 'critical',
       runs: [
@@ -73,7 +74,7 @@ testRule('iam-denied', {
   spares: {
     'a NodePool that has launched since': {
       objects: clusterWith(joined(0)),
-      log: launchErrors(fleetError(denial('ec2:RunInstances'))),
+      log: launchErrors(refusedFleet(denial('ec2:RunInstances'))),
     },
     'a denied price lookup': {
       objects: clusterWith(),
@@ -189,7 +190,7 @@ testRule('spot-slr-missing', {
   spares: {
     'another authorization failure': {
       objects: clusterWith(),
-      log: launchErrors(fleetError(denial('ec2:RunInstances'))),
+      log: launchErrors(refusedFleet(denial('ec2:RunInstances'))),
     },
   },
 });

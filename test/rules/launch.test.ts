@@ -9,7 +9,7 @@ import {
   pool,
   unreadyPool,
 } from '../support/cluster.ts';
-import { classErrors, fleetError, HALF_AN_HOUR, launchErrors, linesAt, repeated } from '../support/log-lines.ts';
+import { classErrors, fleetError, HALF_AN_HOUR, launchErrors, linesAt, refusedFleet, repeated } from '../support/log-lines.ts';
 import { FLUX } from '../support/objects.ts';
 import { testRule } from '../support/rule-tester.ts';
 
@@ -137,7 +137,7 @@ testRule('ami-unresolved', {
 });
 
 const noProfile = launchErrors(
-  fleetError(
+  refusedFleet(
     'InvalidParameterValue: Value (prod_17) for parameter iamInstanceProfile.name is invalid. Invalid IAM Instance Profile name',
   ),
 );

@@ -11,9 +11,14 @@ export const condition = (type, status, reason = type, message = '', minutes = 3
 });
 
 const withStatus = (object, status) => ({ ...object, status: { ...object.status, ...status } });
-const readiness = (failing, minutes) => [
-  condition('Ready', failing.length > 0 ? 'False' : 'True', 'Ready', '', minutes),
+
+/** Each of `types` is true unless it is among the failing, and Ready follows them. */
+const readiness = (types, failing, minutes) => [
+  failing.length > 0
+    ? condition('Ready', 'False', 'UnhealthyDependents', failing.map(({ type, status }) => `${type}=${status}`).join(', '), minutes)
+    : condition('Ready', 'True', 'Ready', '', minutes),
   ...failing,
+  ...types.filter((type) => !failing.some((one) => one.type === type)).map((type) => condition(type, 'True', type, '', minutes)),
 ];
 
 export function pool(name = 'general', { failing = [], nodeClass = 'default', limits, resources, ...metadata } = {}) {
@@ -21,7 +26,8 @@ export function pool(name = 'general', { failing = [], nodeClass = 'default', li
     nodeClassRef: { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: nodeClass },
     ...metadata,
   });
-  return withStatus({ ...object, spec: { ...object.spec, limits } }, { conditions: readiness(failing, 30), resources });
+  const conditions = readiness(['ValidationSucceeded', 'NodeClassReady', 'NodeRegistrationHealthy'], failing, 30);
+  return withStatus({ ...object, spec: { ...object.spec, limits } }, { conditions, resources });
 }
 
 export const unreadyPool = (name, options) =>
@@ -33,28 +39,30 @@ export const nodeClass = (name = 'default', { failing = [], readyFor = 600 } = {
   metadata: { name },
   spec: { role: 'node-role', subnetSelectorTerms: [{ tags: { 'karpenter.sh/discovery': 'prod' } }] },
   status: {
-    conditions: [
-      ...readiness(failing, readyFor),
-      ...['AMIsReady', 'SubnetsReady', 'SecurityGroupsReady']
-        .filter((type) => !failing.some((one) => one.type === type))
-        .map((type) => condition(type, 'True', type, '', readyFor)),
-    ],
+    conditions: readiness(
+      ['AMIsReady', 'SubnetsReady', 'SecurityGroupsReady', 'InstanceProfileReady', 'ValidationSucceeded'],
+      failing,
+      readyFor,
+    ),
   },
 });
 
-export const claim = (name, conditions, metadata) => withStatus(nodeClaim(name, metadata), { conditions });
+export function claim(name, conditions, metadata) {
+  const labels = { 'karpenter.sh/nodepool': name.replace(/-[^-]+$/, '') };
+  return withStatus(nodeClaim(name, { labels, ...metadata }), { conditions });
+}
 
 /** A NodeClaim of the general NodePool that became a node so many minutes ago. */
 export const joined = (minutes) =>
   claim(
     `general-j${String(minutes).padStart(4, '0')}`,
-    ['Launched', 'Registered'].map((type) => condition(type, 'True', type, '', minutes)),
+    ['Launched', 'Registered', 'Initialized', 'Ready'].map((type) => condition(type, 'True', type, '', minutes)),
   );
 
 export const pendingPod = (name = 'web-55487bc978-x2m8q', nodeSelector = undefined) => ({
   apiVersion: 'v1',
   kind: 'Pod',
-  metadata: { name, namespace: 'apps' },
+  metadata: { name, namespace: 'apps', ownerReferences: [{ kind: 'ReplicaSet', name: 'web-55487bc978' }] },
   spec: { nodeSelector },
   status: { phase: 'Pending', conditions: [condition('PodScheduled', 'False', 'Unschedulable', '', 40)] },
 });

@@ -1,4 +1,4 @@
-/** Lines as the controller writes them. */
+/** Lines as the controller writes them. `../replay/fixtures.test.ts` holds them against the recordings. */
 import releases from '../../shared/karpenter/releases.json' with { type: 'json' };
 import { ago } from './objects.ts';
 
@@ -11,12 +11,17 @@ export const ERRORS = {
     [
       'http: panic serving 192.0.2.7:41822: runtime error: invalid memory address or nil pointer dereference',
       'goroutine 812 [running]:',
+      'net/http.(*conn).serve.func1()',
+      '\tnet/http/server.go:1897 +0xbd',
+      'panic({0x27ffba0?, 0x4d4b940?})',
+      '\truntime/panic.go:860 +0x13a',
       `sigs.k8s.io/karpenter/pkg/apis/v1.${frame}(0xc000a1e2d0, {0x2f1bb28, 0xc0007c4f30}, 0xc000f12a08)`,
       '\tsigs.k8s.io/karpenter@v1.0.0/pkg/apis/v1/nodepool_conversion.go:181 +0x188',
     ].join('\n'),
   noCertificate: () => 'secret "karpenter-cert" is missing "ca-cert.pem" key',
+  /** From the controllers that write to the NodeClaim. Removing its finalizer fails in other words. */
   noGroup: (name) =>
-    `removing termination finalizer, NodeClaim.karpenter.sh "${name}" is invalid: [spec.nodeClassRef.group: Required value]`,
+    `NodeClaim.karpenter.sh "${name}" is invalid: [spec.nodeClassRef.group: Required value, <nil>: Invalid value: "null": some validation rules were not checked because the object was invalid; correct the existing errors to complete validation]`,
   noConfig: (name = 'defaulting.webhook.karpenter.sh') =>
     `error retrieving webhook: mutatingwebhookconfiguration.admissionregistration.k8s.io "${name}" not found`,
   noService: (ending = 'service "karpenter" not found') =>
@@ -70,12 +75,20 @@ export const HALF_AN_HOUR = Array.from({ length: 30 }, (_, index) => 30 - index)
 
 /** Half an hour of one error, about a NodeClaim of the general NodePool. */
 export const launchErrors = (error, fields = { NodeClaim: { name: 'general-x2m8q' } }) =>
-  linesAt(HALF_AN_HOUR, 'Reconciler error', { ...fields, error });
+  linesAt(HALF_AN_HOUR, error.includes('insufficient capacity') ? 'failed launching nodeclaim' : 'Reconciler error', {
+    ...fields,
+    error,
+  });
 
 export const classErrors = (error) => launchErrors(error, { EC2NodeClass: { name: 'default' } });
 
-export const fleetError = (error) =>
-  `launching nodeclaim, creating instance, insufficient capacity, with fleet error(s), ${error} (aws-error-code=UnfulfillableCapacity, aws-operation-name=CreateFleet)`;
+const FLEET = '(aws-error-code=UnfulfillableCapacity, aws-operation-name=CreateFleet';
+
+/** What Karpenter takes for a lack of capacity, as it does a quota. It logs this once for each NodeClaim. */
+export const fleetError = (error) => `creating instance, insufficient capacity, with fleet error(s), ${error} ${FLEET})`;
+
+/** Any other refusal of a fleet. It keeps the NodeClaim, and logs this at each retry. */
+export const refusedFleet = (error) => `launching nodeclaim, creating instance, creating nodeclaim, ${error} ${FLEET})`;
 
 export const denial = (
   action,

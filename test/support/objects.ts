@@ -62,9 +62,11 @@ function admissionRules(name, alpha) {
   ];
   if (name.includes('.config.')) return rule('', 'v1', ['configmaps/*']);
   if (alpha) return rule('karpenter.sh', 'v1alpha5', ['provisioners']);
-  if (name.endsWith('k8s.aws')) return rule('karpenter.k8s.aws', 'v1beta1', ['ec2nodeclasses']);
-  return rule('karpenter.sh', 'v1beta1', ['nodepools', 'nodeclaims', 'nodeclaims/status']);
+  if (name.endsWith('k8s.aws')) return rule('karpenter.k8s.aws', 'v1beta1', ['ec2nodeclasses', 'ec2nodeclasses/status']);
+  return rule('karpenter.sh', 'v1beta1', ['nodepools', 'nodepools/status', 'nodeclaims', 'nodeclaims/status']);
 }
+
+const pathOf = (name) => name.replace(/^(\w+)\.(?:webhook\.)?/, (_, job) => (job === 'defaulting' ? '/default/' : '/validate/'));
 
 export function admissionConfig(
   name,
@@ -80,7 +82,7 @@ export function admissionConfig(
         admissionReviewVersions: ['v1'],
         sideEffects: 'None',
         failurePolicy,
-        clientConfig: { caBundle, service: { name: 'karpenter', namespace, port: 8443, path: '/admit' } },
+        clientConfig: { caBundle, service: { name: 'karpenter', namespace, port: 8443, path: pathOf(name) } },
         objectSelector: name.includes('.config.')
           ? { matchLabels: { 'app.kubernetes.io/part-of': 'karpenter' } }
           : undefined,
