@@ -1,9 +1,7 @@
 /** An API server and a CloudWatch Logs that answer from a recording, as of the clock's present moment. */
-import https from 'node:https';
 import { awsError, filterLogEvents } from '../servers/filter-log-events.ts';
 import { containerLog } from '../servers/kubelet.ts';
-import { listen, serve } from '../servers/processes.ts';
-import { certificate } from '../support/certificates.ts';
+import { serve } from '../servers/processes.ts';
 import { shipped } from '../support/log-lines.ts';
 
 const API_PATH =
@@ -71,22 +69,12 @@ function cloudWatchReply(group, allEvents, operation, request) {
   return { body: { logStreams } };
 }
 
-export async function serveRecording(recording, clusterName) {
-  const { cert, key, caBundle } = await certificate('127.0.0.1');
-  const kubernetes = await listen(
-    https.createServer({ cert, key }, (request, response) => {
-      const { status = 200, body } = kubernetesReply(recording, new URL(request.url, 'https://127.0.0.1'));
-      response.writeHead(status).end(typeof body === 'string' ? body : JSON.stringify(body));
-    }),
-  );
-
+export function serveRecording(recording, clusterName) {
   const [group, events] = [`/aws/containerinsights/${clusterName}/application`, eventsOf(recording)];
-  const cloudWatch = await serve(({ headers }, body) =>
-    cloudWatchReply(group, events, headers['x-amz-target'].split('.').at(-1), JSON.parse(body)),
-  );
-  return {
-    endpoint: { server: `https://127.0.0.1:${kubernetes.port}`, certificateAuthority: caBundle, token: 'replay' },
-    cloudWatchUrl: cloudWatch.url,
-    stop: () => Promise.all([kubernetes.stop(), cloudWatch.stop()]),
-  };
+  return serve(({ url, headers }, body) => {
+    const operation = headers['x-amz-target']?.split('.').at(-1);
+    return operation
+      ? cloudWatchReply(group, events, operation, JSON.parse(body))
+      : kubernetesReply(recording, new URL(url, 'http://127.0.0.1'));
+  });
 }

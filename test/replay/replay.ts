@@ -1,8 +1,8 @@
 /** Audits a recording as the deployed function would have audited the cluster, on a fake clock. */
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import FakeTimers from '@sinonjs/fake-timers';
 import { eksSource } from '../../shared/audit/eks-source.ts';
 import { audit } from '../../shared/audit/pipeline.ts';
-import { kubeConfigFor } from '../../shared/cluster/endpoint.ts';
 import { configSchema, logSettingsFor } from '../../shared/config/schema.ts';
 import { audiencesFor } from '../../shared/delivery/audiences.ts';
 import { rulebookFor } from '../../shared/rules/rulebook.ts';
@@ -22,10 +22,12 @@ async function auditEachSweep(recording, sweepMinutes) {
   const config = configSchema.parse({ sweepMinutes });
   const [table, rulebook] = [memoryTable(), rulebookFor(config)];
   const servers = await serveRecording(recording, CLUSTER.name);
-  const session = { phase: 'present', kubeConfig: read(kubeConfigFor(servers.endpoint)) };
+  const kubeConfig = new KubeConfig();
+  kubeConfig.loadFromClusterAndUser({ name: 'lab', server: servers.url, skipTLSVerify: true }, { name: 'karpwatch' });
+  const session = { phase: 'present', kubeConfig: read(kubeConfig) };
   const logSettings = logSettingsFor(config, CLUSTER);
   const clock = FakeTimers.install({ toFake: ['Date'] });
-  process.env.AWS_ENDPOINT_URL = servers.cloudWatchUrl;
+  process.env.AWS_ENDPOINT_URL = servers.url;
 
   const audits = [];
   try {
