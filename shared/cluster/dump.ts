@@ -7,7 +7,14 @@ import { filesAt } from '../files/paths.ts';
 import { findController, isController, podsOf } from '../karpenter/controller.ts';
 import { versionIn } from '../karpenter/releases.ts';
 import { KARPENTER_CRDS } from '../karpenter/webhooks.ts';
-import { type DrainingPod, drainingPodSchema, isKarpenterWarning, isUnschedulable, type NodeClaim, nameOf } from '../snapshot/objects.ts';
+import {
+  type DrainingPod,
+  drainingPodSchema,
+  isKarpenterWarning,
+  isUnschedulable,
+  type NodeClaim,
+  nameOf,
+} from '../snapshot/objects.ts';
 import { itemsIfRead, narrowed, type Read, read, unread } from '../snapshot/read.ts';
 import { type ClusterState, KINDS, listsFrom } from '../snapshot/state.ts';
 import { bearsOnUpgrades, nodeSchema, workloadSchema } from '../snapshot/survey.ts';
@@ -127,7 +134,9 @@ function stateOf(found: Found[], kubernetesVersion: string | undefined): Cluster
 }
 
 function podsBeingDrained(claims: NodeClaim[], found: Found[]): DrainingPod[] {
-  const nodes = new Set(claims.flatMap(({ metadata, status }) => (metadata.deletionTimestamp && status.nodeName) || []));
+  const nodes = new Set(
+    claims.flatMap(({ metadata, status }) => (metadata.deletionTimestamp && status.nodeName) || []),
+  );
   const onThem = found.filter(({ object: { spec } }) => isRecord(spec) && nodes.has(String(spec.nodeName)));
   return itemsIfRead(listOf({ ...KINDS.pods, schema: drainingPodSchema }, onThem));
 }

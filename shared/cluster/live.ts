@@ -3,7 +3,16 @@ import * as z from 'zod';
 import { findController, isController, podsOf, selectorOf } from '../karpenter/controller.ts';
 import { versionIn } from '../karpenter/releases.ts';
 import { KARPENTER_CRDS } from '../karpenter/webhooks.ts';
-import { awaitsKarpenter, type Crd, conversionClient, type DrainingPod, drainingPodSchema, isUnschedulable, type NodeClaim, nameOf } from '../snapshot/objects.ts';
+import {
+  awaitsKarpenter,
+  type Crd,
+  conversionClient,
+  type DrainingPod,
+  drainingPodSchema,
+  isUnschedulable,
+  type NodeClaim,
+  nameOf,
+} from '../snapshot/objects.ts';
 import { itemsIfRead, type Read, read } from '../snapshot/read.ts';
 import {
   ALL_KINDS,

@@ -27,10 +27,7 @@ const section = (label: string, lines: string[]): string[] => hang(label.padEnd(
 export function findingLines(finding: Finding, width: number): string[] {
   const identity = `rule ${finding.rule}, since ${readableTime(finding.firstSeen)}`;
   if (!finding.resolution) return adviceLines({ ...finding, references: [identity, ...finding.references] }, width);
-  return [
-    ...section('Outcome', wrap(outcomeOf(finding), width - LABEL_WIDTH)),
-    ...section('See', [identity]),
-  ];
+  return [...section('Outcome', wrap(outcomeOf(finding), width - LABEL_WIDTH)), ...section('See', [identity])];
 }
 
 type Advice = Partial<Pick<Finding, 'cause' | 'impact' | 'evidence' | 'remedy' | 'avoid' | 'references'>> & {

@@ -95,7 +95,11 @@ export function noticeDue(
 }
 
 /** Keeping the worst, not the last, stops a cluster that drops in and out of sight from escalating each time. */
-export const worstTold = ({ severity, confidence, objectCount }: Finding, told: Told | undefined, at: number): Told => ({
+export const worstTold = (
+  { severity, confidence, objectCount }: Finding,
+  told: Told | undefined,
+  at: number,
+): Told => ({
   severity: graver(severity, told?.severity ?? severity),
   confidence: surer(confidence, told?.confidence ?? confidence),
   objectCount: Math.max(objectCount, told?.objectCount ?? 0),

@@ -36,7 +36,9 @@ type Clue = Sighting | Complaint;
 const isSighting = (clue: Clue): clue is Sighting => 'sample' in clue;
 
 function caseOf(subject: string, all: Clue[], remembered: Clues = {}): Case {
-  const values = new Map(Object.entries(remembered).flatMap(([field, known]) => (known ? [[field, new Set(known)]] : [])));
+  const values = new Map(
+    Object.entries(remembered).flatMap(([field, known]) => (known ? [[field, new Set(known)]] : [])),
+  );
   for (const { fields } of all) {
     for (const [field, value] of Object.entries(fields)) {
       if (value) values.set(field, (values.get(field) ?? new Set()).add(value));

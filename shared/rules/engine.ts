@@ -76,7 +76,8 @@ const unassessed = ({ id }: Rule, open: OpenFinding[], kind: 'moot' | 'unknown',
 function assessRule(rule: Rule, scene: Scene, material: Material): RuleAssessment {
   const sightings = material.sightings.filter((sighting) => stillHolds(sighting, rule, scene.logs));
   const verdict = verdictOf(rule, scene, { ...material, sightings });
-  const judged = verdict.outcome === 'unknown' && !verdict.aftermaths ? withSuspicions(rule, verdict, sightings, scene) : verdict;
+  const judged =
+    verdict.outcome === 'unknown' && !verdict.aftermaths ? withSuspicions(rule, verdict, sightings, scene) : verdict;
   const faults = judged.outcome === 'fail' ? withOverflow(rule, judged.faults, material.open, scene) : [];
   const observations = faults.map((fault) => observe(rule, fault, scene));
 

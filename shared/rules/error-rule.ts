@@ -211,7 +211,10 @@ function graceOfReports({ least, grace: usual }: ErrorRule, one: Case, grace: nu
   return activeMinutes(one.sightings) < least.minutes ? Number.POSITIVE_INFINITY : (grace ?? usual);
 }
 
-function objectsOf({ clues: { nodeClass = [], nodePool = [] }, complaints }: Case, affected: ObjectRef[] = []): ObjectRef[] {
+function objectsOf(
+  { clues: { nodeClass = [], nodePool = [] }, complaints }: Case,
+  affected: ObjectRef[] = [],
+): ObjectRef[] {
   const keyOf = ({ kind, namespace, name }: ObjectRef): string => `${kind}/${namespace}/${name}`;
   const others = [...complaints.flatMap(({ object }) => object ?? []), ...affected];
   const all = [

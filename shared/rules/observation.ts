@@ -54,7 +54,12 @@ export function observe(rule: Rule, given: Fault<unknown>, scene: Scene): Observ
         .map((text): Evidence => ({ source: 'cluster', text: clip(oneLine(redact(text)), EVIDENCE_LENGTH) })),
     ],
     references: [...rule.references],
-    links: { explainedBy: [...rule.explainedBy], explains: true, scope: scope.length > MOST_SCOPE ? [] : scope, ...links },
+    links: {
+      explainedBy: [...rule.explainedBy],
+      explains: true,
+      scope: scope.length > MOST_SCOPE ? [] : scope,
+      ...links,
+    },
     trace: fault.trace,
     ...ageOf(rule, fault, scene),
   };
@@ -67,7 +72,11 @@ function doubted(rule: Rule, fault: Fault<unknown>, { karpenter }: Scene): Fault
   return { ...fault, confidence: 'suspected', evidence };
 }
 
-export function ageOf(rule: Rule, fault: Fault<unknown>, { at }: Scene): Pick<Observation, 'since' | 'until' | 'grace'> {
+export function ageOf(
+  rule: Rule,
+  fault: Fault<unknown>,
+  { at }: Scene,
+): Pick<Observation, 'since' | 'until' | 'grace'> {
   const { sightings = [], onlyReported } = fault;
   const since = earliest([fault.since, firstSeen(sightings)]);
   if (!onlyReported) return { since, until: at, grace: fault.grace ?? rule.grace };

@@ -12,7 +12,12 @@ export const OVERFLOW = 'further subjects';
  * A subject that has its own open finding keeps it. Those that find no room share one, which the most pressing of
  * them speaks for. While that is open none moves out of it, or every fix would set off a new alert.
  */
-export function withOverflow(rule: Rule, faults: Fault<unknown>[], open: OpenFinding[], scene: Scene): Fault<unknown>[] {
+export function withOverflow(
+  rule: Rule,
+  faults: Fault<unknown>[],
+  open: OpenFinding[],
+  scene: Scene,
+): Fault<unknown>[] {
   const known = new Set(open.map(({ subject }) => subject));
   const overflowing = open.some(({ subject, firing }) => subject === OVERFLOW && firing);
   if (faults.length <= MOST_OWN_FINDINGS && !overflowing) return faults;
@@ -43,7 +48,10 @@ function shared(first: Fault<unknown>, all: Fault<unknown>[]): Fault<unknown> {
     subject: OVERFLOW,
     alsoFor: all.length - 1,
     objects: all.flatMap(({ objects = [] }) => objects),
-    evidence: [`This finding stands for ${plural(all.length, 'subject')}: ${listed(subjects)}.`, ...(first.evidence ?? [])],
+    evidence: [
+      `This finding stands for ${plural(all.length, 'subject')}: ${listed(subjects)}.`,
+      ...(first.evidence ?? []),
+    ],
     links: { ...first.links, scope: scopes.some(({ length }) => length === 0) ? [] : scopes.flat() },
   };
 }

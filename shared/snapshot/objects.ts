@@ -130,7 +130,8 @@ export const podSchema = z.object({
 });
 
 /** Labels that only the nodes of a managed node group, an eksctl node group or Fargate have. */
-export const NODE_GROUP_LABEL = /^(?:eks\.amazonaws\.com\/(?:nodegroup|compute-type)|alpha\.eksctl\.io\/nodegroup-name)$/;
+export const NODE_GROUP_LABEL =
+  /^(?:eks\.amazonaws\.com\/(?:nodegroup|compute-type)|alpha\.eksctl\.io\/nodegroup-name)$/;
 const NODE_POOL_LABEL = 'karpenter.sh/nodepool';
 
 const requiredAffinity = z.object({
@@ -148,7 +149,9 @@ export const pendingPodSchema = z.object({
       nodeSelector: textMapOf(RegExp(`^karpenter\\.sh/nodepool$|${NODE_GROUP_LABEL.source}`)),
       affinity: z
         .object({
-          nodeAffinity: z.object({ requiredDuringSchedulingIgnoredDuringExecution: requiredAffinity.nullish() }).nullish(),
+          nodeAffinity: z
+            .object({ requiredDuringSchedulingIgnoredDuringExecution: requiredAffinity.nullish() })
+            .nullish(),
         })
         .nullish(),
     })

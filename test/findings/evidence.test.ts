@@ -49,7 +49,8 @@ test('what the state confirmed stays confirmed beside a log, and no quiet log cl
   await audit(0, await live(NO_SUBNETS));
   const { findings } = await audit(5, LOST, reading(5, line(5, 'no subnets found')));
   expect(findings[0]).toMatchObject({ confidence: 'confirmed', title: 'No subnet matches EC2NodeClass default' });
-  for (const minute of [30, 60, 600]) expect(endings(await audit(minute, LOST, reading(minute)))).not.toContain('no-subnets fixed');
+  for (const minute of [30, 60, 600])
+    expect(endings(await audit(minute, LOST, reading(minute)))).not.toContain('no-subnets fixed');
   expect(endings(await audit(605, await live()))).toContain('no-subnets fixed');
 });
 
@@ -74,7 +75,8 @@ test('a denial that Karpenter logs once stays open until the controller is resta
   const once = line(0, 'ec2:DescribeInstanceStatus permission is not allowed, update the IAM policy and restart');
   expect((await audit(0, await live(), reading(0, once))).said).toEqual(['opened iam-denied']);
   const later = days(10) / minutes(1);
-  for (const minute of [60, later]) expect(endings(await audit(minute, await live(), reading(minute)))).not.toContain('iam-denied fixed');
+  for (const minute of [60, later])
+    expect(endings(await audit(minute, await live(), reading(minute)))).not.toContain('iam-denied fixed');
   const restarted = await live(...controller('1.14.1', { startedAt: ago(-later - 1) }));
   expect(endings(await audit(later + 5, restarted, reading(later + 5)))).toEqual(['iam-denied fixed']);
 });
@@ -95,7 +97,9 @@ test.for([
 
 test('the moment between two NodeClaims that cannot launch is no fix', async () => {
   const audit = timeline();
-  const refused = claim('general-x2m8q', [condition('Launched', 'Unknown', 'Unauthorized', 'User is not authorized to perform this operation')]);
+  const refused = claim('general-x2m8q', [
+    condition('Launched', 'Unknown', 'Unauthorized', 'User is not authorized to perform this operation'),
+  ]);
   expect((await audit(0, await live(refused, pendingPod()))).said).toEqual(['opened iam-denied']);
   expect((await audit(5, await live(pendingPod()))).said).toEqual([]);
   expect(endings(await audit(10, await live(joined(-8))))).toEqual(['iam-denied fixed']);
@@ -109,12 +113,21 @@ test.for([15, 500])('%i NodePools that fail for hours are announced once, and al
   for (const minute of [0, 5, 30, 60, 240]) {
     // The order of the lines changes from one audit to the next.
     names.push(...names.splice(0, 7));
-    report = await audit(minute, state, reading(minute, names.map((name) => soldOut(minute, name))));
+    report = await audit(
+      minute,
+      state,
+      reading(
+        minute,
+        names.map((name) => soldOut(minute, name)),
+      ),
+    );
     said.push(...report.said);
   }
   expect(said).toEqual(Array(11).fill('opened insufficient-capacity'));
   expect(report.findings.reduce((sum, { objectCount }) => sum + objectCount, 0)).toBe(count);
-  expect(report.findings.map(({ title }) => title)).toContainEqual(expect.stringContaining(`${count - 11} more like it`));
+  expect(report.findings.map(({ title }) => title)).toContainEqual(
+    expect.stringContaining(`${count - 11} more like it`),
+  );
 });
 
 test('a flood of one denial does not push another out of sight', async () => {
@@ -144,8 +157,16 @@ test("another team's waiting pods are another finding, and a finding that grows 
   const podsIn = (namespace, count) =>
     range(count).map((index) => ({ ...pendingPod(), metadata: { namespace, name: `web-${index}` } }));
   const auditOf = async (minute, pods) =>
-    audit(minute, await live(...pods), reading(minute, pods.flatMap((pod) => [noFit(minute - 6, pod), noFit(minute, pod)])));
-  const subjects = ({ notices }) => notices.map(({ type, finding }) => `${type} ${finding.subject} ${finding.objectCount}`);
+    audit(
+      minute,
+      await live(...pods),
+      reading(
+        minute,
+        pods.flatMap((pod) => [noFit(minute - 6, pod), noFit(minute, pod)]),
+      ),
+    );
+  const subjects = ({ notices }) =>
+    notices.map(({ type, finding }) => `${type} ${finding.subject} ${finding.objectCount}`);
 
   expect(subjects(await auditOf(0, podsIn('old', 1)))).toEqual(['opened old 1']);
   expect(subjects(await auditOf(5, [...podsIn('old', 3), ...podsIn('new', 40)]))).toEqual(['opened new 40']);
@@ -179,7 +200,9 @@ test('a store that was written a year ahead lets a fault reopen now', async () =
 
 test('subjects that never come back do not fill the store', async () => {
   const table = memoryTable();
-  const signatures = [{ id: 'own', contains: 'lost', pattern: '(?<subject>i-\\d+)', severity: 'info', graceMinutes: 0 }];
+  const signatures = [
+    { id: 'own', contains: 'lost', pattern: '(?<subject>i-\\d+)', severity: 'info', graceMinutes: 0 },
+  ];
   const [audit, state] = [timeline({ signatures }, table), await live()];
   for (const round of range(30)) {
     const errors = range(5).map((index) => line(round * 30, `lost i-${round * 5 + index}`));

@@ -38,7 +38,11 @@ const FAULTS = [
 ];
 
 const someFaults = fc.subarray(FAULTS, { minLength: 1 }).map((faults) => ({
-  objects: [...new Map(clusterWith(...faults.flatMap(({ objects }) => objects)).map((one) => [`${one.kind}/${one.metadata.name}`, one])).values()],
+  objects: [
+    ...new Map(
+      clusterWith(...faults.flatMap(({ objects }) => objects)).map((one) => [`${one.kind}/${one.metadata.name}`, one]),
+    ).values(),
+  ],
   errors: faults.flatMap(({ errors }) => errors),
 }));
 
@@ -75,7 +79,11 @@ test('taking a source away never resolves a finding', async () => {
     const state = await liveState(faulty.objects, lost);
     for (const minute of [25, 50, 75, 100]) {
       const errors = faulty.errors.map((error) => ({ ...error, time: error.time + minutes(minute) }));
-      const { findings } = await audit(minute, state, hasLog ? { errors, logs: logRead(-30, minute) } : { logs: NO_LOG });
+      const { findings } = await audit(
+        minute,
+        state,
+        hasLog ? { errors, logs: logRead(-30, minute) } : { logs: NO_LOG },
+      );
       expect(findings.filter(({ id, status }) => open.includes(id) && status === 'resolved')).toEqual([]);
     }
   });

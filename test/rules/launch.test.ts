@@ -9,7 +9,15 @@ import {
   pool,
   unreadyPool,
 } from '../support/cluster.ts';
-import { classErrors, fleetError, HALF_AN_HOUR, launchErrors, linesAt, refusedFleet, repeated } from '../support/log-lines.ts';
+import {
+  classErrors,
+  fleetError,
+  HALF_AN_HOUR,
+  launchErrors,
+  linesAt,
+  refusedFleet,
+  repeated,
+} from '../support/log-lines.ts';
 import { FLUX } from '../support/objects.ts';
 import { testRule } from '../support/rule-tester.ts';
 
@@ -50,7 +58,11 @@ testRule('insufficient-capacity', {
     },
     'a full placement group': {
       objects: clusterWith(pendingPod()),
-      log: launchErrors(fleetError("InsufficientInstanceCapacity: You've reached the limit of instances in this spread placement group")),
+      log: launchErrors(
+        fleetError(
+          "InsufficientInstanceCapacity: You've reached the limit of instances in this spread placement group",
+        ),
+      ),
       says: ['seven running instances'],
       neverSays: ['sold out'],
     },
@@ -66,7 +78,10 @@ testRule('insufficient-capacity', {
     'a cluster in which no pod waits': { objects: clusterWith(), log: soldOut },
     "a DaemonSet's pod, and one for a node group": {
       objects: clusterWith(
-        { ...pendingPod(), metadata: { name: 'agent', namespace: 'apps', ownerReferences: [{ kind: 'DaemonSet', name: 'agent' }] } },
+        {
+          ...pendingPod(),
+          metadata: { name: 'agent', namespace: 'apps', ownerReferences: [{ kind: 'DaemonSet', name: 'agent' }] },
+        },
         pendingPod('dns-0', { 'eks.amazonaws.com/nodegroup': 'system' }),
       ),
       log: soldOut,
@@ -240,7 +255,11 @@ testRule('instance-vanished', {
       says: ['KMS'],
       runs: ['Name=tag:karpenter.sh/nodepool,Values=general'],
     },
-    'nothing to fire in three at one moment': { log: terminated([3, 3, 3]), confidence: 'suspected', status: 'pending' },
+    'nothing to fire in three at one moment': {
+      log: terminated([3, 3, 3]),
+      confidence: 'suspected',
+      status: 'pending',
+    },
   },
   spares: {
     'a NodePool whose nodes join': { objects: clusterWith(joined(0)), log: terminated([7, 4, 1]) },
@@ -257,7 +276,9 @@ const waiting = (minutes, name = 'general-x2m8q') =>
   ]);
 const registration = (status, reason, minutes, message) => ({
   ...pool(),
-  status: { conditions: [condition('Ready', 'True'), condition('NodeRegistrationHealthy', status, reason, message, minutes)] },
+  status: {
+    conditions: [condition('Ready', 'True'), condition('NodeRegistrationHealthy', status, reason, message, minutes)],
+  },
 });
 
 testRule('node-registration-timeout', {
@@ -278,8 +299,12 @@ testRule('node-registration-timeout', {
     },
   },
   spares: {
-    'that verdict, once a node has joined': { objects: clusterWith(registration('False', 'RegistrationFailed', 5), joined(2)) },
-    'that verdict in a NodePool that has been idle since': { objects: clusterWith(registration('False', 'RegistrationFailed', 4000)) },
+    'that verdict, once a node has joined': {
+      objects: clusterWith(registration('False', 'RegistrationFailed', 5), joined(2)),
+    },
+    'that verdict in a NodePool that has been idle since': {
+      objects: clusterWith(registration('False', 'RegistrationFailed', 4000)),
+    },
     'a node that is still booting': { objects: clusterWith(waiting(2)) },
     'one slow node in a NodePool whose others join': { objects: clusterWith(waiting(12), joined(3)) },
     'the deletion of NodeClaims that had nodes': {

@@ -51,7 +51,9 @@ testRule('pod-unschedulable', {
     },
     'the reason of the NodePool that came closest': {
       objects: clusterWith(pendingPod()),
-      log: podErrors('did not tolerate taint (taint=gpu=true:NoSchedule); no instance type has enough resources, requirements=…'),
+      log: podErrors(
+        'did not tolerate taint (taint=gpu=true:NoSchedule); no instance type has enough resources, requirements=…',
+      ),
       says: ['request more than any instance type'],
       neverSays: ['the taint gpu', 'toleration'],
     },

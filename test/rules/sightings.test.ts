@@ -10,9 +10,14 @@ function tallyOf(minutesSeen, text = () => ERRORS.rejected()) {
   return tally;
 }
 
-test.for([[[1, 2, 2, 9]], [[9, 2, 2, 1]], [[1, 9, 2, 2]]])('lines at minutes %j make the same sighting in any order', ([order]) => {
-  expect(tallyOf(order).sightings).toMatchObject([{ count: 4, first: minutes(1), last: minutes(9), activeMinutes: 3 }]);
-});
+test.for([[[1, 2, 2, 9]], [[9, 2, 2, 1]], [[1, 9, 2, 2]]])(
+  'lines at minutes %j make the same sighting in any order',
+  ([order]) => {
+    expect(tallyOf(order).sightings).toMatchObject([
+      { count: 4, first: minutes(1), last: minutes(9), activeMinutes: 3 },
+    ]);
+  },
+);
 
 test('a line that arrives late joins the episodes on both sides of it', () => {
   expect(tallyOf([1, 30, 15]).sightings).toMatchObject([{ count: 3, first: minutes(1) }]);

@@ -2,7 +2,14 @@ import { days } from '../../time.ts';
 import { captured } from '../classifier.ts';
 import { DRY_RUN_REPEATS, launchContext } from '../context.ts';
 import { type Clues, defineErrorRule } from '../error-rule.ts';
-import { anyOf, classMended, classNotReady, controllerReplaced, controllerUnchanged, launchedSince } from '../proofs.ts';
+import {
+  anyOf,
+  classMended,
+  classNotReady,
+  controllerReplaced,
+  controllerUnchanged,
+  launchedSince,
+} from '../proofs.ts';
 import { mendDenial } from '../remedy/iam.ts';
 
 const ACTION = String.raw`(?<denied>(?<action>[a-z0-9-]{2,30}:[A-Z]\w{1,60}))`;

@@ -33,12 +33,14 @@ export const pricingUnavailable = defineErrorRule({
     impact: 'Nodes come and go as usual, chosen by the prices of the day that this release was built.',
     remedy: [
       safe("Allow pricing:GetProducts and ec2:DescribeSpotPriceHistory for the controller's role."),
-      ...(onDemand ? setValues(
-        scene,
-        'Or stop it trying.',
-        { 'settings.isolatedVPC': true },
-        'the VPC is meant to have no route to the internet',
-      ) : []),
+      ...(onDemand
+        ? setValues(
+            scene,
+            'Or stop it trying.',
+            { 'settings.isolatedVPC': true },
+            'the VPC is meant to have no route to the internet',
+          )
+        : []),
     ],
   }),
 });

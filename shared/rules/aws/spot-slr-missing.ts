@@ -25,7 +25,8 @@ export const spotSlrMissing = defineErrorRule({
   onDemand: () => true,
   refutedBy: ({ last = Number.POSITIVE_INFINITY }, { state }) =>
     itemsIfRead(state.nodeClaims).some(
-      (claim) => claim.metadata.labels['karpenter.sh/capacity-type'] === 'spot' && (trueSince(claim, 'Launched') ?? 0) > last,
+      (claim) =>
+        claim.metadata.labels['karpenter.sh/capacity-type'] === 'spot' && (trueSince(claim, 'Launched') ?? 0) > last,
     )
       ? 'a spot instance has launched since'
       : undefined,

@@ -6,9 +6,9 @@ import { latest, minutes, parseTime, readableTime } from '../../time.ts';
 import { STOPS_CONTROLLER } from '../causes.ts';
 import { waitingPods } from '../demand.ts';
 import { objectsLeft } from '../presence.ts';
-import { readyReplicas } from '../replicas.ts';
 import { disruptive, helm, kubectl, safe } from '../remedy/commands.ts';
 import { checkReady } from '../remedy/controller.ts';
+import { readyReplicas } from '../replicas.ts';
 import { cannotTell, defineRule, fail, installOf, pass, refTo, type Scene, type Verdict } from '../rule.ts';
 
 /** The leader renews its lease every two seconds. */
@@ -16,7 +16,8 @@ const LEASE_LAPSES = minutes(2);
 const CRASH_LOOP = 3;
 const RECENTLY = minutes(15);
 
-type Reason = 'deleted' | 'out-of-memory' | 'crash-loop' | 'image' | 'unscheduled' | 'scaled-down' | 'unready' | 'no-leader';
+type Reason =
+  'deleted' | 'out-of-memory' | 'crash-loop' | 'image' | 'unscheduled' | 'scaled-down' | 'unready' | 'no-leader';
 
 interface Facts {
   reason: Reason;

@@ -46,7 +46,11 @@ export const insufficientCapacity = defineErrorRule({
     // Without the colon, it is a code that Karpenter puts on every fleet that launched nothing.
     { phrase: 'UnfulfillableCapacity: ' },
     { phrase: 'ReservationCapacityExceeded' },
-    { phrase: 'Unsupported: ', pattern: /fleet error[\s\S]{0,2000}?\bUnsupported: /, means: { obstacle: 'unsupported' } },
+    {
+      phrase: 'Unsupported: ',
+      pattern: /fleet error[\s\S]{0,2000}?\bUnsupported: /,
+      means: { obstacle: 'unsupported' },
+    },
     { phrase: 'all requested instance types were unavailable' },
     { phrase: 'no capacity offerings are currently available' },
     { phrase: 'too few instances returned' },

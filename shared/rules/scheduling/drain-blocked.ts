@@ -41,7 +41,11 @@ function draining({ state, at }: Scene): Complaint[] {
 
 function selects({ metadata, spec: { selector } }: DisruptionBudget, { metadata: pod }: DrainingPod): boolean {
   if (!selector || metadata.namespace !== pod.namespace) return false;
-  const labelled = Object.entries(selector.matchLabels).map(([key, value = '']) => ({ key, operator: 'In', values: [value] }));
+  const labelled = Object.entries(selector.matchLabels).map(([key, value = '']) => ({
+    key,
+    operator: 'In',
+    values: [value],
+  }));
   return [...labelled, ...selector.matchExpressions].every(({ key, operator, values }) => {
     const value = pod.labels[key];
     const holds = value !== undefined && (operator.endsWith('In') ? values.includes(value) : true);
@@ -59,7 +63,9 @@ function holdersOf(nodes: string[], { budget = [], pod = [] }: Clues, { state }:
     (one) => one.status.disruptionsAllowed === 0 && pods.some((held) => selects(one, held)),
   );
   const budgets = unique([...budget, ...exhausted.map(pathOf)]);
-  const annotated = pods.filter(({ metadata }) => Object.values(metadata.annotations).some((value) => value !== 'false'));
+  const annotated = pods.filter(({ metadata }) =>
+    Object.values(metadata.annotations).some((value) => value !== 'false'),
+  );
   return [
     ...(budgets.length > 0 ? [`the PodDisruptionBudget ${listed(budgets, 3)} allows no disruption`] : []),
     ...(budgets.length === 0 && pod.length > 0 ? [`a PodDisruptionBudget protects the pod ${listed(pod, 3)}`] : []),

@@ -4,12 +4,12 @@ import { itemsIfRead } from '../../snapshot/read.ts';
 import { listed } from '../../text.ts';
 import { minutes } from '../../time.ts';
 import { launchContext, podContext } from '../context.ts';
+import { waitingPods } from '../demand.ts';
 import { type Clues, defineErrorRule } from '../error-rule.ts';
 import { anyOf, noPodWaiting, podsServed, podsWaiting } from '../proofs.ts';
 import { called, change, checkLaunches } from '../remedy/objects.ts';
 import { refTo, type Scene } from '../rule.ts';
 import { AT_LIMITS, isOnlyLimits } from './reasons.ts';
-import { waitingPods } from '../demand.ts';
 
 /** Below this share of every limit, the message more likely means that no instance type was found at all. */
 const NEARLY_FULL = 0.5;

@@ -6,9 +6,9 @@ import { podContext } from '../context.ts';
 import { poolSelectedBy, waitingPods } from '../demand.ts';
 import { type Case, type Clues, defineErrorRule } from '../error-rule.ts';
 import { noPodWaiting, podsServed, podsWaiting } from '../proofs.ts';
-import { remembering } from '../remembering.ts';
 import { disruptive, kubectl, safe } from '../remedy/commands.ts';
 import { called } from '../remedy/objects.ts';
+import { remembering } from '../remembering.ts';
 import { refTo, type Scene } from '../rule.ts';
 import { reasonIn } from './reasons.ts';
 
@@ -51,7 +51,10 @@ const OBSTACLES: Record<string, (names: string) => [cause: string, fix: string]>
   ],
   requirement: (names) => [`they and the NodePool disagree on ${names}`, `Correct their selector, ${FIT}.`],
   hostPort: () => ['a DaemonSet already has their host port', 'Give them another host port.'],
-  taint: (names) => [`they do not tolerate the taint ${names}`, `If they are meant for those nodes, add the toleration, ${FIT}.`],
+  taint: (names) => [
+    `they do not tolerate the taint ${names}`,
+    `If they are meant for those nodes, add the toleration, ${FIT}.`,
+  ],
 };
 
 const obstaclesIn = (clues: Clues): [cause: string, fix: string][] =>

@@ -3,11 +3,11 @@ import { within } from '../../karpenter/releases.ts';
 import { KUBELET_ANNOTATION as ANNOTATION } from '../../karpenter/upgrades.ts';
 import { nameOf } from '../../snapshot/objects.ts';
 import { minutes } from '../../time.ts';
-import { readyReplicas } from '../replicas.ts';
 import { onceOnV1 } from '../remedy/charts.ts';
 import { destructive, disruptive, kubectl, safe } from '../remedy/commands.ts';
 import { checkReady } from '../remedy/controller.ts';
 import { called } from '../remedy/objects.ts';
+import { readyReplicas } from '../replicas.ts';
 import { defineRule, fail, pass, productName, refTo, type Scene } from '../rule.ts';
 import { fieldValues } from '../sightings.ts';
 

@@ -1,5 +1,5 @@
-import { listed } from '../../text.ts';
 import { itemsIfRead } from '../../snapshot/read.ts';
+import { listed } from '../../text.ts';
 import { minutes, parseTime } from '../../time.ts';
 import { defineErrorRule } from '../error-rule.ts';
 import { controllerDown } from '../proofs.ts';
