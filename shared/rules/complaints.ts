@@ -54,8 +54,9 @@ export function complaintsIn(state: ClusterState, listeners: readonly Listener[]
     if (status === 'True' || (status === 'Unknown' && UNINFORMATIVE.includes(reason))) return [];
     const [text, since] = [`${type}=${status} ${reason}: ${message}`, parseTime(condition.lastTransitionTime)];
     if (type !== RECORD_OF_LAUNCHES) return hear(text, object, { since });
-    const isRecent = since !== undefined && at - since <= EVENT_LIFE;
-    return isRecent ? hear(text, object, { since, event: { last: since, count: 1 } }) : [];
+    // Any other reason is that of a NodeClaim, which has said so itself.
+    const isNews = reason === 'RegistrationFailed' && since !== undefined && at - since <= EVENT_LIFE;
+    return isNews ? hear(text, object, { since, event: { last: since, count: 1 } }) : [];
   }
 
   const unhealthy = (kind: string, objects: Conditioned[]): Complaint[] =>

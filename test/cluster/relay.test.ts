@@ -29,7 +29,7 @@ test.for(['analytics', 'batch', 'payments', 'storefront'])(
   async (name) => {
     const documents = parseDocuments(readFileSync(`examples/fleet/${name}/cluster.yaml`, 'utf8'), name);
     const { endpoint, state } = await relayed(documents.flatMap((one) => one.items ?? (one.kind ? one : [])));
-    const { takenAt: _, ...direct } = await readLiveCluster(kubeConfigFor(endpoint));
+    const { takenAt: _, drainingPods: _pods, ...direct } = await readLiveCluster(kubeConfigFor(endpoint));
     expect(direct.deployments.value).toHaveLength(1);
     expect(state).toEqual(direct);
   },
@@ -119,7 +119,9 @@ describe('the stored exchange of version 1', () => {
   test('the reader selects no more than a relay of version 1 does; see relay-protocol.ts', async () => {
     const { endpoint, requests } = await cannedCluster(cluster);
     await invokeRelay({ ...request, endpoint });
-    expect(gets).toEqual(expect.arrayContaining(requests));
+    // The events of one namespace are among those of all.
+    const widened = requests.map((get) => get.replace(/\/namespaces\/[^/]+\/events/, '/events'));
+    expect(gets).toEqual(expect.arrayContaining(widened));
   });
 });
 

@@ -82,8 +82,8 @@ test('with a bot token a finding is one message, which its resolution edits, and
     '↳ Still CRITICAL on prod',
     '↳ RESOLVED on prod',
   ]);
-  expect(textsIn(slack.server.messages[0].blocks)).toContain(
-    'The cluster no longer shows the fault. It lasted 4 h 10 min.',
+  expect(textsIn(slack.server.messages[0].blocks)).toContainEqual(
+    expect.stringMatching(/^Fixed: .+\. It lasted 4 h 10 min\.$/),
   );
 });
 

@@ -1,4 +1,4 @@
-import { claim, clusterWith, condition, crashing, joined, nodeClass } from '../support/cluster.ts';
+import { claim, clusterWith, condition, crashing, joined, nodeClass, pool } from '../support/cluster.ts';
 import {
   classErrors,
   crashLog,
@@ -72,6 +72,12 @@ testRule('iam-denied', {
     'a NodePool that has launched since': {
       objects: clusterWith(joined(0)),
       log: launchErrors(refusedFleet(denial('ec2:RunInstances'))),
+    },
+    "the reason that a NodePool keeps of launches that failed": {
+      objects: clusterWith({
+        ...pool(),
+        status: { conditions: [condition('NodeRegistrationHealthy', 'False', 'Unauthorized', 'User is not authorized to perform this operation', 5)] },
+      }),
     },
     'a denied price lookup': {
       objects: clusterWith(),

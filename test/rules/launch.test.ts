@@ -283,6 +283,7 @@ const registration = (status, reason, minutes, message) => ({
 
 testRule('node-registration-timeout', {
   finds: {
+    'it though a node joined just before the fault began': { objects: clusterWith(waiting(15), joined(17)) },
     'nothing to fire in one node that still has time': { objects: clusterWith(waiting(12)), status: 'pending' },
     'two NodeClaims with no node, with no log': {
       objects: clusterWith(waiting(12), waiting(11, 'general-k9w4z')),

@@ -15,7 +15,6 @@ const TIMEOUT = minutes(15);
 const HAS_NODE = ['RegistrationHookPending', 'MultipleNodesFound'];
 const ID = 'node-registration-timeout';
 const OVERDUE = minutes(5);
-const RECENT = minutes(20);
 
 function unregistered(scene: Scene): Complaint[] {
   const { state, at, past } = scene;
@@ -27,7 +26,8 @@ function unregistered(scene: Scene): Complaint[] {
     const { status, reason = '' } = conditionOf(claim, 'Registered') ?? {};
     const hasNode = status === 'True' || HAS_NODE.includes(reason);
     if (since === undefined || hasNode || claim.metadata.deletionTimestamp) return [];
-    if (at - (joined.get(nodePool) ?? 0) < RECENT && (joined.get(nodePool) ?? 0) >= since - OVERDUE) return [];
+    // A node that has joined since this one launched shows that the NodePool works.
+    if ((joined.get(nodePool) ?? 0) > since) return [];
     if (at - since < OVERDUE && !suspect.has(nodePool)) return [];
     return [
       {

@@ -11,7 +11,7 @@ const lineWith = (text) => `{"level":"INFO","time":"2026-01-02T03:04:05.000Z","m
 /** Which of these are kept from the middle of a run. */
 function keptOf(texts, routinePhrases) {
   const { skim } = skimmerFor({ routinePhrases, until: Number.POSITIVE_INFINITY });
-  return skim(Buffer.from(['', ...texts, ''].map(lineWith).join(''))).slice(1, -1);
+  return skim(Buffer.from(['', ...texts, '', ''].map(lineWith).join(''))).slice(1, -2);
 }
 
 const soupOf = (units, limits) => fc.string({ unit: fc.constantFrom(...units), size: 'max', ...limits });
