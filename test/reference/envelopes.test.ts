@@ -38,6 +38,8 @@ const FORMS = {
 describe.for(Object.entries(FORMS))('saved as %s', ([, save]) => {
   test.for(NAMES)('the events of %s give one record, with its text and time', async (name) => {
     const records = await recordsOf(save(EVENTS.filter((event) => nameOf(event) === name)), {
+      // The API server's log is taken only for the lines that a rule knows.
+      known: name.startsWith('eks-control-plane/'),
       until: Date.parse('2026-12-02T00:00Z'),
     });
     expect(records).toMatchObject([{ text: expect.stringMatching(expectedText(name)), time: Date.parse(`${TIME}Z`) }]);

@@ -4,9 +4,10 @@ import { fileWith } from '../../support/command-line.ts';
 /** The empty phrase is in every line, so none is skimmed. */
 export const EVERY_LINE = [{ phrase: '' }];
 
-export async function readLog(content, { until, routinePhrases = EVERY_LINE, name } = {}) {
+/** With `known`, the reader is told that a rule knows each record. */
+export async function readLog(content, { until, routinePhrases = EVERY_LINE, name, known = false } = {}) {
   const records = [];
-  const add = ({ text, time, level, commit, fields }) => records.push({ text, time, level, commit, fields }) < 0;
+  const add = ({ text, time, level, commit, fields }) => records.push({ text, time, level, commit, fields }) && known;
   const { from, to, times } = await readLogFiles(
     [fileWith(content, name)],
     { add, phrases: [], routinePhrases },
