@@ -5,25 +5,18 @@
 import type { Aftermath } from '../findings/assessment.ts';
 import type { ObjectRef, Severity, Step, Words } from '../findings/finding.ts';
 import type { Links } from '../findings/folding.ts';
-import { nameOf } from '../snapshot/objects.ts';
-import { itemsIfRead } from '../snapshot/read.ts';
 import type { Kind } from '../snapshot/state.ts';
-import { unique } from '../text.ts';
-import { minutes } from '../time.ts';
-import { silenceOf, takenOver } from './aftermath.ts';
-import { type Case, type Clues, casesOf, rememberedCase, type Subjects } from './cases.ts';
+import { type Case, type Clues, casesOf, type Subjects } from './cases.ts';
 import type { Complaint } from './complaints.ts';
 import { launchContext } from './context.ts';
-import { noPodWaiting, objectsGone, type Proof } from './proofs.ts';
+import { afterErrors, endOf, sawState, showsInObjects, USUAL_QUIET } from './error-ending.ts';
+import { faultOf } from './error-fault.ts';
+import type { Proof } from './proofs.ts';
 import { checkLog } from './remedy/controller.ts';
-import { defineRule, type Fault, type OpenFinding, type Rule, refTo, type Scene, type Verdict } from './rule.ts';
-import { activeMinutes, type Sighting } from './sightings.ts';
+import { defineRule, type OpenFinding, type Rule, type Scene, type Verdict } from './rule.ts';
+import type { Sighting } from './sightings.ts';
 
 export type { Case, Clues } from './cases.ts';
-
-/** A failing reconcile is retried at least every 1,000 seconds. */
-const USUAL_QUIET = minutes(20);
-const MOST_TRACED_VALUES = 20;
 
 type Optional =
   | 'graceOfHarm'
@@ -103,15 +96,6 @@ export function defineErrorRule(rule: ErrorRule): Rule<Clues> {
   });
 }
 
-/** What in the cluster ends a case, if anything does. A condition that holds now is never overruled. */
-function endOf(rule: ErrorRule, one: Case, scene: Scene): Aftermath | undefined {
-  if (one.current) return undefined;
-  const recovery = rule.refutedBy?.(one, scene) ?? objectsGone(one, scene);
-  if (recovery) return { kind: 'recovery', reason: recovery };
-  const moot = rule.mootBy?.(one, scene);
-  return moot ? { kind: 'moot', reason: moot } : undefined;
-}
-
 function verdictOn(rule: ErrorRule, cases: Case[], open: OpenFinding[], scene: Scene): Verdict<Clues> {
   const ends = new Map(cases.map((one) => [one.subject, endOf(rule, one, scene)]));
   const ended = cases.filter(({ subject }) => ends.get(subject));
@@ -132,12 +116,6 @@ function verdictOn(rule: ErrorRule, cases: Case[], open: OpenFinding[], scene: S
   return { ...(end ? { outcome: 'pass', reason: end.reason } : nothingShown(rule, scene)), ...rest };
 }
 
-/** Events only repeat what is logged. */
-const showsInObjects = ({ shownBy = [] }: ErrorRule): boolean => shownBy.some((kind) => kind !== 'events');
-
-const sawState = ({ shownBy = [] }: ErrorRule, { state }: Scene): boolean =>
-  shownBy.length > 0 && shownBy.every((kind) => state[kind].ok);
-
 function nothingShown(rule: ErrorRule, scene: Scene): { outcome: 'pass' | 'unknown'; reason: string } {
   if (sawState(rule, scene)) return { outcome: 'pass', reason: 'nothing shows it' };
   if (!showsInObjects(rule))
@@ -148,91 +126,4 @@ function nothingShown(rule: ErrorRule, scene: Scene): { outcome: 'pass' | 'unkno
     ? 'the log does not show it, but the objects that could were not read'
     : 'neither the log nor the objects that could show it were read';
   return { outcome: 'unknown', reason };
-}
-
-/** For an open finding of which neither the log nor the cluster says a word any more. */
-function afterErrors(rule: ErrorRule, finding: OpenFinding, scene: Scene): Aftermath {
-  const remembered = rememberedCase(finding, rule);
-  const end = endOf(rule, remembered, scene);
-  if (end) return end;
-  const unmended = rule.confirmedBy?.(remembered, scene);
-  const ours = takenOver(finding, scene);
-  if (unmended) return ours ?? { kind: 'harm', reason: unmended };
-
-  if (finding.shownByState && showsInObjects(rule) && !sawState(rule, scene))
-    return { kind: 'unknown', reason: 'the objects that showed it were not read' };
-
-  const silence = silenceOf(finding, { quiet: USUAL_QUIET, ...rule }, scene);
-  const over = sawState(rule, scene) && (finding.shownByState || !finding.logged);
-  if (!rule.onDemand?.(remembered.clues)) {
-    if (over) return ours ?? { kind: 'recovery', reason: 'the cluster no longer shows it' };
-    return finding.shownByState ? { kind: 'unknown', reason: 'nothing shows that it has since worked' } : silence;
-  }
-
-  if (!finding.firing && (over || silence.kind === 'silence')) return { kind: 'moot', reason: 'it has stopped' };
-  const untried = 'the error has stopped, but nothing shows that a launch has worked since';
-  if (!scene.state.pendingPods.ok)
-    return silence.kind === 'silence' ? { ...silence, reason: untried, inconclusive: true } : silence;
-  const noDemand = noPodWaiting(remembered, scene);
-  if (!noDemand) return ours ?? { kind: 'unknown', reason: `${untried}, and pods still wait` };
-  return over || silence.kind !== 'unknown' ? { kind: 'moot', reason: noDemand } : silence;
-}
-
-function faultOf(rule: ErrorRule, one: Case, scene: Scene): Fault<Clues> {
-  const { subject, clues, sightings, complaints } = one;
-  const harm = rule.confirmedBy?.(one, scene);
-  const support = rule.supportedBy?.(one, scene);
-  const ongoing = one.current || harm !== undefined;
-  const { severity, grace, ...links } = rule.weigh?.(one, scene) ?? {};
-  const traced = Object.entries(clues).map(([field, values]) => [field, values?.slice(0, MOST_TRACED_VALUES)]);
-  return {
-    subject,
-    confidence: ongoing || support ? 'confirmed' : 'suspected',
-    severity,
-    since: one.first,
-    ...(ongoing
-      ? { grace: grace ?? rule.graceOfHarm }
-      : { onlyReported: true, until: one.last, grace: graceOfReports(rule, one, grace) }),
-    objects: objectsOf(one, rule.affects?.(one, scene)),
-    evidence: unique([harm ?? [], support ?? [], complaints.map(({ text }) => text).sort()].flat()),
-    sightings,
-    links: { scope: scopeOf(clues, scene), ...links },
-    trace: { clues: Object.fromEntries(traced), last: one.current ? scene.at : (one.last ?? scene.at) },
-    facts: clues,
-  };
-}
-
-/** With nothing current in the cluster, it is the lines and events that must last. */
-function graceOfReports({ least, grace: usual }: ErrorRule, one: Case, grace: number | undefined): number | undefined {
-  const reports = [...one.sightings, ...one.complaints.flatMap(({ event }) => event ?? [])];
-  if (reports.reduce((sum, { count }) => sum + count, 0) < (least?.lines ?? 1)) return Number.POSITIVE_INFINITY;
-  if (one.sightings.length === 0) return grace ?? usual;
-  if (least?.minutes === undefined) return grace;
-  return activeMinutes(one.sightings) < least.minutes ? Number.POSITIVE_INFINITY : (grace ?? usual);
-}
-
-function objectsOf(
-  { clues: { nodeClass = [], nodePool = [] }, complaints }: Case,
-  affected: ObjectRef[] = [],
-): ObjectRef[] {
-  const keyOf = ({ kind, namespace, name }: ObjectRef): string => `${kind}/${namespace}/${name}`;
-  const others = [...complaints.flatMap(({ object }) => object ?? []), ...affected];
-  const all = [
-    ...nodeClass.map((name) => refTo('EC2NodeClass', { name })),
-    ...nodePool.map((name) => refTo('NodePool', { name })),
-    ...others.sort((a, b) => (a.name < b.name ? -1 : 1)),
-  ];
-  return [...new Map(all.map((object) => [keyOf(object), object])).values()];
-}
-
-/** The NodePools that it touches, directly or through their EC2NodeClass. Without the pools, a class could be any's. */
-function scopeOf({ nodeClass = [], nodePool = [] }: Clues, { state }: Scene): string[] {
-  if (nodeClass.length > 0 && !state.nodePools.ok) return [];
-  const users = itemsIfRead(state.nodePools).filter(({ spec }) =>
-    nodeClass.includes(spec.template.spec.nodeClassRef?.name ?? ''),
-  );
-  return [
-    ...nodeClass.map((name) => `EC2NodeClass/${name}`),
-    ...unique([...nodePool, ...users.map(nameOf)]).map((name) => `NodePool/${name}`),
-  ];
 }

@@ -73,10 +73,20 @@ testRule('iam-denied', {
       objects: clusterWith(joined(0)),
       log: launchErrors(refusedFleet(denial('ec2:RunInstances'))),
     },
-    "the reason that a NodePool keeps of launches that failed": {
+    'the reason that a NodePool keeps of launches that failed': {
       objects: clusterWith({
         ...pool(),
-        status: { conditions: [condition('NodeRegistrationHealthy', 'False', 'Unauthorized', 'User is not authorized to perform this operation', 5)] },
+        status: {
+          conditions: [
+            condition(
+              'NodeRegistrationHealthy',
+              'False',
+              'Unauthorized',
+              'User is not authorized to perform this operation',
+              5,
+            ),
+          ],
+        },
       }),
     },
     'a denied price lookup': {
