@@ -4,6 +4,7 @@ import { nameOf } from '../snapshot/objects.ts';
 import { itemsIfRead } from '../snapshot/read.ts';
 import { unique } from '../text.ts';
 import type { Case, Clues } from './cases.ts';
+import type { Complaint } from './complaints.ts';
 import type { ErrorRule } from './error-rule.ts';
 import { type Fault, refTo, type Scene } from './rule.ts';
 import { activeMinutes } from './sightings.ts';
@@ -48,17 +49,17 @@ function graceOfReports({ least, grace: usual }: ErrorRule, one: Case, grace: nu
   return activeMinutes(one.sightings) < least.minutes ? Number.POSITIVE_INFINITY : (grace ?? usual);
 }
 
-function objectsOf(
-  { clues: { nodeClass = [], nodePool = [] }, complaints }: Case,
-  affected: ObjectRef[] = [],
-): ObjectRef[] {
+/** Events pile up about objects that are long gone, which would make a steady fault seem to grow. */
+function objectsOf({ clues: { nodeClass = [], nodePool = [] }, complaints }: Case, affected: ObjectRef[] = []): ObjectRef[] {
   const keyOf = ({ kind, namespace, name }: ObjectRef): string => `${kind}/${namespace}/${name}`;
-  const others = [...complaints.flatMap(({ object }) => object ?? []), ...affected];
-  const all = [
+  const objectsIn = (some: Complaint[]): ObjectRef[] => some.flatMap(({ object }) => object ?? []);
+  const byName = (objects: ObjectRef[]): ObjectRef[] => objects.sort((a, b) => (a.name < b.name ? -1 : 1));
+  const present = [
     ...nodeClass.map((name) => refTo('EC2NodeClass', { name })),
     ...nodePool.map((name) => refTo('NodePool', { name })),
-    ...others.sort((a, b) => (a.name < b.name ? -1 : 1)),
+    ...byName([...objectsIn(complaints.filter(({ event }) => !event)), ...affected]),
   ];
+  const all = present.length > 0 ? present : byName(objectsIn(complaints));
   return [...new Map(all.map((object) => [keyOf(object), object])).values()];
 }
 

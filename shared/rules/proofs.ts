@@ -3,7 +3,7 @@ import { runningReplicas } from '../karpenter/controller.ts';
 import { conditionOf, type NodeClaim, type NodeClass, nameOf, trueSince } from '../snapshot/objects.ts';
 import { itemsIfRead } from '../snapshot/read.ts';
 import { plural } from '../text.ts';
-import { latest, minutes, parseTime, readableTime } from '../time.ts';
+import { latest, minutes, parseTime, readableTime, seconds } from '../time.ts';
 import type { Case, Clues } from './cases.ts';
 import { poolOfClaim } from './context.ts';
 import { waitingPods, waitingSince } from './demand.ts';
@@ -12,6 +12,11 @@ import { readyReplicas } from './replicas.ts';
 import { installOf, type Scene } from './rule.ts';
 
 export type Proof = (subject: Case, scene: Scene) => string | undefined;
+
+/** A condition's time is cut to the second, and other controllers see the change a moment later. */
+const CATCHING_UP = seconds(5);
+/** In a rolling update, the old pod goes on failing until its replacement has a node and is ready. */
+const ROLLOUT = minutes(3);
 
 export const anyOf =
   (...proofs: Proof[]): Proof =>
@@ -104,8 +109,8 @@ export const noPodWaiting: Proof = ({ clues }, scene) =>
 
 /** The pods have not just been deleted: they wait no more, and there is a new node for them. */
 export const podsServed: Proof = (subject, scene) =>
-  noPodWaiting(subject, scene) && anyLaunchSince(subject, scene)
-    ? 'a node has launched since, and no pod is waiting for one'
+  noPodWaiting(subject, scene) && anyLaunchSince({ ...subject, last: subject.last && subject.last - ROLLOUT }, scene)
+    ? 'a node has launched, and no pod is waiting for one'
     : undefined;
 
 /** Every NodePool and EC2NodeClass that the error names has been deleted. */
@@ -140,7 +145,7 @@ export const classMended =
   (condition: string): Proof =>
   ({ clues, last = Number.POSITIVE_INFINITY }, scene) => {
     const times = classesOf(clues, scene).map((one) => trueSince(one, condition) ?? 0);
-    return times.length > 0 && Math.min(...times) > last
+    return times.length > 0 && Math.min(...times) > last - CATCHING_UP
       ? `${condition} has been true since ${readableTime(Math.max(...times))}`
       : undefined;
   };

@@ -109,6 +109,13 @@ testRule('aws-credentials-failed', {
       log: untrusted(2),
       says: ['system:serviceaccount:karpenter:karpenter'],
     },
+    'it behind a NodeClaim that blames a policy': {
+      objects: clusterWith(
+        claim('general-a', [condition('Launched', 'Unknown', 'Unauthorized', 'User is not authorized to perform this operation')]),
+      ),
+      log: repeated('failed to refresh cached credentials, AccessDenied: Not authorized to perform sts:AssumeRoleWithWebIdentity'),
+      confidence: 'suspected',
+    },
     'nothing to fire in one failed refresh': {
       log: repeated('failed to refresh cached credentials, IDPCommunicationError', { from: 1 }),
       confidence: 'suspected',

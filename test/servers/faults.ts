@@ -18,6 +18,9 @@ const DEPLOYMENT = {
   metadata: { name: 'karpenter', namespace: 'karpenter' },
 };
 
+/** The tests audit as the reader, and a remedy names the kubeconfig of its audit. Mending takes an admin's. */
+export const asAdmin = (command) => command.replaceAll('/reader.kubeconfig', '/admin.kubeconfig');
+
 /** The API server takes a moment to act on a new webhook or CRD. */
 export const eventually = (action) => vi.waitFor(action, PATIENCE);
 export const errorOf = (action) =>
@@ -162,7 +165,7 @@ export async function clusterBefore(fault, version, { crds = smallCrds, ...optio
 export function paste({ kubernetes }, command, cwd) {
   const [, file] = /^aws eks update-kubeconfig .* --kubeconfig (\S+)$/.exec(command) ?? [];
   const runnable = file ? `mkdir -p "$(dirname ${file})" && cp "$KUBECONFIG" ${file}` : command;
-  return kubernetes.shell(`export HOME="$(dirname "$KUBECONFIG")"; ${runnable}`, cwd);
+  return kubernetes.shell(`export HOME="$(dirname "$KUBECONFIG")"; ${asAdmin(runnable)}`, cwd);
 }
 
 /**

@@ -7,7 +7,7 @@ import { KUBELET_ANNOTATION } from '../../shared/karpenter/upgrades.ts';
 import { CONVERTED_CRDS } from '../../shared/karpenter/webhooks.ts';
 import { ARGO_CD, admissionConfigs, conversionTo, nodeClaim, nodePool } from '../support/objects.ts';
 import { helmMarks, node, OWNED_BY_NAMESPACE, preflightJson, rulesOf } from '../support/preflight.ts';
-import { clusterBefore, errorOf, eventually, installBeta, installCrds, installV1 } from './faults.ts';
+import { asAdmin, clusterBefore, errorOf, eventually, installBeta, installCrds, installV1 } from './faults.ts';
 
 const crdNamed = (name) => ({
   apiVersion: 'apiextensions.k8s.io/v1',
@@ -188,7 +188,7 @@ export function testUpgradesWith(crds) {
 
       let output;
       for (const step of before.blockers[0].remedy) {
-        if (step.command?.startsWith('kubectl ')) output = await eventually(() => kubernetes.shell(step.command));
+        if (step.command?.startsWith('kubectl ')) output = await eventually(() => kubernetes.shell(asAdmin(step.command)));
         await upgrade.afterStep?.(cluster, step);
       }
       expect(await preflight()).toMatchObject({ verdict: 'ready', blockers: [], unchecked: [], exitCode: 0 });

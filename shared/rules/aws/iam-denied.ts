@@ -1,4 +1,4 @@
-import { days } from '../../time.ts';
+import { days, minutes } from '../../time.ts';
 import { captured } from '../classifier.ts';
 import { DRY_RUN_REPEATS, launchContext } from '../context.ts';
 import { type Clues, defineErrorRule } from '../error-rule.ts';
@@ -86,7 +86,11 @@ export const iamDenied = defineErrorRule({
     if (subject.clues.once) return controllerUnchanged(subject, scene);
     return blocksLaunches(subject.clues) ? classNotReady(subject, scene) : undefined;
   },
-  weigh: ({ clues }) => (blocksLaunches(clues) ? {} : { severity: 'warning', explains: false }),
+  weigh({ clues }, { logs }) {
+    if (!blocksLaunches(clues)) return { severity: 'warning', explains: false };
+    // A NodeClaim's condition has the same words when STS refuses the credentials. The log soon tells which it is.
+    return clues.action ? {} : { explainedBy: ['aws-credentials-failed'], grace: logs.ok ? minutes(5) : 0 };
+  },
 
   describe(clues, scene) {
     const [action, role] = [(clues.denied ?? clues.action)?.[0], clues.role?.[0]];
