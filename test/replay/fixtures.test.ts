@@ -7,7 +7,8 @@ import { admissionConfigs } from '../support/objects.ts';
 import { readRecording } from './recording.ts';
 
 const recordingOf = async (story) => readRecording((await loadStory(story)).recordingFolder);
-const everyState = ({ frames }, resource) => frames.flatMap(({ objects }) => Object.values(objects[resource].items ?? {}));
+const everyState = ({ frames }, resource) =>
+  frames.flatMap(({ objects }) => Object.values(objects[resource].items ?? {}));
 
 test.for([
   ['a healthy NodePool', pool(), 'nodepools', 'no-subnet-matches'],
@@ -15,7 +16,8 @@ test.for([
   ['an EC2NodeClass', nodeClass(), 'ec2nodeclasses', 'no-subnet-matches'],
   ['a NodeClaim with a node', joined(1), 'nodeclaims', 'no-subnet-matches'],
 ])('%s has only conditions that were recorded', async ([, built, resource, story]) => {
-  const conditionsOf = ({ status }) => (status?.conditions ?? []).map(({ type, status, reason }) => `${type}=${status} ${reason}`);
+  const conditionsOf = ({ status }) =>
+    (status?.conditions ?? []).map(({ type, status, reason }) => `${type}=${status} ${reason}`);
   const recorded = everyState(await recordingOf(story), resource).flatMap(conditionsOf);
   expect(conditionsOf(built).filter((condition) => !recorded.includes(condition))).toEqual([]);
 });

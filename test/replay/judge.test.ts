@@ -7,10 +7,14 @@ const STORY = { rule: 'iam-denied' };
 const ABOUT = { brokenAt: at(10), fixedAt: at(30) };
 
 /** An audit at this minute, which sends one notice. With `silent`, the finding changes and nobody is told. */
-function said(minute, type, { rule = 'iam-denied', severity = 'critical', resolution = 'fixed', silent } = {}) {
+function said(
+  minute,
+  type,
+  { rule = 'iam-denied', severity = 'critical', resolution = 'fixed', confidence, silent } = {},
+) {
   const ending =
     type === 'resolved' ? { status: 'resolved', resolution, resolvedAt: at(minute) } : { status: 'firing' };
-  const finding = { id: rule, ...ending };
+  const finding = { id: rule, confidence, ...ending };
   const notice = { at: at(minute), key: rule, type, rule, severity, finding };
   return { report: { at: at(minute), findings: [finding] }, notices: silent ? [] : [notice] };
 }
@@ -42,6 +46,12 @@ test.for([
   ],
 ])('a story is wrong if %s', ([mistake, audits]) => {
   expect(verdictOn(audits).mistakes).toContain(mistake);
+});
+
+test('a latent finding of another rule is a mistake only before the break', () => {
+  const latentAt = (minute) => said(minute, 'opened', { rule: 'conversion-panic', confidence: 'latent' });
+  expect(verdictOn([said(12, 'opened'), latentAt(13), said(33, 'resolved')]).mistakes).toEqual([]);
+  expect(verdictOn([latentAt(5)]).mistakes).toContain('conversion-panic alerted before the break');
 });
 
 test('a story may forbid a critical alert', () => {

@@ -47,7 +47,8 @@ export function judge(story, { about, audits }) {
   const early = alerts.filter(({ at }) => at < about.brokenAt);
   const later = alerts.filter((one) => !early.includes(one));
   const [alert, ...again] = later.filter(({ rule }) => rule === story.rule);
-  const others = later.filter(({ rule }) => rule !== story.rule);
+  // An upgrade can also bring a fault that does no harm yet, and it is right to say so.
+  const others = later.filter(({ rule, finding }) => rule !== story.rule && finding.confidence !== 'latent');
   const resolution = notices.findLast(({ type, key }) => type === 'resolved' && key === alert?.key);
   const fixed = resolution && resolution.finding.resolvedAt >= about.fixedAt;
   return {

@@ -1,6 +1,6 @@
 /** `npm run replay`: a row for each recorded story, and exit code 1 if any is wrong. */
 import '../support/environment.ts';
-import { Command } from 'commander';
+import { Command, InvalidArgumentError } from 'commander';
 import { columns } from '../../cli/columns.ts';
 import { chosenStories, loadStory } from '../lab/stories.ts';
 import { judge } from './judge.ts';
@@ -9,6 +9,11 @@ import { replay } from './replay.ts';
 const HEADING = ['STORY', 'VERDICT', 'BREAK TO ALERT', 'FIX TO RESOLUTION', 'WHY'];
 
 const span = (minutes) => (minutes === undefined ? '-' : `${minutes} min`);
+
+function wholeMinutes(text) {
+  if (!/^[1-9]\d?$/.test(text) || text > 60) throw new InvalidArgumentError('Expected a whole number from 1 to 60.');
+  return Number(text);
+}
 
 function timelineOf({ about, audits }) {
   const notices = audits
@@ -37,7 +42,7 @@ async function replayAll(names, { sweepMinutes, timeline }) {
 
 const program = new Command('npm run replay --')
   .argument('[stories...]', 'the stories to replay; all by default')
-  .option('--sweep-minutes <count>', 'the time between audits', Number, 1)
+  .option('--sweep-minutes <count>', 'the time between audits', wholeMinutes, 1)
   .option('--timeline', 'also print what happened in each story, and each notice')
   .action(replayAll);
 await program.parseAsync().catch((error) => program.error(error.message, { exitCode: 2 }));

@@ -9,7 +9,15 @@ import {
   pool,
   unreadyPool,
 } from '../support/cluster.ts';
-import { classErrors, fleetError, HALF_AN_HOUR, launchErrors, linesAt, refusedFleet, repeated } from '../support/log-lines.ts';
+import {
+  classErrors,
+  fleetError,
+  HALF_AN_HOUR,
+  launchErrors,
+  linesAt,
+  refusedFleet,
+  repeated,
+} from '../support/log-lines.ts';
 import { FLUX } from '../support/objects.ts';
 import { testRule } from '../support/rule-tester.ts';
 

@@ -15,10 +15,18 @@ const withStatus = (object, status) => ({ ...object, status: { ...object.status,
 /** Each of `types` is true unless it is among the failing, and Ready follows them. */
 const readiness = (types, failing, minutes) => [
   failing.length > 0
-    ? condition('Ready', 'False', 'UnhealthyDependents', failing.map(({ type, status }) => `${type}=${status}`).join(', '), minutes)
+    ? condition(
+        'Ready',
+        'False',
+        'UnhealthyDependents',
+        failing.map(({ type, status }) => `${type}=${status}`).join(', '),
+        minutes,
+      )
     : condition('Ready', 'True', 'Ready', '', minutes),
   ...failing,
-  ...types.filter((type) => !failing.some((one) => one.type === type)).map((type) => condition(type, 'True', type, '', minutes)),
+  ...types
+    .filter((type) => !failing.some((one) => one.type === type))
+    .map((type) => condition(type, 'True', type, '', minutes)),
 ];
 
 export function pool(name = 'general', { failing = [], nodeClass = 'default', limits, resources, ...metadata } = {}) {

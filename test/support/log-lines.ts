@@ -85,7 +85,8 @@ export const classErrors = (error) => launchErrors(error, { EC2NodeClass: { name
 const FLEET = '(aws-error-code=UnfulfillableCapacity, aws-operation-name=CreateFleet';
 
 /** What Karpenter takes for a lack of capacity, as it does a quota. It logs this once for each NodeClaim. */
-export const fleetError = (error) => `creating instance, insufficient capacity, with fleet error(s), ${error} ${FLEET})`;
+export const fleetError = (error) =>
+  `creating instance, insufficient capacity, with fleet error(s), ${error} ${FLEET})`;
 
 /** Any other refusal of a fleet. It keeps the NodeClaim, and logs this at each retry. */
 export const refusedFleet = (error) => `launching nodeclaim, creating instance, creating nodeclaim, ${error} ${FLEET})`;

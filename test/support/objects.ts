@@ -62,11 +62,13 @@ function admissionRules(name, alpha) {
   ];
   if (name.includes('.config.')) return rule('', 'v1', ['configmaps/*']);
   if (alpha) return rule('karpenter.sh', 'v1alpha5', ['provisioners']);
-  if (name.endsWith('k8s.aws')) return rule('karpenter.k8s.aws', 'v1beta1', ['ec2nodeclasses', 'ec2nodeclasses/status']);
+  if (name.endsWith('k8s.aws'))
+    return rule('karpenter.k8s.aws', 'v1beta1', ['ec2nodeclasses', 'ec2nodeclasses/status']);
   return rule('karpenter.sh', 'v1beta1', ['nodepools', 'nodepools/status', 'nodeclaims', 'nodeclaims/status']);
 }
 
-const pathOf = (name) => name.replace(/^(\w+)\.(?:webhook\.)?/, (_, job) => (job === 'defaulting' ? '/default/' : '/validate/'));
+const pathOf = (name) =>
+  name.replace(/^(\w+)\.(?:webhook\.)?/, (_, job) => (job === 'defaulting' ? '/default/' : '/validate/'));
 
 export function admissionConfig(
   name,
