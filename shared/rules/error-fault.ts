@@ -50,7 +50,10 @@ function graceOfReports({ least, grace: usual }: ErrorRule, one: Case, grace: nu
 }
 
 /** Events pile up about objects that are long gone, which would make a steady fault seem to grow. */
-function objectsOf({ clues: { nodeClass = [], nodePool = [] }, complaints }: Case, affected: ObjectRef[] = []): ObjectRef[] {
+function objectsOf(
+  { clues: { nodeClass = [], nodePool = [] }, complaints }: Case,
+  affected: ObjectRef[] = [],
+): ObjectRef[] {
   const keyOf = ({ kind, namespace, name }: ObjectRef): string => `${kind}/${namespace}/${name}`;
   const objectsIn = (some: Complaint[]): ObjectRef[] => some.flatMap(({ object }) => object ?? []);
   const byName = (objects: ObjectRef[]): ObjectRef[] => objects.sort((a, b) => (a.name < b.name ? -1 : 1));

@@ -5,32 +5,21 @@ import { loadStory, STORIES } from '../lab/stories.ts';
 import { judge } from './judge.ts';
 import { replay } from './replay.ts';
 
-/** The stories that karpwatch tells wrong. Take one out when you mend it. */
+/** The stories that karpwatch tells wrong, because their rules do not exist. Take one out when you mend it. */
 const STILL_WRONG = [
   'budget-holds-drift',
-  'deployment-deleted',
   'every-node-drifts',
-  'image-older-than-chart',
-  'instances-never-join',
-  'instances-terminate-at-launch',
   'kubelet-stops',
-  'limit-reached',
-  'list-instance-profiles-denied',
-  'no-capacity',
   'nodes-never-ready',
-  'pass-role-denied',
-  'pinned-ami-missing',
-  'queue-deleted',
-  'role-binding-deleted',
   'startup-taint-stays',
-  'trust-policy-refuses',
 ];
 
+/** With an audit each minute, and at the default interval of a deployment. */
 async function mistakesIn(name) {
   const story = await loadStory(name);
-  const played = await replay(story);
-  expect(played.about.cause).toBe(story.cause);
-  return judge(story, played).mistakes;
+  const plays = [await replay(story, 1), await replay(story, 5)];
+  expect(plays[0].about.cause).toBe(story.cause);
+  return plays.flatMap((played) => judge(story, played).mistakes);
 }
 
 const SLOW = { timeout: 120_000 };

@@ -111,9 +111,13 @@ testRule('aws-credentials-failed', {
     },
     'it behind a NodeClaim that blames a policy': {
       objects: clusterWith(
-        claim('general-a', [condition('Launched', 'Unknown', 'Unauthorized', 'User is not authorized to perform this operation')]),
+        claim('general-a', [
+          condition('Launched', 'Unknown', 'Unauthorized', 'User is not authorized to perform this operation'),
+        ]),
       ),
-      log: repeated('failed to refresh cached credentials, AccessDenied: Not authorized to perform sts:AssumeRoleWithWebIdentity'),
+      log: repeated(
+        'failed to refresh cached credentials, AccessDenied: Not authorized to perform sts:AssumeRoleWithWebIdentity',
+      ),
       confidence: 'suspected',
     },
     'nothing to fire in one failed refresh': {

@@ -188,7 +188,8 @@ export function testUpgradesWith(crds) {
 
       let output;
       for (const step of before.blockers[0].remedy) {
-        if (step.command?.startsWith('kubectl ')) output = await eventually(() => kubernetes.shell(asAdmin(step.command)));
+        if (step.command?.startsWith('kubectl '))
+          output = await eventually(() => kubernetes.shell(asAdmin(step.command)));
         await upgrade.afterStep?.(cluster, step);
       }
       expect(await preflight()).toMatchObject({ verdict: 'ready', blockers: [], unchecked: [], exitCode: 0 });

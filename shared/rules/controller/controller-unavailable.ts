@@ -13,6 +13,8 @@ import { cannotTell, defineRule, fail, installOf, pass, refTo, type Scene, type 
 
 /** The leader renews its lease every two seconds. */
 const LEASE_LAPSES = minutes(2);
+/** A rollout or a node replacement takes a few minutes. */
+const ROLLOUT = minutes(5);
 const CRASH_LOOP = 3;
 const RECENTLY = minutes(15);
 
@@ -121,8 +123,7 @@ export const controllerUnavailable = defineRule({
   confirm: "kubectl get pods in Karpenter's namespace, and the renewTime of its Lease.",
   example: { facts: { reason: 'out-of-memory' as const, down: true } },
   severity: 'critical',
-  // A rollout or a node replacement takes a few minutes.
-  grace: minutes(5),
+  grace: ROLLOUT,
   explainedBy: STOPS_CONTROLLER,
   withoutController: true,
   needs: ['deployments'],
@@ -158,14 +159,17 @@ export const controllerUnavailable = defineRule({
         (pod) => conditionOf(pod, 'Ready')?.lastTransitionTime ?? pod.metadata.creationTimestamp,
       );
       const available = deployment && conditionOf(deployment, 'Available');
+      const since =
+        available?.status === 'False'
+          ? parseTime(available.lastTransitionTime)
+          : (latest(unready.map(parseTime)) ?? install.startedAt);
+      // Two audits can each catch a different rollout, so a pod that is starting is timed by its own age alone.
+      const isStarting = ['unready', 'unscheduled'].includes(reason) && pods.length > 0 && at - (since ?? 0) < ROLLOUT;
       return fail({
         ...fault,
         severity: down ? 'critical' : 'warning',
-        grace: troubles.some(({ recurring }) => recurring) ? 0 : undefined,
-        since:
-          available?.status === 'False'
-            ? parseTime(available.lastTransitionTime)
-            : (latest(unready.map(parseTime)) ?? install.startedAt),
+        grace: troubles.some(({ recurring }) => recurring) ? 0 : isStarting ? Number.POSITIVE_INFINITY : undefined,
+        since,
         evidence: [
           `${ready} of ${plural(deployment?.spec.replicas ?? 0, 'replica')} ready${install.memoryLimit ? `, with a memory limit of ${install.memoryLimit}` : ''}.`,
           ...troubles.map(({ text }) => text),
