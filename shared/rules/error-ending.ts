@@ -10,6 +10,9 @@ import type { OpenFinding, Scene } from './rule.ts';
 /** A failing reconcile is retried at least every 1,000 seconds. */
 export const USUAL_QUIET = minutes(20);
 
+/** Any error can turn up in these: in a condition, in a list that fails, or as a controller that is down. */
+const SHOW_ANY_ERROR = ['nodePools', 'nodeClaims', 'nodeClasses', 'pods'] as const;
+
 /** Events only repeat what is logged. */
 export const showsInObjects = ({ shownBy = [] }: ErrorRule): boolean => shownBy.some((kind) => kind !== 'events');
 
@@ -37,7 +40,9 @@ export function afterErrors(rule: ErrorRule, finding: OpenFinding, scene: Scene)
     return { kind: 'unknown', reason: 'the objects that showed it were not read' };
 
   const silence = silenceOf(finding, { quiet: rule.quiet ?? USUAL_QUIET, quietWith: rule.quietWith }, scene);
-  const goneFromState = sawState(rule, scene) && (finding.shownByState || !finding.logged);
+  const goneFromState = rule.shownBy
+    ? sawState(rule, scene) && (finding.shownByState || !finding.logged)
+    : finding.shownByState && SHOW_ANY_ERROR.every((kind) => scene.state[kind].ok);
   if (!rule.onDemand?.(remembered.clues)) {
     if (goneFromState) return byOwnSignature ?? { kind: 'recovery', reason: 'the cluster no longer shows it' };
     return finding.shownByState ? { kind: 'unknown', reason: 'nothing shows that it has since worked' } : silence;

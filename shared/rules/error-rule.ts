@@ -50,7 +50,7 @@ export interface ErrorRule extends Shared, Subjects {
   refutedBy?: Proof;
   /** It has not been seen to work, but nothing needs it any more. */
   mootBy?: Proof;
-  /** The harm goes on now. `refutedBy` or `shownBy` must then be able to show its end, which silence cannot. */
+  /** The harm goes on now. Only the cluster's state can then close the finding. */
   confirmedBy?: Proof;
   /** The cluster bears the error out, but only the log can say whether it goes on. */
   supportedBy?: Proof;

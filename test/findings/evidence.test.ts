@@ -16,7 +16,7 @@ import {
   pool,
   unreadyPool,
 } from '../support/cluster.ts';
-import { denial, fleetError } from '../support/log-lines.ts';
+import { denial, ERRORS, fleetError } from '../support/log-lines.ts';
 import { memoryTable } from '../support/memory-table.ts';
 import { ago, controller, NOW } from '../support/objects.ts';
 
@@ -52,6 +52,28 @@ test('what the state confirmed stays confirmed beside a log, and no quiet log cl
   for (const minute of [30, 60, 600])
     expect(endings(await audit(minute, LOST, reading(minute)))).not.toContain('no-subnets fixed');
   expect(endings(await audit(605, await live()))).toContain('no-subnets fixed');
+});
+
+test('an error that showed only as a list that failed is fixed when the list works again', async () => {
+  const audit = timeline();
+  const detail = `HTTP 500: ${ERRORS.noService('context deadline exceeded')}`;
+  const cutOff = await liveState(clusterWith(), { nodeClaims: unread('failed', detail) });
+  await audit(0, cutOff);
+  expect((await audit(6, cutOff)).said).toEqual(['opened webhook-unreachable']);
+  expect(endings(await audit(8, LOST))).toEqual([]);
+  expect(endings(await audit(9, await live()))).toEqual(['webhook-unreachable fixed']);
+});
+
+test('a finding that the first release confirmed from a log line and a restart still closes', async () => {
+  const table = memoryTable();
+  const audit = timeline({}, table);
+  await audit(0, await live(), reading(0, line(0, 'Observed a panic')));
+  const { before } = await recall(table, PROD.id);
+  const [{ finding, links, told }] = before.findings;
+  const findings = [{ finding: { ...finding, confidence: 'confirmed' }, links, told }];
+  await table.write([memories.put(PROD.id, { ...before, revision: 2, findings }, 2)]);
+  expect((await audit(5, await live(), reading(5))).findings).toMatchObject([{ status: 'firing' }]);
+  expect(endings(await audit(25, await live(), reading(25)))).toEqual(['controller-panic fixed']);
 });
 
 test('a pending finding keeps its grace through an audit that reads nothing', async () => {

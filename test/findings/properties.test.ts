@@ -7,13 +7,21 @@ import { minutes } from '../../shared/time.ts';
 import { liveState, logRead, timeline } from '../support/audits.ts';
 import { claim, clusterWith, condition, nodeClass, pendingPod, pool, unreadyPool } from '../support/cluster.ts';
 import { denial, fleetError } from '../support/log-lines.ts';
-import { admissionConfigs, ago, NOW, nodeClaim } from '../support/objects.ts';
+import { admissionConfigs, ago, NOW, nodeClaim, nodePool } from '../support/objects.ts';
 
-const SEEDED = { seed: 12, numRuns: 25 };
+const SEEDED = { seed: 12, numRuns: 60 };
 
 const lines = (text, fields) =>
   [28, 21, 14, 7, 3, 1].map((minute) => ({ text, fields, level: 'ERROR', time: NOW - minutes(minute) }));
 const launched = (minute) => condition('Launched', 'True', 'Launched', '', minute);
+
+const lease = (name, minute) => ({
+  apiVersion: 'coordination.k8s.io/v1',
+  kind: 'Lease',
+  metadata: { name, namespace: 'karpenter' },
+  spec: { renewTime: ago(minute) },
+});
+const UNGROUPED = { kind: 'EC2NodeClass', name: 'default' };
 
 const FAULTS = [
   {
@@ -33,6 +41,11 @@ const FAULTS = [
   },
   { objects: [pool('slow'), claim('slow-b2c4d', [launched(12)]), claim('slow-f6g8h', [launched(11)])], errors: [] },
   { objects: [nodeClaim('general-d8k2m', { deletionTimestamp: ago(90) })], errors: [] },
+  {
+    objects: [nodeClaim('old-b2c4d', { nodeClassRef: UNGROUPED }), nodePool('old', { nodeClassRef: UNGROUPED })],
+    errors: [],
+  },
+  { objects: [lease('karpenter-leader-election', 20), lease('other', 0)], errors: [] },
   { objects: admissionConfigs('0.37.3'), errors: [] },
   { objects: [], errors: lines(denial('ec2:DeleteLaunchTemplate')) },
 ];

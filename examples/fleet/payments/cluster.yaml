@@ -274,7 +274,7 @@ items:
             name: karpenter
             namespace: karpenter
             port: 8443
-            path: /admit
+            path: /default/karpenter.k8s.aws
         rules:
           - apiGroups:
               - karpenter.k8s.aws
@@ -302,7 +302,7 @@ items:
             name: karpenter
             namespace: karpenter
             port: 8443
-            path: /admit
+            path: /validate/karpenter.sh
         rules:
           - apiGroups:
               - karpenter.sh

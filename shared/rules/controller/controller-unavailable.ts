@@ -128,7 +128,7 @@ export const controllerUnavailable = defineRule({
   withoutController: true,
   needs: ['deployments'],
 
-  check({ deployments }, scene): Verdict<Facts> {
+  check({ deployments, open }, scene): Verdict<Facts> {
     const { state, at } = scene;
     const install = installOf(scene);
     if (!install) return withNoDeployment(scene);
@@ -183,6 +183,9 @@ export const controllerUnavailable = defineRule({
         facts: { reason, down },
       });
     }
+
+    const isBlind = [state.pods, state.leases].some((list) => !list.ok && list.reason !== 'not-given');
+    if (isBlind && open.length > 0) return cannotTell("the controller's pods or its Lease were not read");
 
     const renewed = parseTime(
       itemsIfRead(state.leases).find((lease) => nameOf(lease) === install.lease)?.spec.renewTime,

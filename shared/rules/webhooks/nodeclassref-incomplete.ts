@@ -16,6 +16,8 @@ const OBJECT = String.raw`(?<kind>NodeClaim|NodePool)\.karpenter\.sh +(?:"(?<nam
 /** With no error in the log, a younger deletion is more likely a drain. */
 const STUCK_AFTER = minutes(15);
 
+const POOLS_UNREAD = new Map([['NodePools', { kind: 'unknown' as const, reason: 'the NodePools were not read' }]]);
+
 type Facts = { kind: 'NodeClaim'; claims: Claim[] } | { kind: 'NodePool'; pools: string[]; appliedBy?: Owner };
 
 /**
@@ -55,10 +57,11 @@ export const nodeclassrefIncomplete = defineRule({
         ? pass('every nodeClassRef has a group and a kind')
         : cannotTell('the NodePools were not read');
     }
-    return fail(
+    const verdict = fail(
       ...(claims.length > 0 ? [claimFault(claims, about(sightings, 'NodeClaim', claims.map(nameOf)), scene)] : []),
       ...(pools.length > 0 ? [poolFault(pools, about(sightings, 'NodePool', pools.map(nameOf)), scene)] : []),
     );
+    return nodePools.ok ? verdict : { ...verdict, aftermaths: POOLS_UNREAD };
   },
 
   suspect: (all) =>
