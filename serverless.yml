@@ -129,7 +129,7 @@ functions:
     environment:
       # The log and EKS quotas are shared with other callers, so a throttled call backs off for longer than by default.
       AWS_MAX_ATTEMPTS: "7"
-    # shared/audit/queued.ts shares this out.
+    # shared/app/audit/queued.ts shares this out.
     timeout: 150
     events:
       - sqs:
@@ -198,10 +198,10 @@ functions:
 
 resources:
   - Description: karpwatch, an auditor for Karpenter on EKS
-  - ${file(infra/storage.yml)}
-  - ${file(infra/history.yml)}
-  - ${file(infra/messaging.yml)}
-  - ${file(infra/monitoring.yml)}
-  - ${file(infra/roles.yml)}
+  - ${file(infra/stack/storage.yml)}
+  - ${file(infra/stack/history.yml)}
+  - ${file(infra/stack/messaging.yml)}
+  - ${file(infra/stack/monitoring.yml)}
+  - ${file(infra/stack/roles.yml)}
   - ${self:custom.settings.grants}
   - ${self:custom.settings.athena}

@@ -4,7 +4,7 @@ const setupFiles = 'test/support/environment.ts';
 
 const withServers = {
   setupFiles,
-  globalSetup: 'test/servers/install.ts',
+  globalSetup: 'test/support/servers/install.ts',
   fileParallelism: false,
   testTimeout: 180_000,
   hookTimeout: 300_000,
@@ -19,11 +19,18 @@ export default defineConfig({
           name: 'unit',
           setupFiles,
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{stack,reference,lab}/**'],
+          exclude: ['test/{integration,reference,lab}/**'],
           testTimeout: 30_000,
         },
       },
-      { test: { ...withServers, name: 'servers', include: ['test/stack/**/*.test.ts'], sequence: { groupOrder: 1 } } },
+      {
+        test: {
+          ...withServers,
+          name: 'servers',
+          include: ['test/integration/**/*.test.ts'],
+          sequence: { groupOrder: 1 },
+        },
+      },
       {
         test: {
           ...withServers,

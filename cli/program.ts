@@ -1,24 +1,24 @@
 import { Command, CommanderError } from 'commander';
-import { InputError, messageOf } from '../shared/errors.ts';
-import { VERSION } from '../shared/version.ts';
-import { addAudit } from './audit.ts';
-import { EXIT, errorLine, type Terminal } from './terminal.ts';
+import { InputError, messageOf } from '../shared/base/errors.ts';
+import { VERSION } from '../shared/base/version.ts';
+import { addAudit } from './commands/audit.ts';
+import { EXIT, errorLine, type Terminal } from './output/terminal.ts';
 
 type AddCommand = (program: Command, terminal: Terminal, exit: (code: number) => void) => void;
 
 /** A command is loaded only if it is the one that was named, or none was. `audit` starts fastest in the main bundle. */
 const COMMANDS = new Map<string, () => Promise<AddCommand>>([
   ['audit', async () => addAudit],
-  ['explain', async () => (await import('./explain.ts')).addExplain],
-  ['preflight', async () => (await import('./preflight.ts')).addPreflight],
-  ['snapshot', async () => (await import('./snapshot.ts')).addSnapshot],
-  ['status', async () => (await import('./status.ts')).addStatus],
-  ['silence', async () => (await import('./silence.ts')).addSilenceCommand],
-  ['subscribe', async () => (await import('./subscribe.ts')).addSubscribe],
-  ['history', async () => (await import('./history.ts')).addHistory],
-  ['replay', async () => (await import('./replay.ts')).addReplay],
-  ['onboard', async () => (await import('./onboard.ts')).addOnboard],
-  ['doctor', async () => (await import('./doctor.ts')).addDoctor],
+  ['explain', async () => (await import('./commands/explain.ts')).addExplain],
+  ['preflight', async () => (await import('./commands/preflight.ts')).addPreflight],
+  ['snapshot', async () => (await import('./commands/snapshot.ts')).addSnapshot],
+  ['status', async () => (await import('./commands/status.ts')).addStatus],
+  ['silence', async () => (await import('./commands/silence.ts')).addSilenceCommand],
+  ['subscribe', async () => (await import('./commands/subscribe.ts')).addSubscribe],
+  ['history', async () => (await import('./commands/history.ts')).addHistory],
+  ['replay', async () => (await import('./commands/replay.ts')).addReplay],
+  ['onboard', async () => (await import('./commands/onboard.ts')).addOnboard],
+  ['doctor', async () => (await import('./commands/doctor.ts')).addDoctor],
 ]);
 
 export async function buildProgram(terminal: Terminal, exit: (code: number) => void, named = ''): Promise<Command> {

@@ -1,6 +1,7 @@
 /** `npm start`: audits each invented cluster in fleet/ with the command line, just as a user would. */
+
+import { EXIT, processTerminal } from '../cli/output/terminal.ts';
 import { run } from '../cli/program.ts';
-import { EXIT, processTerminal } from '../cli/terminal.ts';
 
 const STORE = '.karpwatch';
 const terminal = processTerminal();

@@ -1,12 +1,12 @@
-import { checkCluster } from '../shared/audit/check-up.ts';
-import { auditRequested } from '../shared/audit/queued.ts';
-import { openFleet } from '../shared/fleet/fleet.ts';
-import { auditRequestSchema } from '../shared/fleet/requests.ts';
-import { rulebookFor } from '../shared/rules/rulebook.ts';
-import { parseClusterArn } from '../shared/snapshot/cluster.ts';
-import { answeringDoctor } from './check-up.ts';
-import { config, logger, stack } from './deployment.ts';
-import { queueHandler } from './queue-handler.ts';
+import { auditRequested } from '../shared/app/audit/queued.ts';
+import { checkCluster } from '../shared/app/doctor/check-cluster.ts';
+import { openFleet } from '../shared/app/fleet/fleet.ts';
+import { auditRequestSchema } from '../shared/app/fleet/requests.ts';
+import { parseClusterArn } from '../shared/core/model/cluster.ts';
+import { rulebookFor } from '../shared/core/rules/rule-set.ts';
+import { config, logger, stack } from './runtime/deployment.ts';
+import { answeringDoctor } from './runtime/doctor.ts';
+import { queueHandler } from './runtime/queue-handler.ts';
 
 const auditor = { ...openFleet(stack, config), rulebook: rulebookFor(config) };
 

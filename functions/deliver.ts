@@ -1,12 +1,12 @@
-import { checkDestinations } from '../shared/delivery/check-up.ts';
-import { deliver } from '../shared/delivery/deliver.ts';
-import { destinationsOf } from '../shared/delivery/destinations.ts';
-import { dynamoTable } from '../shared/store/dynamodb.ts';
-import { mailboxSchema } from '../shared/store/outbox.ts';
-import { seconds, systemClock } from '../shared/time.ts';
-import { answeringDoctor } from './check-up.ts';
-import { config, logger, stack } from './deployment.ts';
-import { queueHandler } from './queue-handler.ts';
+import { deliver } from '../shared/app/delivery/deliver.ts';
+import { destinationsOf } from '../shared/app/delivery/destinations.ts';
+import { checkDestinations } from '../shared/app/doctor/check-destinations.ts';
+import { seconds, systemClock } from '../shared/base/time.ts';
+import { mailboxSchema } from '../shared/core/decision/outbox-item.ts';
+import { dynamoTable } from '../shared/io/store/dynamodb.ts';
+import { config, logger, stack } from './runtime/deployment.ts';
+import { answeringDoctor } from './runtime/doctor.ts';
+import { queueHandler } from './runtime/queue-handler.ts';
 
 /** Leaves time for an edit and a reply that both run to their time-outs, and then for the mark. */
 const RESERVE = seconds(30);

@@ -1,8 +1,8 @@
-import { discover } from '../shared/fleet/discovery.ts';
-import { openFleet } from '../shared/fleet/fleet.ts';
-import { discoveryRequestSchema, scheduledAudits } from '../shared/fleet/requests.ts';
-import { config, logger, stack } from './deployment.ts';
-import { queueHandler } from './queue-handler.ts';
+import { discover } from '../shared/app/fleet/discovery.ts';
+import { openFleet } from '../shared/app/fleet/fleet.ts';
+import { discoveryRequestSchema, scheduledAudits } from '../shared/app/fleet/requests.ts';
+import { config, logger, stack } from './runtime/deployment.ts';
+import { queueHandler } from './runtime/queue-handler.ts';
 
 const fleet = openFleet(stack, config);
 

@@ -1,8 +1,8 @@
 /** Deployed from infra/relay.yml, apart from the stack. It logs nothing, since its request holds a token. */
 import type { Context } from 'aws-lambda';
-import type { RelayReply } from '../shared/cluster/relay-protocol.ts';
-import { relay } from '../shared/cluster/relay-server.ts';
-import { seconds } from '../shared/time.ts';
+import { seconds } from '../shared/base/time.ts';
+import type { RelayReply } from '../shared/io/eks/relay-protocol.ts';
+import { relay } from '../shared/io/eks/relay-server.ts';
 
 const FOR_PACKING = seconds(3);
 

@@ -1,12 +1,12 @@
 import type { Context } from 'aws-lambda';
-import { sealChains } from '../shared/delivery/chains.ts';
-import { bucketShelf } from '../shared/history/bucket.ts';
-import { kmsSigner } from '../shared/history/kms-signer.ts';
-import { lastSealed } from '../shared/history/seal.ts';
-import { dynamoTable } from '../shared/store/dynamodb.ts';
-import { seconds, systemClock } from '../shared/time.ts';
-import { logger, stack } from './deployment.ts';
-import { publishMetrics } from './metrics.ts';
+import { bucketShelf } from '../shared/app/history/storage/bucket.ts';
+import { kmsSigner } from '../shared/app/history/storage/kms-signer.ts';
+import { sealChains } from '../shared/app/history/write/chains.ts';
+import { lastSealed } from '../shared/app/history/write/seal.ts';
+import { seconds, systemClock } from '../shared/base/time.ts';
+import { dynamoTable } from '../shared/io/store/dynamodb.ts';
+import { logger, stack } from './runtime/deployment.ts';
+import { publishMetrics } from './runtime/metrics.ts';
 
 /** Leaves time for the last reads, the signature and the digest to be slow. */
 const RESERVE = seconds(90);

@@ -1,8 +1,8 @@
 import type { Context } from 'aws-lambda';
-import { openFleet } from '../shared/fleet/fleet.ts';
-import { sweep } from '../shared/fleet/sweep.ts';
-import { config, logger, stack } from './deployment.ts';
-import { publishMetrics } from './metrics.ts';
+import { openFleet } from '../shared/app/fleet/fleet.ts';
+import { sweep } from '../shared/app/fleet/sweep.ts';
+import { config, logger, stack } from './runtime/deployment.ts';
+import { publishMetrics } from './runtime/metrics.ts';
 
 const fleet = openFleet(stack, config);
 

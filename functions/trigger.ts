@@ -1,6 +1,6 @@
-import { readEvent } from '../shared/fleet/events.ts';
-import { openFleet } from '../shared/fleet/fleet.ts';
-import { config, logger, stack } from './deployment.ts';
+import { readEvent } from '../shared/app/fleet/events.ts';
+import { openFleet } from '../shared/app/fleet/fleet.ts';
+import { config, logger, stack } from './runtime/deployment.ts';
 
 const { scope, queues } = openFleet(stack, config);
 

@@ -1,10 +1,10 @@
 import type { Context } from 'aws-lambda';
-import { backlogs } from '../shared/delivery/backlog.ts';
-import { sqsQueues } from '../shared/fleet/queues.ts';
-import { dynamoTable } from '../shared/store/dynamodb.ts';
-import { earliest, parseTime, seconds } from '../shared/time.ts';
-import { logger, stack } from './deployment.ts';
-import { publishMetrics } from './metrics.ts';
+import { backlogs } from '../shared/app/delivery/backlog.ts';
+import { sqsQueues } from '../shared/app/fleet/queues.ts';
+import { earliest, parseTime, seconds } from '../shared/base/time.ts';
+import { dynamoTable } from '../shared/io/store/dynamodb.ts';
+import { logger, stack } from './runtime/deployment.ts';
+import { publishMetrics } from './runtime/metrics.ts';
 
 const table = dynamoTable(stack.table);
 const queues = sqsQueues(stack);

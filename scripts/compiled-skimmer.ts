@@ -1,7 +1,7 @@
 /** The log skimmer's WebAssembly. It is committed, so that the source runs unbuilt; a test fails when it is stale. */
 import { main as compile } from 'assemblyscript/asc';
 
-const FOLDER = 'shared/logs/skim/wasm';
+const FOLDER = 'shared/io/logs/files/skim/wasm';
 export const COMPILED_SKIMMER = `${FOLDER}/compiled.json`;
 
 const FLAGS = [

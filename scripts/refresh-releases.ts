@@ -1,10 +1,10 @@
-/** Rebuilds shared/karpenter/releases.json from a `git clone --mirror` of aws/karpenter-provider-aws. */
+/** Rebuilds shared/core/karpenter/releases.json from a `git clone --mirror` of aws/karpenter-provider-aws. */
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import semver from 'semver';
-import { messageOf } from '../shared/errors.ts';
+import { messageOf } from '../shared/base/errors.ts';
 
-const TABLE = new URL('../shared/karpenter/releases.json', import.meta.url);
+const TABLE = new URL('../shared/core/karpenter/releases.json', import.meta.url);
 const VALUES = 'charts/karpenter/values.yaml';
 const OLDEST = '0.16.0';
 // The chart has pinned its image in one string, and later in separate `tag` and `digest` values.

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { generatedDocs } from '../scripts/generated-docs.ts';
-import { BUILT_IN_RULES } from '../shared/rules/rulebook.ts';
+import { generatedDocs } from '../scripts/generate/docs.ts';
+import { BUILT_IN_RULES } from '../shared/core/rules/rule-set.ts';
 
 const filesIn = (folder) =>
   readdirSync(folder, { recursive: true })
@@ -16,8 +16,8 @@ test.for(Object.entries(generated))('%s is what npm run generate writes', ([path
 });
 
 test('every rule has a file of its name, and tests', () => {
-  const sources = filesIn('shared/rules');
-  const tests = filesIn('test/rules')
+  const sources = filesIn('shared/core/rules');
+  const tests = filesIn('test/core/rules')
     .map((file) => readFileSync(file, 'utf8'))
     .join('');
   const lacking = BUILT_IN_RULES.filter(

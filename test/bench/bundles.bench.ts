@@ -2,7 +2,7 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { unzipSync } from 'fflate';
-import { installPrograms } from '../servers/install.ts';
+import { installPrograms } from '../support/servers/install.ts';
 import { bestTimes, scratchFolder, show } from './measure.ts';
 import { packagedTemplate } from './simulation/fleet.ts';
 

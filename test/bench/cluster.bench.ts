@@ -2,13 +2,13 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
-import { ALL_KINDS, KINDS, resourceOf } from '../../shared/snapshot/state.ts';
-import { unique } from '../../shared/text.ts';
-import { variedClaims } from '../cluster/varied-claims.ts';
-import { startApiServer } from '../servers/api-server.ts';
-import { installPrograms } from '../servers/install.ts';
+import { unique } from '../../shared/base/collections.ts';
+import { ALL_KINDS, KINDS, resourceOf } from '../../shared/core/model/state.ts';
 import { smallCrds } from '../support/crds.ts';
 import { controller } from '../support/objects.ts';
+import { startApiServer } from '../support/servers/api-server.ts';
+import { installPrograms } from '../support/servers/install.ts';
+import { variedClaims } from '../support/varied-claims.ts';
 import { karpwatch, peakMemory, run, show } from './measure.ts';
 
 const VERSION = '1.34.3';

@@ -1,6 +1,8 @@
 /** What a healthy cluster costs, from all that the real functions call, read and wait for in a simulated hour. */
-import { parseJson, unique } from '../../shared/text.ts';
-import { minutes } from '../../shared/time.ts';
+
+import { unique } from '../../shared/base/collections.ts';
+import { parseJson } from '../../shared/base/json.ts';
+import { minutes } from '../../shared/base/time.ts';
 import { show } from './measure.ts';
 import { clustersIn, packagedTemplate, simulate, sum } from './simulation/fleet.ts';
 import { monthlyCost, NAT_GATEWAY, standingCost } from './simulation/prices.ts';

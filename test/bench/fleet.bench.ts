@@ -1,6 +1,6 @@
 /** Whether the real functions keep up with 1,000 clusters, under simulated latency and quotas. */
-import { parseJson } from '../../shared/text.ts';
-import { hours, minutes, seconds } from '../../shared/time.ts';
+import { parseJson } from '../../shared/base/json.ts';
+import { hours, minutes, seconds } from '../../shared/base/time.ts';
 import { show } from './measure.ts';
 import { clustersIn, HOME, packagedTemplate, simulate, sum } from './simulation/fleet.ts';
 

@@ -1,10 +1,10 @@
 /** Holds `history verify` and `history report` to bounded memory and linear time, and sealing to the size of what is new. */
 import { join } from 'node:path';
-import { newPrivateKey, signerWith } from '../../shared/history/local-signer.ts';
-import { keyAt, link } from '../../shared/history/record.ts';
-import { lastSealed, seal } from '../../shared/history/seal.ts';
-import { iso, systemClock } from '../../shared/time.ts';
-import { generateHistory } from '../history/generated-history.ts';
+import { newPrivateKey, signerWith } from '../../shared/app/history/storage/local-signer.ts';
+import { keyAt, link } from '../../shared/app/history/storage/record.ts';
+import { lastSealed, seal } from '../../shared/app/history/write/seal.ts';
+import { iso, systemClock } from '../../shared/base/time.ts';
+import { generateHistory } from '../app/history/generated-history.ts';
 import { bestTimes, karpwatch, peakMemory, run, scratchFolder, show } from './measure.ts';
 
 const folder = scratchFolder();

@@ -1,7 +1,7 @@
 /** An audit in a mass incident, beside one of as many healthy NodeClaims. Every object has a name of its own. */
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { iso } from '../../shared/time.ts';
+import { iso } from '../../shared/base/time.ts';
 import { claim, clusterWith, condition, event, pendingPod } from '../support/cluster.ts';
 import { listOf } from '../support/command-line.ts';
 import { NOW } from '../support/objects.ts';

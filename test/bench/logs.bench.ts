@@ -2,12 +2,12 @@
 import { spawnSync } from 'node:child_process';
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { InputError } from '../../shared/errors.ts';
-import { parseDocuments } from '../../shared/files/documents.ts';
-import { readLogFiles } from '../../shared/logs/files.ts';
-import { rulebookFor } from '../../shared/rules/rulebook.ts';
-import { Tally } from '../../shared/rules/tally.ts';
-import { HOSTILE_DOCUMENTS, HOSTILE_LOGS } from '../files/adversaries.ts';
+import { InputError } from '../../shared/base/errors.ts';
+import { Tally } from '../../shared/core/matching/aggregator.ts';
+import { rulebookFor } from '../../shared/core/rules/rule-set.ts';
+import { parseDocuments } from '../../shared/io/files/documents.ts';
+import { readLogFiles } from '../../shared/io/logs/files/read-log-files.ts';
+import { HOSTILE_DOCUMENTS, HOSTILE_LOGS } from '../io/files/adversaries.ts';
 import { shipped } from '../support/log-lines.ts';
 import { controllerRecords, ENCODINGS } from './generated-log.ts';
 import { bestTimeOf, bestTimes, karpwatch, peakMemory, run, scratchFolder, show } from './measure.ts';

@@ -1,8 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { days, iso } from '../../shared/time.ts';
-import { freePort } from '../servers/processes.ts';
+import { days, iso } from '../../shared/base/time.ts';
 import {
   auditJson,
   auditOf,
@@ -17,6 +16,7 @@ import { dumpedCrds } from '../support/crds.ts';
 import { denial, ERRORS, errorLine, infoLine, repeated } from '../support/log-lines.ts';
 import { admissionConfigs, ago, controller, foreignWebhooks, NOW, nodePool } from '../support/objects.ts';
 import { violations } from '../support/published-schemas.ts';
+import { freePort } from '../support/servers/processes.ts';
 
 const mended = [...controller('1.0.2'), ...dumpedCrds('1.0.2'), ...foreignWebhooks()];
 const stale = [...mended, ...admissionConfigs('0.37.3')];

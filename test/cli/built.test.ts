@@ -4,8 +4,8 @@ import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } f
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { bundleCommandLine } from '../../infra/command-line.ts';
-import { MEGABYTE } from '../../shared/files/limits.ts';
+import { bundleCommandLine } from '../../scripts/build/command-line.ts';
+import { MEGABYTE } from '../../shared/io/files/limits.ts';
 import { controllerRecords, ENCODINGS } from '../bench/generated-log.ts';
 import { fileWith, folderWith, karpwatch } from '../support/command-line.ts';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { BUILT_IN_RULES } from '../../shared/rules/rulebook.ts';
+import { BUILT_IN_RULES } from '../../shared/core/rules/rule-set.ts';
 import { karpwatch } from '../support/command-line.ts';
 import { denial, ERRORS, errorLine, linesAt } from '../support/log-lines.ts';
 import { ago } from '../support/objects.ts';

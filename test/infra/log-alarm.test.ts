@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { BUILT_IN_RULES } from '../../shared/rules/rulebook.ts';
-import { filterLogEvents } from '../servers/filter-log-events.ts';
+import { BUILT_IN_RULES } from '../../shared/core/rules/rule-set.ts';
 import { errorLine, infoLine, shipped } from '../support/log-lines.ts';
 import { ago } from '../support/objects.ts';
+import { filterLogEvents } from '../support/servers/filter-log-events.ts';
 import { stackOf } from './plain-templates.ts';
 
 const { Filter, Alarm } = stackOf('infra/log-alarm.yml', { ClusterName: 'prod', LogGroup: 'group' });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { readerRoleArn } from '../../shared/config/names.ts';
-import { configSchema } from '../../shared/config/schema.ts';
-import { CONTROL_PLANE_GROUP, USUAL_GROUPS } from '../../shared/logs/usual-groups.ts';
+import { readerRoleArn } from '../../shared/io/config/names.ts';
+import { configSchema } from '../../shared/io/config/schema.ts';
+import { CONTROL_PLANE_GROUP, USUAL_GROUPS } from '../../shared/io/logs/cloudwatch/default-groups.ts';
 import { grants, readTemplate, stackOf } from './plain-templates.ts';
 
 const [AUDITOR, MEMBER] = ['111122223333', '444455556666'];

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { KARPENTER_CRDS } from '../../shared/karpenter/webhooks.ts';
-import { READER_GROUP } from '../../shared/rules/remedy/access.ts';
-import { ALL_KINDS, resourceOf } from '../../shared/snapshot/state.ts';
+import { KARPENTER_CRDS } from '../../shared/core/karpenter/webhooks.ts';
+import { ALL_KINDS, resourceOf } from '../../shared/core/model/state.ts';
+import { READER_GROUP } from '../../shared/core/remedies/access.ts';
 
 const [role, binding] = parseAllDocuments(readFileSync('infra/rbac.yaml', 'utf8')).map((document) => document.toJS());
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { DEFAULT_TIME } from '../../shared/cluster/live.ts';
-import { relayName } from '../../shared/cluster/relay-protocol.ts';
-import { seconds } from '../../shared/time.ts';
+import { seconds } from '../../shared/base/time.ts';
+import { relayName } from '../../shared/io/eks/relay-protocol.ts';
+import { DEFAULT_TIME } from '../../shared/io/kubernetes/live.ts';
 import { stackOf } from './plain-templates.ts';
 
 const { Relay, Role, SecurityGroup, LogGroup } = stackOf('infra/relay.yml', {

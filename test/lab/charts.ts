@@ -1,6 +1,6 @@
 /** Installs and upgrades Karpenter from its charts, with Helm or as a tool that only applies what Helm renders. */
 import { quote } from 'shlex';
-import { within } from '../../shared/karpenter/releases.ts';
+import { within } from '../../shared/core/karpenter/releases.ts';
 import { INSTANCE_PROFILE, QUEUE } from './aws/account.ts';
 import { CLUSTER, CONTROLLER_ROLE } from './aws/catalog.ts';
 import { publishedChart } from './releases.ts';

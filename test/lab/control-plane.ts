@@ -1,8 +1,8 @@
 /** The test bed's API server, with a real controller manager and scheduler beside it. */
 import { join } from 'node:path';
-import { within } from '../../shared/karpenter/releases.ts';
-import { startApiServer } from '../servers/api-server.ts';
-import { startServer } from '../servers/processes.ts';
+import { within } from '../../shared/core/karpenter/releases.ts';
+import { startApiServer } from '../support/servers/api-server.ts';
+import { startServer } from '../support/servers/processes.ts';
 
 export function kubernetesFor(release) {
   if (within(release, '<0.32.0')) return '1.23.6';

@@ -1,9 +1,9 @@
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { expect, onTestFinished, test } from 'vitest';
-import { ACCOUNT, REGION } from '../servers/aws.ts';
-import { deploy } from '../servers/deployment.ts';
-import { startSlack, textsIn } from '../servers/slack.ts';
 import { commandsOf } from '../support/command-line.ts';
+import { ACCOUNT, REGION } from '../support/servers/aws.ts';
+import { deploy } from '../support/servers/deployment.ts';
+import { startSlack, textsIn } from '../support/servers/slack.ts';
 import { CLUSTER } from './aws/catalog.ts';
 import { startLab } from './lab.ts';
 import { play } from './play.ts';

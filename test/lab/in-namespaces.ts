@@ -1,5 +1,5 @@
 /** Runs the command in its arguments in namespaces of its own, once the lab's programs are installed. */
-import { installPrograms } from '../servers/install.ts';
+import { installPrograms } from '../support/servers/install.ts';
 import { runInNamespaces } from './isolation.ts';
 import { LAB_ENVIRONMENTS } from './programs.ts';
 

@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readlinkSync, writeFileSync } from 'node:fs';
-import { succeed } from '../servers/processes.ts';
+import { succeed } from '../support/servers/processes.ts';
 
 /** An Endpoints object may not hold an address in 127.0.0.0/8. */
 export const POD_IP = '192.0.2.10';

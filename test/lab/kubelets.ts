@@ -1,5 +1,5 @@
 /** Stands in for the kubelet of every instance, and for the cloud controller manager. No workload really runs. */
-import { seconds } from '../../shared/time.ts';
+import { seconds } from '../../shared/base/time.ts';
 import { stateOf } from './aws/ec2.ts';
 import { repeat } from './loops.ts';
 import { leaseFor, nodeFor, nodeStatus, podStatus, readyCondition, timestamp } from './node-objects.ts';

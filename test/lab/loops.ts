@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { minutes, seconds } from '../../shared/time.ts';
+import { minutes, seconds } from '../../shared/base/time.ts';
 
 /** Runs `pass` again and again, as a controller does: what fails is reported, and tried again on the next pass. */
 export function repeat(interval, pass) {

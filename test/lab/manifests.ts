@@ -1,5 +1,5 @@
 /** What the lab's users apply: a NodePool and an EC2NodeClass at the API version of their release, and workloads. */
-import { within } from '../../shared/karpenter/releases.ts';
+import { within } from '../../shared/core/karpenter/releases.ts';
 import { DISCOVERY, NODE_ROLE } from './aws/catalog.ts';
 
 export const requirement = (key, ...values) => ({ key, operator: 'In', values });

@@ -1,7 +1,7 @@
 /** The Node that a kubelet registers for an instance, from the instance's user data. */
 import { parse } from 'yaml';
-import { iso } from '../../shared/time.ts';
-import { REGION } from '../servers/aws.ts';
+import { iso } from '../../shared/base/time.ts';
+import { REGION } from '../support/servers/aws.ts';
 import { INSTANCE_TYPES } from './aws/catalog.ts';
 
 /** Kubernetes keeps most times to the second. */

@@ -1,5 +1,5 @@
 /** The course that every story takes. */
-import { iso, minutes } from '../../shared/time.ts';
+import { iso, minutes } from '../../shared/base/time.ts';
 
 /** In minutes. The time after the fix outlasts the 20 for which most rules wait for a log to stay quiet. */
 const HEALTHY_FOR = 3;

@@ -1,5 +1,5 @@
 /** The test bed's programs, and the two that only the lab needs. */
-import { ENVIRONMENTS } from '../servers/install.ts';
+import { ENVIRONMENTS } from '../support/servers/install.ts';
 
 export const LAB_ENVIRONMENTS = {
   ...ENVIRONMENTS,

@@ -1,6 +1,6 @@
 /** Plays one story and writes its recording. `record.ts` starts this in namespaces of its own. */
 import '../support/environment.ts';
-import { listed } from '../../shared/text.ts';
+import { listed } from '../../shared/base/text.ts';
 import { changesSince, writeRecording } from '../replay/recording.ts';
 import { startLab } from './lab.ts';
 import { play } from './play.ts';

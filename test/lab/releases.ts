@@ -3,7 +3,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'no
 import { join, resolve } from 'node:path';
 import semver from 'semver';
 import { parseDocument } from 'yaml';
-import { chartOf, lineOf } from '../../shared/karpenter/releases.ts';
+import { chartOf, lineOf } from '../../shared/core/karpenter/releases.ts';
 
 const CHART_FOLDERS = { karpenter: 'chart', 'karpenter-crd': 'crd-chart' };
 

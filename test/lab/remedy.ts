@@ -1,5 +1,5 @@
 /** Does what karpwatch's command line tells a user to do, against the live cluster. */
-import { chartOf } from '../../shared/karpenter/releases.ts';
+import { chartOf } from '../../shared/core/karpenter/releases.ts';
 import { auditJson } from '../support/command-line.ts';
 import { stateOf } from './aws/ec2.ts';
 import { until } from './loops.ts';

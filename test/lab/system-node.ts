@@ -1,8 +1,8 @@
 /** The node that the controller runs on, and its kubelet, which runs one controller pod at a time. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { minutes, seconds } from '../../shared/time.ts';
-import { REGION } from '../servers/aws.ts';
-import { startKubelet } from '../servers/kubelet.ts';
+import { minutes, seconds } from '../../shared/base/time.ts';
+import { REGION } from '../support/servers/aws.ts';
+import { startKubelet } from '../support/servers/kubelet.ts';
 import { SUBNETS } from './aws/catalog.ts';
 import { startContainer } from './container.ts';
 import { POD_IP } from './isolation.ts';

@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { configSchema } from '../../shared/config/schema.ts';
-import { readEvent } from '../../shared/fleet/events.ts';
-import { scopeOf } from '../../shared/fleet/scope.ts';
-import { kubernetesRange, releaseOfCommit, releaseOfDigest } from '../../shared/karpenter/releases.ts';
-import { releaseOf } from '../../shared/karpenter/webhooks.ts';
-import { emitterOfStream, unwrap } from '../../shared/logs/envelope.ts';
-import { parseLine } from '../../shared/logs/line.ts';
-import { RULES } from '../../shared/rules/catalog.ts';
+import { readEvent } from '../../shared/app/fleet/events.ts';
+import { scopeOf } from '../../shared/app/fleet/scope.ts';
+import { kubernetesRange, releaseOfCommit, releaseOfDigest } from '../../shared/core/karpenter/releases.ts';
+import { releaseOf } from '../../shared/core/karpenter/webhooks.ts';
+import { RULES } from '../../shared/core/rules/catalog.ts';
+import { configSchema } from '../../shared/io/config/schema.ts';
+import { emitterOfStream, unwrap } from '../../shared/io/logs/parse/envelope.ts';
+import { parseLine } from '../../shared/io/logs/parse/line.ts';
 import { karpwatch } from '../support/command-line.ts';
 import { reference } from './folder.ts';
 

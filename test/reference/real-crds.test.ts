@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe } from 'vitest';
 import { parse } from 'yaml';
-import { testFaultsOn } from '../servers/cluster-suite.ts';
-import { programs } from '../servers/kubernetes.ts';
-import { testUpgradesWith } from '../servers/upgrades.ts';
+import { testFaultsOn } from '../support/servers/cluster-suite.ts';
+import { programs } from '../support/servers/kubernetes.ts';
+import { testUpgradesWith } from '../support/servers/upgrades.ts';
 import { reference } from './folder.ts';
 
 function realCrds(release) {

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { gravity } from '../../shared/findings/finding.ts';
+import { gravity } from '../../shared/core/findings/finding.ts';
 import { auditJson, commandsOf } from '../support/command-line.ts';
 import { reference } from './folder.ts';
 

@@ -1,5 +1,5 @@
 /** Stretches a recording for a rule that waits longer than anyone would record. */
-import { hours, iso, minutes, parseTime } from '../../shared/time.ts';
+import { hours, iso, minutes, parseTime } from '../../shared/base/time.ts';
 
 /** What changed this recently in a steady state is a heartbeat: a Lease that is renewed, or an event that repeats. */
 const HEARTBEAT = minutes(5);

@@ -1,6 +1,8 @@
 /** Whether karpwatch told a story right, as docs/lab.md defines it. */
-import { listed, unique } from '../../shared/text.ts';
-import { minutes } from '../../shared/time.ts';
+
+import { unique } from '../../shared/base/collections.ts';
+import { listed } from '../../shared/base/text.ts';
+import { minutes } from '../../shared/base/time.ts';
 
 const minutesBetween = (from, to) => Math.round((Date.parse(to) - Date.parse(from)) / minutes(1));
 const rulesOf = (notices) => listed(unique(notices.map(({ rule }) => rule)));

@@ -1,7 +1,7 @@
 /** `npm run replay`: a row for each recorded story, and exit code 1 if any is wrong. */
 import '../support/environment.ts';
 import { Command, InvalidArgumentError } from 'commander';
-import { columns } from '../../cli/columns.ts';
+import { columns } from '../../cli/output/columns.ts';
 import { chosenStories, loadStory } from '../lab/stories.ts';
 import { judge } from './judge.ts';
 import { replay } from './replay.ts';

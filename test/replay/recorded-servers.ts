@@ -1,8 +1,9 @@
 /** An API server and a CloudWatch Logs that answer from a recording, as of the clock's present moment. */
-import { awsError, filterLogEvents } from '../servers/filter-log-events.ts';
-import { containerLog } from '../servers/kubelet.ts';
-import { serve } from '../servers/processes.ts';
+
 import { shipped } from '../support/log-lines.ts';
+import { awsError, filterLogEvents } from '../support/servers/filter-log-events.ts';
+import { containerLog } from '../support/servers/kubelet.ts';
+import { serve } from '../support/servers/processes.ts';
 
 const API_PATH =
   /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/(?<namespace>[^/]+))?\/(?<resource>[^/]+)(?:\/(?<name>[^/]+))?(?<log>\/log)?$/;

@@ -8,7 +8,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { applyPatch, createPatch } from 'rfc6902';
-import { iso } from '../../shared/time.ts';
+import { iso } from '../../shared/base/time.ts';
 
 /** The lines of `objects.jsonl.gz` for one minute. */
 export const changesSince = (before, { at, objects }) => [{ at: iso(at) }, ...createPatch(before, objects)];

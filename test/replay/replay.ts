@@ -1,15 +1,15 @@
 /** Audits a recording as the deployed function would have audited the cluster, on a fake clock. */
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import FakeTimers from '@sinonjs/fake-timers';
-import { eksSource } from '../../shared/audit/eks-source.ts';
-import { audit } from '../../shared/audit/pipeline.ts';
-import { configSchema, logSettingsFor } from '../../shared/config/schema.ts';
-import { audiencesFor } from '../../shared/delivery/audiences.ts';
-import { rulebookFor } from '../../shared/rules/rulebook.ts';
-import { parseClusterArn } from '../../shared/snapshot/cluster.ts';
-import { read } from '../../shared/snapshot/read.ts';
-import { recall } from '../../shared/store/memory.ts';
-import { minutes } from '../../shared/time.ts';
+import { eksSource } from '../../shared/app/audit/eks-source.ts';
+import { audit } from '../../shared/app/audit/pipeline.ts';
+import { audiencesFor } from '../../shared/app/delivery/receivers.ts';
+import { minutes } from '../../shared/base/time.ts';
+import { parseClusterArn } from '../../shared/core/model/cluster.ts';
+import { read } from '../../shared/core/model/read.ts';
+import { rulebookFor } from '../../shared/core/rules/rule-set.ts';
+import { configSchema, logSettingsFor } from '../../shared/io/config/schema.ts';
+import { recall } from '../../shared/io/store/cluster-records.ts';
 import { memoryTable } from '../support/memory-table.ts';
 import { holdBeforeFix } from './hold.ts';
 import { serveRecording } from './recorded-servers.ts';

@@ -1,5 +1,5 @@
 import { generate } from 'selfsigned';
-import { days } from '../../shared/time.ts';
+import { days } from '../../shared/base/time.ts';
 
 /** A self-signed certificate that is its own CA. Karpenter's last seven days. */
 export async function certificate(hostOrHosts, from = Date.now() - days(1)) {

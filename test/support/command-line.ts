@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { run } from '../../cli/program.ts';
-import { iso } from '../../shared/time.ts';
+import { iso } from '../../shared/base/time.ts';
 import { NOW } from './objects.ts';
 
 /** A folder that lasts for one test, with these files in it. */

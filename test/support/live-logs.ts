@@ -1,18 +1,18 @@
 /** An account's log groups and a cluster's pods, and an auditor of them that keeps its cursor as the store would. */
 import { onTestFinished, vi } from 'vitest';
-import { openContext } from '../../shared/cluster/kubeconfig.ts';
-import { cursorSchema } from '../../shared/logs/cursor.ts';
-import { readEksLog } from '../../shared/logs/live.ts';
-import { read, unread } from '../../shared/snapshot/read.ts';
-import { unreadState } from '../../shared/snapshot/state.ts';
-import { iso, minutes } from '../../shared/time.ts';
-import { awsError, filterLogEvents } from '../servers/filter-log-events.ts';
-import { containerLog } from '../servers/kubelet.ts';
-import { serve } from '../servers/processes.ts';
+import { iso, minutes } from '../../shared/base/time.ts';
+import { cursorSchema } from '../../shared/core/model/log-cursor.ts';
+import { read, unread } from '../../shared/core/model/read.ts';
+import { unreadState } from '../../shared/core/model/state.ts';
+import { openContext } from '../../shared/io/kubernetes/kubeconfig.ts';
+import { readEksLog } from '../../shared/io/logs/cloudwatch/eks-log.ts';
 import { liveState, PROD } from './audits.ts';
 import { fileWith, kubeconfig } from './command-line.ts';
 import { ERRORS, errorLine } from './log-lines.ts';
 import { controller, NOW } from './objects.ts';
+import { awsError, filterLogEvents } from './servers/filter-log-events.ts';
+import { containerLog } from './servers/kubelet.ts';
+import { serve } from './servers/processes.ts';
 
 export const at = (minute) => NOW + minutes(minute);
 export const errorAt = (minute, error = ERRORS.rejected()) => errorLine(error, iso(at(minute)), '1.0.2');

@@ -1,5 +1,5 @@
 /** Lines as the controller writes them. `../replay/fixtures.test.ts` holds them against the recordings. */
-import releases from '../../shared/karpenter/releases.json' with { type: 'json' };
+import releases from '../../shared/core/karpenter/releases.json' with { type: 'json' };
 import { ago } from './objects.ts';
 
 export const commitOf = (version) => releases.find((release) => release.version === version)?.commit;

@@ -1,4 +1,4 @@
-import { Conflict, MOST_CHANGES } from '../../shared/store/table.ts';
+import { Conflict, MOST_CHANGES } from '../../shared/io/store/table.ts';
 
 /** A table for tests that run thousands of audits. It passes the same suite as the real ones. */
 export function memoryTable() {

@@ -1,6 +1,7 @@
 /** Kubernetes objects shaped like those of a Karpenter install, for dumps and for a real API server alike. */
-import { releaseOf } from '../../shared/karpenter/webhooks.ts';
-import { iso, minutes } from '../../shared/time.ts';
+
+import { iso, minutes } from '../../shared/base/time.ts';
+import { releaseOf } from '../../shared/core/karpenter/webhooks.ts';
 
 export const NOW = Date.parse('2026-12-01T10:00:00Z');
 export const ago = (count) => iso(NOW - minutes(count));

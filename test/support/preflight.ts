@@ -1,6 +1,7 @@
 /** Clusters as they stand before an upgrade, and preflight run on them as a user would run it. */
-import { releaseOf } from '../../shared/karpenter/webhooks.ts';
-import { iso } from '../../shared/time.ts';
+
+import { iso } from '../../shared/base/time.ts';
+import { releaseOf } from '../../shared/core/karpenter/webhooks.ts';
 import { nodeClass, runningPod } from './cluster.ts';
 import { fileFlags, karpwatch } from './command-line.ts';
 import { dumpedCrds } from './crds.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { findKarpenter } from '../../shared/karpenter/install.ts';
-import { namedCluster } from '../../shared/snapshot/cluster.ts';
-import { NO_LOG } from '../../shared/snapshot/log.ts';
+import { findKarpenter } from '../../shared/core/karpenter/install.ts';
+import { namedCluster } from '../../shared/core/model/cluster.ts';
+import { NO_LOG } from '../../shared/core/model/log.ts';
 import { auditOf, commandsOf } from './command-line.ts';
 import { hazardsIn } from './hazards.ts';
 import { NOW } from './objects.ts';

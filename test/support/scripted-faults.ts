@@ -1,12 +1,12 @@
 /** Audits whose faults a test dictates, through the real pipeline. */
-import { audit } from '../../shared/audit/pipeline.ts';
-import { audiencesFor } from '../../shared/delivery/audiences.ts';
-import { defineRule, fail, pass } from '../../shared/rules/rule.ts';
-import { eksCluster } from '../../shared/snapshot/cluster.ts';
-import { NO_LOG } from '../../shared/snapshot/log.ts';
-import { unread } from '../../shared/snapshot/read.ts';
-import { unreadState } from '../../shared/snapshot/state.ts';
-import { recall } from '../../shared/store/memory.ts';
+import { audit } from '../../shared/app/audit/pipeline.ts';
+import { audiencesFor } from '../../shared/app/delivery/receivers.ts';
+import { defineRule, fail, pass } from '../../shared/core/engine/rule.ts';
+import { eksCluster } from '../../shared/core/model/cluster.ts';
+import { NO_LOG } from '../../shared/core/model/log.ts';
+import { unread } from '../../shared/core/model/read.ts';
+import { unreadState } from '../../shared/core/model/state.ts';
+import { recall } from '../../shared/io/store/cluster-records.ts';
 
 const state = unreadState(unread('not-given', 'scripted'));
 

@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { archiveChain } from '../../shared/delivery/chains.ts';
-import { drain } from '../../shared/delivery/drain.ts';
-import { sha256 } from '../../shared/digest.ts';
-import { namedCluster } from '../../shared/snapshot/cluster.ts';
-import { commit, memories, recall } from '../../shared/store/memory.ts';
-import { historyLetter, owed, post } from '../../shared/store/outbox.ts';
-import { addSilence, listSilences, removeSilence } from '../../shared/store/silences.ts';
-import { hours, iso, systemClock } from '../../shared/time.ts';
+import { drain } from '../../shared/app/delivery/drain.ts';
+import { archiveChain } from '../../shared/app/history/write/chains.ts';
+import { sha256 } from '../../shared/base/hash.ts';
+import { hours, iso, systemClock } from '../../shared/base/time.ts';
+import { historyLetter } from '../../shared/core/decision/outbox-item.ts';
+import { namedCluster } from '../../shared/core/model/cluster.ts';
+import { commit, memories, recall } from '../../shared/io/store/cluster-records.ts';
+import { owed, post } from '../../shared/io/store/outbox.ts';
+import { addSilence, listSilences, removeSilence } from '../../shared/io/store/silences.ts';
 import { NOW } from './objects.ts';
 
 export const memoryOf = (name, revision) => ({

@@ -1,9 +1,9 @@
 /** What a simulated cluster answers, and what its controller logs. */
 import { gzipSync } from 'node:zlib';
-import { iso, seconds } from '../../../shared/time.ts';
-import { variedClaims } from '../../cluster/varied-claims.ts';
+import { iso, seconds } from '../../../shared/base/time.ts';
 import { claim, clusterWith, condition, pendingPod } from '../../support/cluster.ts';
 import { errorLine, fleetError, infoLine, shipped } from '../../support/log-lines.ts';
+import { variedClaims } from '../../support/varied-claims.ts';
 
 const ROUND_TRIP = 70;
 const ROUTINE_EVERY = seconds(30);

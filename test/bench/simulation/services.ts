@@ -1,8 +1,8 @@
 /** The AWS calls that the functions make, with a latency each and the published quotas. It counts what AWS bills. */
 import { generateKeyPairSync, sign } from 'node:crypto';
-import { groupBy } from '../../../shared/text.ts';
-import { hours, iso, minutes } from '../../../shared/time.ts';
-import { filterLogEvents } from '../../servers/filter-log-events.ts';
+import { groupBy } from '../../../shared/base/collections.ts';
+import { hours, iso, minutes } from '../../../shared/base/time.ts';
+import { filterLogEvents } from '../../support/servers/filter-log-events.ts';
 import { logEvents } from './clusters.ts';
 
 export const LATENCY = { dynamodb: 10, sqs: 20, sns: 30, s3: 60, kms: 30, sts: 60, lambda: 100, eks: 150, logs: 350 };

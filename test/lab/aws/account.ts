@@ -7,8 +7,8 @@ import {
   IAMClient,
 } from '@aws-sdk/client-iam';
 import { CreateQueueCommand, DeleteQueueCommand, SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
-import { iso, minutes, seconds } from '../../../shared/time.ts';
-import { ACCOUNT, REGION } from '../../servers/aws.ts';
+import { iso, minutes, seconds } from '../../../shared/base/time.ts';
+import { ACCOUNT, REGION } from '../../support/servers/aws.ts';
 import { repeat } from '../loops.ts';
 import { CLUSTER, NODE_ROLE } from './catalog.ts';
 import { stateOf } from './ec2.ts';

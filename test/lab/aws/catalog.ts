@@ -1,6 +1,6 @@
 /** What the region offers and the account already has: instance types, prices, images and a network. */
-import { iso } from '../../../shared/time.ts';
-import { ACCOUNT, REGION } from '../../servers/aws.ts';
+import { iso } from '../../../shared/base/time.ts';
+import { ACCOUNT, REGION } from '../../support/servers/aws.ts';
 
 export const CLUSTER = 'lab';
 export const DISCOVERY = { 'karpenter.sh/discovery': CLUSTER };

@@ -1,7 +1,7 @@
 /** EC2 for Karpenter. moto's fleets never fail for want of capacity, and its dry runs check no permission. */
 import { randomBytes, randomUUID } from 'node:crypto';
-import { iso, seconds } from '../../../shared/time.ts';
-import { ACCOUNT, REGION } from '../../servers/aws.ts';
+import { iso, seconds } from '../../../shared/base/time.ts';
+import { ACCOUNT, REGION } from '../../support/servers/aws.ts';
 import * as catalog from './catalog.ts';
 import { AwsError } from './protocols.ts';
 

@@ -5,10 +5,10 @@
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import qs from 'qs';
-import { iso, minutes } from '../../../shared/time.ts';
-import { ACCOUNT, REGION } from '../../servers/aws.ts';
-import { listen } from '../../servers/processes.ts';
+import { iso, minutes } from '../../../shared/base/time.ts';
 import { certificate } from '../../support/certificates.ts';
+import { ACCOUNT, REGION } from '../../support/servers/aws.ts';
+import { listen } from '../../support/servers/processes.ts';
 import { imageAt, priceList } from './catalog.ts';
 import { createEc2 } from './ec2.ts';
 import { createPermissions } from './permissions.ts';

@@ -1,4 +1,4 @@
-import { days } from '../../../shared/time.ts';
+import { days } from '../../../shared/base/time.ts';
 
 export const story = {
   release: '1.14.0',

@@ -1,4 +1,4 @@
-import { seconds } from '../../../shared/time.ts';
+import { seconds } from '../../../shared/base/time.ts';
 
 export const story = {
   release: '1.14.0',

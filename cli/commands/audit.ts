@@ -1,0 +1,95 @@
+import { type Command, Option } from 'commander';
+import { audit } from '../../shared/app/audit/pipeline.ts';
+import type { Source } from '../../shared/app/audit/source.ts';
+import { InputError } from '../../shared/base/errors.ts';
+import { days, readableTime } from '../../shared/base/time.ts';
+import { gravity, isActive, SEVERITIES, type Severity } from '../../shared/core/findings/finding.ts';
+import type { Report } from '../../shared/core/findings/report.ts';
+import { rulebookFor } from '../../shared/core/rules/rule-set.ts';
+import { loadConfig } from '../../shared/io/config/file.ts';
+import { recall } from '../../shared/io/store/cluster-records.ts';
+import { addSourceOptions, openSource, type SourceOptions } from '../options/sources.ts';
+import { nonEmpty } from '../options/values.ts';
+import { reportText } from '../output/report-text.ts';
+import { EXIT, type Format, formatOption, jsonText, type Terminal, warner } from '../output/terminal.ts';
+
+interface AuditOptions extends SourceOptions {
+  store?: string;
+  format: Format;
+  failOn: Severity | 'never';
+}
+
+const EXAMPLES = `
+Examples:
+  karpwatch audit                                    the current kubeconfig context
+  karpwatch audit --cluster prod --region eu-west-1  an EKS cluster, with its log from CloudWatch
+  karpwatch audit --snapshot dump/ --logs karpenter.log
+  kubectl logs -n kube-system deploy/karpenter | karpwatch audit --context prod --logs -
+
+Exit codes: 0 nothing fires at or above --fail-on, 1 something does, 2 the audit could not run.`;
+
+export function addAudit(program: Command, terminal: Terminal, exit: (code: number) => void): void {
+  addSourceOptions(
+    program.command('audit').description("audit one cluster's Karpenter, from its state, its log or both"),
+  )
+    .option('--store <dir>', 'keep findings and history in this folder between runs', nonEmpty)
+    .addOption(formatOption())
+    .addOption(
+      new Option('--fail-on <severity>', 'exit 1 if a finding this grave fires')
+        .choices([...SEVERITIES.toReversed(), 'never'])
+        .default('warning'),
+    )
+    .addHelpText('after', EXAMPLES)
+    .action(async (options: AuditOptions) => {
+      const report = await runAudit(options, warner(terminal));
+      terminal.out(
+        options.format === 'json'
+          ? jsonText(report)
+          : reportText(report, { ...terminal, stored: options.store !== undefined }),
+      );
+      exit(fails(report, options.failOn) ? EXIT.faultFound : EXIT.clean);
+    });
+}
+
+async function runAudit(options: AuditOptions, warn: (message: string) => void): Promise<Report> {
+  const config = await loadConfig(options.config);
+  const rulebook = rulebookFor(config);
+  const source = await openSource(options, config, warn);
+  const trigger = { type: 'command-line' as const, detail: null };
+  if (options.store === undefined) return (await audit({ source, rulebook, trigger })).report;
+
+  const { openFolder } = await import('../options/local-store.ts');
+  const { table, writeHistory } = openFolder(options.store);
+  const { before, silences } = await recall(table, source.cluster.id);
+  const { report } = await audit({
+    source: refusingFuture(source),
+    rulebook,
+    trigger,
+    target: config.target,
+    store: { table, before, silences },
+  });
+  await writeHistory(warn);
+  if (before && before.auditedAt > Date.parse(report.at)) {
+    warn(
+      `the store holds a later audit (${readableTime(before.auditedAt)}), and older evidence reopens no finding; for another cluster, use --name`,
+    );
+  }
+  return report;
+}
+
+/** A time zone or a look past a grace period explains some hours. A mistyped date would stay in the history for good. */
+const refusingFuture = (source: Source): Source => ({
+  ...source,
+  async read(memory, listener) {
+    const reading = await source.read(memory, listener);
+    const at = 'at' in reading ? reading.at : undefined;
+    if (at !== undefined && at > Date.now() + days(1))
+      throw new InputError(
+        `the time of the audit, ${readableTime(at)}, is more than a day ahead of this machine's clock; correct it with --at, or leave out --store`,
+      );
+    return reading;
+  },
+});
+
+const fails = ({ findings }: Report, failOn: AuditOptions['failOn']): boolean =>
+  failOn !== 'never' && findings.some((finding) => isActive(finding) && gravity(finding.severity) >= gravity(failOn));

@@ -1,0 +1,101 @@
+import { randomUUID } from 'node:crypto';
+import { type Command, Option } from 'commander';
+import * as z from 'zod';
+import { InputError } from '../../shared/base/errors.ts';
+import { oneLine, plural } from '../../shared/base/text.ts';
+import { days, iso, readableTime } from '../../shared/base/time.ts';
+import { type Selector, type Silence, silenceSchema } from '../../shared/core/findings/silence.ts';
+import { addSilence, listSilences, removeSilence } from '../../shared/io/store/silences.ts';
+import { addStoreOptions, openStore, type StoreOptions } from '../options/deployment.ts';
+import { addSelectorOptions, checked, duration, zonedTime } from '../options/values.ts';
+import { matchText, silenceTable } from '../output/silence-text.ts';
+import { type Format, formatOption, jsonText, type Terminal, warner } from '../output/terminal.ts';
+
+const LONGEST = days(366);
+
+export const silencesSchema = z.object({
+  schemaVersion: z.literal(1),
+  silences: z.array(silenceSchema).describe('The one that was added or removed, or all that are in force'),
+});
+
+type Options = StoreOptions & { format: Format };
+type AddOptions = Options & Selector & { for?: number; until?: number; reason: string; ownerTopic?: boolean };
+
+const reasonText = checked((value) => (value.length <= 500 && oneLine(value)) || undefined, '1 to 500 characters');
+
+const EXAMPLES = `
+Examples:
+  karpwatch silence add --finding 6de2bf6152387e7e5505 --for 4h --reason 'fix is in review'
+  karpwatch silence add --cluster 'staging-*' --rule insufficient-capacity --for 2w --reason 'load tests'
+
+A silence mutes Slack and the fleet topic from the next audit on. Whoever heard an alert still hears its resolution.`;
+
+export function addSilenceCommand(program: Command, terminal: Terminal): void {
+  const silence = program.command('silence').description('add, list and remove silences');
+  const warn = warner(terminal);
+  const subcommand = (name: string, description: string): Command =>
+    addStoreOptions(silence.command(name).description(description)).addOption(formatOption());
+  const print = ({ format }: Options, silences: Silence[], text: string): void =>
+    terminal.out(format === 'json' ? jsonText({ schemaVersion: 1, silences }) : `${text}\n`);
+
+  addSelectorOptions(subcommand('add', 'mute the findings that fit all of the given flags'))
+    .addOption(new Option('--for <duration>', 'how long, such as 4h or 2d').argParser(duration).conflicts('until'))
+    .option('--until <time>', 'when it ends', zonedTime)
+    .requiredOption('--reason <text>', 'why; it is kept in the history', reasonText)
+    .option('--owner-topic', "mute the cluster's own topic too")
+    .addHelpText('after', EXAMPLES)
+    .action(async (options: AddOptions) => {
+      const { added, covered } = await add(options, warn);
+      if (covered === 0) warn('it covers no finding that is open now');
+      const text = `Silence ${added.id} mutes ${matchText(added)} until ${readableTime(added.endsAt)}.`;
+      print(options, [added], `${oneLine(text)} It covers ${plural(covered, 'open finding')}.`);
+    });
+
+  subcommand('list', 'list the silences in force').action(async (options: Options) => {
+    const silences = await listSilences((await openStore(options)).table, Date.now());
+    print(options, silences, silences.length > 0 ? silenceTable(silences).join('\n') : 'No silence is in force.');
+  });
+
+  subcommand('remove', 'end a silence now')
+    .argument('<id>')
+    .option('--reason <text>', 'why; it is kept in the history', reasonText)
+    .action(async (id: string, options: Options & { reason?: string }) => {
+      const { table, author, writeHistory } = await openStore(options);
+      const removed = await removeSilence(table, id, { now: Date.now(), author, reason: options.reason ?? null });
+      await writeHistory(warn);
+      print(options, [removed], oneLine(`Silence ${id} of ${matchText(removed)} has ended.`));
+    });
+}
+
+async function add(options: AddOptions, warn: (message: string) => void): Promise<{ added: Silence; covered: number }> {
+  const { finding, rule, cluster, account, reason, ownerTopic = false } = options;
+  const match = { finding, rule, cluster, account };
+  const now = Date.now();
+  const end = options.for === undefined ? options.until : now + options.for;
+  if (!(finding ?? rule ?? cluster ?? account))
+    throw new InputError(
+      "say what to silence with --finding, --rule, --cluster or --account; --cluster '*' is everything",
+    );
+  if (end === undefined) throw new InputError('a silence needs an end; pass --for or --until');
+  if (end <= now) throw new InputError(`--until ${iso(end)} is in the past`);
+  if (end > now + LONGEST)
+    throw new InputError('a silence lasts at most a year; to drop a rule, turn it off in karpwatch.yml');
+
+  const [{ table, author, writeHistory }, { statusOf }] = await Promise.all([
+    openStore(options),
+    import('../../shared/app/fleet/status.ts'),
+  ]);
+  const covered = (await statusOf(table, match, now)).clusters.flatMap(({ findings }) => findings).length;
+  const id = randomUUID().slice(0, 8);
+  const added = await addSilence(table, {
+    id,
+    match,
+    reason,
+    author,
+    createdAt: iso(now),
+    endsAt: iso(end),
+    ownerTopic,
+  });
+  await writeHistory(warn);
+  return { added, covered };
+}

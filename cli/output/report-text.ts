@@ -1,0 +1,140 @@
+import { findingLines, hang, wrap } from '../../shared/app/delivery/plain-text.ts';
+import { standing } from '../../shared/app/delivery/wording.ts';
+import { unique } from '../../shared/base/collections.ts';
+import { listed, oneLine, plural } from '../../shared/base/text.ts';
+import { readableTime } from '../../shared/base/time.ts';
+import { type Finding, rootsAmong } from '../../shared/core/findings/finding.ts';
+import type { Report } from '../../shared/core/findings/report.ts';
+import { labelOf } from '../../shared/core/model/cluster.ts';
+import { paint, paragraphs, titledList } from './layout.ts';
+import { widthOf } from './terminal.ts';
+
+const COLOURS = { critical: 'red', warning: 'yellow', info: 'blue', resolved: 'green' } as const;
+
+interface Layout {
+  columns?: number;
+  colour?: boolean;
+  /** Whether there was an earlier audit to compare with, or will be. */
+  stored: boolean;
+}
+
+export function reportText(report: Report, layout: Layout): string {
+  const width = widthOf(layout);
+  const roots = rootsAmong(report.findings);
+  return paragraphs([
+    heading(report).flatMap((line) => wrap(line, width)),
+    ...roots.map((finding) => findingParagraph(finding, report, layout, width)),
+    gaps(report, width),
+    wrap(summary(report, roots, layout), width),
+  ]);
+}
+
+function heading({ cluster, karpenter, kubernetes, at, log, checks }: Report): string[] {
+  const place = karpenter.deployment ? ` (${karpenter.namespace}/${karpenter.deployment})` : '';
+  const absence = checks.find(({ reason }) => /^(?:Karpenter is not installed|EKS Auto Mode)/.test(reason))?.reason;
+  const versions = [
+    absence ?? `Karpenter ${karpenter.version ?? 'of unknown version'}${place}`,
+    ...(kubernetes.version ? [`Kubernetes ${kubernetes.version}`] : []),
+  ];
+  const span = log?.from && log.to ? `, ${readableTime(log.from)} to ${readableTime(log.to)}` : '';
+  return [
+    `Cluster ${labelOf(cluster)} at ${readableTime(at)}: ${versions.join(', ')}`,
+    ...(log ? [`Log: ${log.source}${span}`] : []),
+  ];
+}
+
+function findingParagraph(
+  finding: Finding,
+  { findings, changes }: Report,
+  { colour, stored }: Layout,
+  width: number,
+): string[] {
+  const label = standing(finding);
+  const change = stored ? changes.find(({ key }) => key === finding.id)?.type : undefined;
+  const mark = change === 'opened' ? ' [new]' : change === 'escalated' ? ' [worse]' : '';
+  const tint = COLOURS[finding.status === 'resolved' ? 'resolved' : finding.severity];
+  const title = `${paint(['bold', tint], label, { colour })}  ${oneLine(finding.title)}${mark}${finding.silencedBy ? ' [silenced]' : ''}`;
+  const symptoms = findings
+    .filter(({ causedBy }) => causedBy === finding.id)
+    .flatMap((symptom) => wrap(symptom.title, width - 12));
+  const waiting = finding.status === 'pending' ? ['It fires if it lasts past its grace period.'] : [];
+  return [
+    title,
+    ...[...waiting, ...findingLines(finding, width - 2), ...hang('Explains  ', symptoms)].map((line) => `  ${line}`),
+  ];
+}
+
+/** What was not read, and which checks that left undecided. */
+function gaps({ log, unread, checks }: Report, width: number): string[] {
+  const unknown = checks.filter(({ outcome }) => outcome === 'unknown');
+  const sharing = <T>(items: T[], reasonOf: (item: T) => string, nameOf: (item: T) => string): string[] =>
+    unique(items.map(reasonOf)).map(
+      (reason) => `${listed(items.filter((item) => reasonOf(item) === reason).map(nameOf), 6)}: ${reason}`,
+    );
+  const cut = log?.skipped
+    ? [`the log from ${readableTime(log.skipped.from)} to ${readableTime(log.skipped.to)}: ${log.skipped.why}`]
+    : [];
+  const stale = log?.staleSince
+    ? [`the log after ${readableTime(log.staleSince)}: the controller was idle, or its later lines are missing`]
+    : [];
+  const list = (title: string, items: string[]): string[] => titledList(title, items, width);
+  return [
+    ...list('Not read', [
+      ...cut,
+      ...stale,
+      ...sharing(
+        unread,
+        ({ reason, detail, source }) =>
+          reason === 'not-given' && detail.startsWith('the dump') && source !== 'log' ? 'not in the dump' : detail,
+        ({ source }) => source,
+      ),
+    ]),
+    ...list(
+      'Could not check',
+      sharing(
+        unknown,
+        ({ reason }) => reason,
+        ({ rule }) => rule,
+      ),
+    ),
+  ];
+}
+
+/** The gaps again in a few words, for whoever reads only the last line. */
+function caveat({ log, unread }: Report): string {
+  const state = unread.filter(({ source }) => source !== 'log');
+  const shortfalls = [
+    state.length > 0 &&
+      `the cluster was ${state.some(({ source }) => source === 'cluster') ? 'not' : 'only partly'} read`,
+    !log && 'the log was not read',
+    log?.skipped && 'part of the log was skipped',
+    log?.staleSince && `the log may be incomplete after ${readableTime(log.staleSince)}`,
+  ].filter((words) => typeof words === 'string');
+  return shortfalls.length > 0 ? `, but ${listed(shortfalls)}` : '';
+}
+
+function summary(report: Report, roots: Finding[], { stored }: Layout): string {
+  const { checks, changes } = report;
+  const count = <T>(items: T[], test: (item: T) => boolean): number => items.filter(test).length;
+  const tally = (entries: [number, string][]): string =>
+    entries
+      .filter(([number]) => number > 0)
+      .map(([number, word]) => `${number} ${word}`)
+      .join(', ');
+  const open = count(roots, ({ status }) => status !== 'resolved');
+  const fresh = count(changes, ({ type }) => type === 'opened');
+  const news = stored && open > 0 ? `, ${fresh === 0 ? 'none is new' : `${fresh} new`}` : '';
+  const others = tally([
+    [count(roots, ({ status }) => status === 'pending'), 'pending'],
+    [count(roots, ({ status }) => status === 'resolved'), 'resolved'],
+  ]);
+  const outcomes = tally([
+    [count(checks, ({ outcome }) => outcome === 'fail'), 'failed'],
+    [count(checks, ({ outcome }) => outcome === 'pass'), 'passed'],
+    [count(checks, ({ outcome }) => outcome === 'unknown'), 'unknown'],
+    [count(checks, ({ outcome }) => outcome === 'not-applicable'), 'not applicable'],
+  ]);
+  const besides = others ? ` (${others})` : '';
+  const verdict = open === 0 ? `No findings${besides}${caveat(report)}` : `${plural(open, 'finding')}${news}${besides}`;
+  return `${verdict}. Checks: ${outcomes}.`;
+}

@@ -1,0 +1,131 @@
+/** The permissions that follow from the settings: which regions, which log groups, which secret. */
+
+import { slackTargets } from '../../shared/app/delivery/receivers.ts';
+import { unique } from '../../shared/base/collections.ts';
+import { readerRoleName } from '../../shared/io/config/names.ts';
+import type { Config } from '../../shared/io/config/schema.ts';
+import type { SlackTarget } from '../../shared/io/config/slack-settings.ts';
+import { relayName } from '../../shared/io/eks/relay-protocol.ts';
+import { CONTROL_PLANE_GROUP, USUAL_GROUPS } from '../../shared/io/logs/cloudwatch/default-groups.ts';
+
+type Statement = { Effect: 'Allow'; Action: string | string[]; Resource: unknown[] };
+
+/** Joined, not substituted: Serverless would take a `${…}` in generated settings for a variable of its own. */
+export const arn = (
+  service: string,
+  region: string,
+  resource: string,
+  account: unknown = { Ref: 'AWS::AccountId' },
+): unknown => ({
+  'Fn::Join': [':', ['arn', { Ref: 'AWS::Partition' }, service, region, account, resource]],
+});
+
+const allow = (Action: string | string[], Resource: unknown[]): Statement => ({ Effect: 'Allow', Action, Resource });
+
+const policy = (roles: string[], PolicyName: string, Statement: Statement[]): unknown => ({
+  Type: 'AWS::IAM::Policy',
+  Properties: {
+    PolicyName,
+    Roles: roles.map((Ref) => ({ Ref })),
+    PolicyDocument: { Version: '2012-10-17', Statement },
+  },
+});
+
+function readClusters({ logs, clusters }: Config, regions: string[]): Statement[] {
+  const groups = [
+    ...(logs.group ? [logs.group] : Object.values(USUAL_GROUPS)),
+    ...Object.values(clusters).flatMap((cluster) => cluster.logs.group ?? []),
+    ...logs.allowedGroups,
+    CONTROL_PLANE_GROUP,
+  ];
+  const patterns = unique(groups.map((group) => group.replaceAll(/\{\w+\}/g, '*')));
+  return [
+    // ListClusters takes no resource.
+    allow('eks:ListClusters', ['*']),
+    allow('lambda:InvokeFunction', [arn('lambda', '*', `function:${relayName('*')}`)]),
+    allow(
+      'eks:DescribeCluster',
+      regions.map((region) => arn('eks', region, 'cluster/*')),
+    ),
+    // One statement for all regions keeps a long list of groups within the size limit of a policy.
+    allow(
+      ['logs:FilterLogEvents', 'logs:DescribeLogStreams'],
+      patterns.map((pattern) => arn('logs', '*', `log-group:${pattern}:*`)),
+    ),
+    // EKS Blueprints generates the end of its group's name, and IAM cannot narrow a listing to some names.
+    ...(logs.group ? [] : [allow('logs:DescribeLogGroups', [arn('logs', '*', 'log-group:*')])]),
+  ];
+}
+
+function readSlackSecrets(targets: SlackTarget[], region: string): Statement[] {
+  const parameters = unique(targets.flatMap(({ parameter }) => parameter?.replace(/^\//, '') ?? []));
+  const secrets = unique(targets.flatMap(({ secret }) => secret ?? []));
+  return [
+    allow(
+      'ssm:GetParameter',
+      parameters.map((name) => arn('ssm', region, `parameter/${name}`)),
+    ),
+    // Secrets Manager ends an ARN with six random characters.
+    allow(
+      'secretsmanager:GetSecretValue',
+      secrets.map((name) => (name.startsWith('arn:') ? name : arn('secretsmanager', region, `secret:${name}-??????`))),
+    ),
+  ].filter(({ Resource }) => Resource.length > 0);
+}
+
+/** Any account may be a member, since an organization's come and go. Each one's own trust policy decides. */
+function assumeReaders({ accounts, organization }: Config, region: string): Statement {
+  const role = `role/${readerRoleName(region)}`;
+  return allow('sts:AssumeRole', [arn('iam', '', role, accounts || organization ? '*' : undefined)]);
+}
+
+const listAccounts = ({ role }: NonNullable<Config['organization']>): Statement =>
+  role
+    ? allow('sts:AssumeRole', [role])
+    : allow(
+        ['ListAccounts', 'ListAccountsForParent', 'ListOrganizationalUnitsForParent'].map(
+          (call) => `organizations:${call}`,
+        ),
+        ['*'],
+      );
+
+/** Each statement lets some accounts forward their events. The stack's own account needs none. */
+function admitMembers({ accounts, organization }: Config): Record<string, unknown> {
+  const admit = (Sid: string, StringEquals: object): unknown => ({
+    Type: 'AWS::Events::EventBusPolicy',
+    Properties: {
+      EventBusName: { 'Fn::GetAtt': ['Bus', 'Name'] },
+      StatementId: Sid,
+      Statement: {
+        Effect: 'Allow',
+        Principal: '*',
+        Action: 'events:PutEvents',
+        Resource: { 'Fn::GetAtt': ['Bus', 'Arn'] },
+        Condition: { StringEquals },
+      },
+    },
+  });
+  return {
+    ...(accounts && { BusAccountsPolicy: admit('accounts', { 'aws:PrincipalAccount': accounts }) }),
+    ...(organization && { BusOrganizationPolicy: admit('organization', { 'aws:PrincipalOrgID': organization.id }) }),
+  };
+}
+
+export function grantsFor(config: Config, region: string): { Resources: Record<string, unknown> } {
+  const { regions = [region], organization, slack } = config;
+  return {
+    Resources: {
+      ReaderPolicy: policy(['ReaderRole'], 'read-clusters', readClusters(config, unique(regions))),
+      AssumeReadersPolicy: policy(['AuditRole', 'DiscoverRole'], 'assume-readers', [assumeReaders(config, region)]),
+      ...(organization && { OrganizationPolicy: policy(['SweepRole'], 'list-accounts', [listAccounts(organization)]) }),
+      ...(slack && {
+        SlackPolicy: policy(
+          ['DeliverRole'],
+          'read-slack-secret',
+          readSlackSecrets([...slackTargets(slack).values()], region),
+        ),
+      }),
+      ...admitMembers(config),
+    },
+  };
+}

@@ -1,0 +1,54 @@
+import type { EksCluster } from '../../core/model/cluster.ts';
+import { type LogCoverage, NO_LOG } from '../../core/model/log.ts';
+import { unread } from '../../core/model/read.ts';
+import { NO_POD_LOGS_BY_RELAY } from '../../core/remedies/access.ts';
+import type { AwsAccess } from '../../io/aws/clients.ts';
+import type { LogSettings } from '../../io/config/schema.ts';
+import { readEksCluster } from '../../io/eks/route.ts';
+import type { Session } from '../../io/eks/sign-in.ts';
+import { readEksLog } from '../../io/logs/cloudwatch/eks-log.ts';
+import type { Source } from './source.ts';
+
+const RELAYED = unread('unreachable', NO_POD_LOGS_BY_RELAY);
+
+export interface EksAccess {
+  cluster: EksCluster;
+  session: Session;
+  credentials?: AwsAccess['credentials'];
+  /** The IAM role that signs in, where it is known. */
+  principal: string | null;
+  /** Where the deployment is, which the remedies name. */
+  auditor?: { account: string; region: string };
+  /** Whether a private endpoint is worth trying directly. By default it is: a person's machine may be on a VPN. */
+  viaVpc?: boolean;
+  /** When to stop reading the cluster's state. */
+  deadline?: number;
+  /** Without them, no log is read. */
+  logSettings?: LogSettings;
+  at: number;
+}
+
+export function eksSource({ principal, auditor, viaVpc = true, logSettings, at, ...access }: EksAccess): Source {
+  const { cluster, session, credentials } = access;
+  return {
+    cluster,
+    origin: { type: 'eks', cluster, principal, auditor },
+    async read(memory, listener) {
+      const { state, route } = await readEksCluster({ ...access, viaVpc, lastRoute: memory?.route });
+      const reading = { at, state, route, createdAt: session.createdAt, tags: session.tags };
+      if (!logSettings) return { ...reading, logs: NO_LOG };
+
+      const relayed = route === 'relay';
+      // No log reaches beyond the clock, and a cursor that did would skip the lines in between.
+      const now = Math.min(at, Date.now());
+      const { coverage, cursor } = await readEksLog(
+        { cluster, credentials, settings: logSettings, logsApiServer: session.logsApiServer },
+        { kubeConfig: relayed ? RELAYED : session.kubeConfig, state, listener, cursor: memory?.cursor, now },
+      );
+      return { ...reading, logs: relayed ? withoutPods(coverage) : coverage, cursor };
+    },
+  };
+}
+
+const withoutPods = (coverage: LogCoverage): LogCoverage =>
+  coverage.ok ? coverage : unread(coverage.reason, `${coverage.detail} ${RELAYED.detail}`);

@@ -1,0 +1,53 @@
+import { latest } from '../../base/time.ts';
+import type { Cluster } from '../../core/model/cluster.ts';
+import { NO_LOG } from '../../core/model/log.ts';
+import { unread } from '../../core/model/read.ts';
+import { unreadState } from '../../core/model/state.ts';
+import { coverageOf, endOf } from '../../io/logs/files/coverage.ts';
+import { readLogFiles } from '../../io/logs/files/read-log-files.ts';
+import type { Source } from './source.ts';
+
+interface Files {
+  paths: string[];
+  /** Default: for files alone, the newest time in them. */
+  at?: number;
+  warn(message: string): void;
+}
+
+/** A cluster as a dump shows it, or as nothing shows it if there is no dump. */
+export function dumpSource(cluster: Cluster, { paths, at, warn }: Files): Source {
+  return {
+    cluster,
+    origin: { type: 'files' },
+    async read() {
+      if (paths.length === 0) return { at, state: unreadState(unread('not-given', 'no dump was given')), logs: NO_LOG };
+      // An audit of a log alone is spared the loading of the YAML parser.
+      const { readDump } = await import('../../io/dumps/read-dump.ts');
+      const state = await readDump(paths, warn);
+      return { at: at ?? state.takenAt, state, logs: NO_LOG };
+    },
+  };
+}
+
+/** Takes the controller's log from files, whatever gives the cluster's state. */
+export function withLogFiles(source: Source, { paths, at: fixed, warn }: Files): Source {
+  return {
+    ...source,
+    async read(memory, listener) {
+      const reading = await source.read(memory, listener);
+      if ('departed' in reading) return reading;
+      const isLive = source.origin.type !== 'files';
+      const knownAt = fixed ?? reading.at ?? (isLive ? Date.now() : undefined);
+      const files = await readLogFiles(paths, listener, { until: fixed, knownAt, warn });
+      const end = endOf(files, knownAt);
+      // A dump is judged at a later time than its own only if more than one line says so.
+      const newestInFiles = knownAt === undefined ? files.to : latest([knownAt, end]);
+      const at = fixed ?? (isLive ? knownAt : newestInFiles);
+
+      const cursor = reading.cursor ?? memory?.cursor;
+      const logs = coverageOf(files, { end: end && Math.min(end, at ?? end), earlier: cursor?.files });
+      if (!logs.ok) warn(`${logs.detail}, so the checks that need its log are unknown`);
+      return { ...reading, at, logs, cursor: logs.ok ? { ...cursor, files: logs.value.trusted } : cursor };
+    },
+  };
+}

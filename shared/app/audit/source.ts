@@ -1,0 +1,12 @@
+import type { Departure, Reading } from '../../core/decision/audit-input.ts';
+import type { Memory } from '../../core/decision/cluster-record.ts';
+import type { Cluster, Origin } from '../../core/model/cluster.ts';
+import type { LogListener } from '../../core/model/log.ts';
+
+/** One end of the pipeline: EKS, a kubeconfig or files. */
+export interface Source {
+  cluster: Cluster;
+  origin: Origin;
+  /** Reads the cluster, and streams its log to `listener`. */
+  read(memory: Memory | undefined, listener: LogListener): Promise<Reading | Departure>;
+}

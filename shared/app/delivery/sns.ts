@@ -1,0 +1,113 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  CreateTopicCommand,
+  GetTopicAttributesCommand,
+  InvalidParameterException,
+  InvalidParameterValueException,
+  NotFoundException,
+  PublishCommand,
+  type PublishInput,
+  SetTopicAttributesCommand,
+  SNSClient,
+} from '@aws-sdk/client-sns';
+import { parseJson } from '../../base/json.ts';
+import type { Notice } from '../../core/findings/notice.ts';
+import type { EksCluster } from '../../core/model/cluster.ts';
+import { clientOptions } from '../../io/aws/clients.ts';
+import type { Home, Stack } from '../../io/config/environment.ts';
+import { clusterTopicArn, clusterTopicName, fleetTopicArn } from '../../io/config/names.ts';
+import { emailOf, subjectOf } from './email.ts';
+import { Refused } from './failures.ts';
+
+export interface Topics {
+  /** Makes the cluster's topic if it is missing, and puts back any setting that has drifted. */
+  reconcile(cluster: EksCluster): Promise<void>;
+  publishToCluster(cluster: EksCluster, notice: Notice): Promise<void>;
+  publishToFleet(notice: Notice): Promise<void>;
+  fleetSubscribers(): Promise<number>;
+}
+
+/** Without the Deny, IAM alone would let anyone in karpwatch's own account subscribe to another's cluster. */
+export function topicPolicy(home: Home, cluster: EksCluster): object {
+  const subscribing = { Action: 'SNS:Subscribe', Resource: clusterTopicArn(home, cluster) };
+  return {
+    Version: '2012-10-17',
+    Statement: [
+      {
+        Sid: 'OwnerSubscribes',
+        Effect: 'Allow',
+        Principal: { AWS: `arn:${cluster.partition}:iam::${cluster.account}:root` },
+        ...subscribing,
+      },
+      {
+        Sid: 'NobodyElseDoes',
+        Effect: 'Deny',
+        Principal: { AWS: '*' },
+        ...subscribing,
+        Condition: { StringNotEquals: { 'aws:PrincipalAccount': cluster.account } },
+      },
+    ],
+  };
+}
+
+export function snsTopics(
+  { home, keyAlias }: Pick<Stack, 'home' | 'keyAlias'>,
+  client = new SNSClient(clientOptions({})),
+): Topics {
+  async function publish(input: PublishInput): Promise<void> {
+    try {
+      await client.send(new PublishCommand(input));
+    } catch (error) {
+      // A missing right or key can heal by itself, as after a deploy. A message that SNS finds invalid cannot.
+      const invalid = error instanceof InvalidParameterException || error instanceof InvalidParameterValueException;
+      throw invalid ? new Refused(`SNS refused the notice: ${error.message}`, { cause: error }) : error;
+    }
+  }
+
+  async function attributesOf(cluster: EksCluster): Promise<Record<string, string>> {
+    try {
+      const TopicArn = clusterTopicArn(home, cluster);
+      return (await client.send(new GetTopicAttributesCommand({ TopicArn }))).Attributes ?? {};
+    } catch (error) {
+      if (!(error instanceof NotFoundException)) throw error;
+      // With attributes, CreateTopic would not be safe to repeat.
+      await client.send(new CreateTopicCommand({ Name: clusterTopicName(cluster) }));
+      return {};
+    }
+  }
+
+  return {
+    async reconcile(cluster) {
+      const { KmsMasterKeyId, Policy = '' } = await attributesOf(cluster);
+      const TopicArn = clusterTopicArn(home, cluster);
+      const set = (AttributeName: string, AttributeValue: string): Promise<unknown> =>
+        client.send(new SetTopicAttributesCommand({ TopicArn, AttributeName, AttributeValue }));
+      const policy = topicPolicy(home, cluster);
+      if (KmsMasterKeyId !== keyAlias) await set('KmsMasterKeyId', keyAlias);
+      if (!isDeepStrictEqual(parseJson(Policy), policy)) await set('Policy', JSON.stringify(policy));
+    },
+
+    publishToCluster: (cluster, notice) =>
+      publish({
+        TopicArn: clusterTopicArn(home, cluster),
+        Subject: subjectOf(notice),
+        MessageStructure: 'json',
+        Message: JSON.stringify({
+          default: JSON.stringify(notice),
+          email: emailOf(notice),
+          // SNS does not say whether a filter sees this object or the protocol's message, and ignores keys it does not know.
+          type: notice.type,
+          rule: notice.rule,
+          severity: notice.severity,
+        }),
+      }),
+
+    async fleetSubscribers() {
+      const { Attributes } = await client.send(new GetTopicAttributesCommand({ TopicArn: fleetTopicArn(home) }));
+      return Number(Attributes?.SubscriptionsConfirmed);
+    },
+
+    publishToFleet: (notice) =>
+      publish({ TopicArn: fleetTopicArn(home), Subject: subjectOf(notice), Message: JSON.stringify(notice) }),
+  };
+}

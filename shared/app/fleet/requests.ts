@@ -1,0 +1,38 @@
+import * as z from 'zod';
+import { triggerSchema } from '../../core/history/entry.ts';
+
+/** One message of the audit queue. */
+export const auditRequestSchema = z.object({
+  clusterArn: z.string(),
+  trigger: triggerSchema,
+  /** The id of the tick or event, which EventBridge may deliver twice. */
+  eventId: z.string(),
+  requestedAt: z.number(),
+  /** The Kubernetes version that an UpdateClusterVersion call asked for. */
+  upgradingTo: z.string().optional(),
+});
+
+/** One message of the discovery queue. */
+export const discoveryRequestSchema = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('search'),
+    tickId: z.string(),
+    account: z.string(),
+    region: z.string(),
+    /** The clusters there that have been audited before. */
+    watched: z.array(z.string()),
+  }),
+  /** Audits whose turn has come. */
+  z.object({ type: z.literal('release'), tickId: z.string(), clusterArns: z.array(z.string()) }),
+]);
+
+export type AuditRequest = z.infer<typeof auditRequestSchema>;
+export type DiscoveryRequest = z.infer<typeof discoveryRequestSchema>;
+
+export const scheduledAudits = (arns: string[], tickId: string, now: number): AuditRequest[] =>
+  arns.map((clusterArn) => ({
+    clusterArn,
+    trigger: { type: 'schedule', detail: null },
+    eventId: tickId,
+    requestedAt: now,
+  }));

@@ -1,0 +1,77 @@
+/** One tick of the schedule: finds the accounts, and asks for a search of each of their regions. */
+
+import { groupBy } from '../../base/collections.ts';
+import { messageOf } from '../../base/errors.ts';
+import { redact } from '../../base/redact.ts';
+import { iso } from '../../base/time.ts';
+import { isWatched } from '../../core/decision/cluster-record.ts';
+import { listMembers } from '../../io/aws/organization.ts';
+import { memories } from '../../io/store/cluster-records.ts';
+import { errorsOf } from '../../io/store/documents.ts';
+import {
+  type Discovered,
+  discoveries,
+  discoveryName,
+  knownAccounts,
+  note,
+  notes,
+} from '../../io/store/fleet-records.ts';
+import { sifted } from './discovery.ts';
+import type { Fleet } from './fleet.ts';
+import { census } from './metrics.ts';
+import { scheduledAudits } from './requests.ts';
+import { listedAccounts, regionsOf } from './scope.ts';
+
+/** Returns the fleet's census, and the stored clusters that it had to leave out. */
+export async function sweep(
+  tickId: string,
+  fleet: Fleet,
+): Promise<{ metrics: Record<string, number>; unreadable: string[] }> {
+  const { home, config, table, queues } = fleet;
+  const now = Date.now();
+  const [accounts, known] = await Promise.all([findAccounts(fleet), memories.list(table)]);
+  await note(table, { type: 'configuration', at: iso(now), settings: config });
+  await note(table, accounts);
+
+  const places = accounts.found.flatMap((account) => regionsOf(home, config).map((region) => ({ account, region })));
+  const watched = groupBy(known.found.filter(isWatched), ({ cluster }) => discoveryName(cluster));
+  const watchedIn = (name: string): string[] => (watched.get(name) ?? []).map(({ cluster }) => cluster.id);
+  await queues.requestDiscovery(
+    places.map((place) => ({
+      request: { type: 'search', tickId, ...place, watched: watchedIn(discoveryName(place)) },
+    })),
+  );
+
+  // What the settings have dropped gets one more audit, which closes its findings.
+  const searched = new Set([accounts, ...places].map(discoveryName));
+  const dropped = [...watched.keys()].filter((name) => !searched.has(name)).flatMap(watchedIn);
+  await queues.requestAudits(scheduledAudits(dropped, tickId, now));
+
+  let failed = 0;
+  for (const discovery of await discoveries(table)) {
+    const name = discoveryName(discovery);
+    if (!searched.has(name)) await table.write([notes.remove(name)]);
+    else if (discovery.error) failed++;
+  }
+  return { metrics: { ...census(known, now), FailedDiscoveries: failed }, unreadable: errorsOf(known) };
+}
+
+/** If the organization cannot be listed, its accounts are taken to be the same as before. */
+async function findAccounts({ home, config, table }: Fleet): Promise<Discovered> {
+  const active = (id: string) => ({ id, state: 'ACTIVE' });
+  let error: string | null = null;
+  const members = config.organization
+    ? await listMembers(config.organization).catch(async (cause) => {
+        error = `listing the organization's accounts failed: ${redact(messageOf(cause))}`;
+        return (await knownAccounts(table)).map(active);
+      })
+    : [];
+
+  const states = new Map([...members, ...listedAccounts(home, config).map(active)].map(({ id, state }) => [id, state]));
+  const reasonFor = (id: string): string | undefined => {
+    if (config.exclude.accounts?.includes(id)) return 'it is in exclude.accounts';
+    return states.get(id) === 'ACTIVE' ? undefined : `it is ${states.get(id)}`;
+  };
+  const ids = [...states.keys()].sort();
+  return { type: 'discovery', at: iso(Date.now()), account: null, region: null, ...sifted(ids, reasonFor), error };
+}

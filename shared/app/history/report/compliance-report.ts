@@ -1,0 +1,147 @@
+/** The figures of a report: the stories of a period, added up. */
+import * as z from 'zod';
+import { seconds } from '../../../base/time.ts';
+import { findingSchema, gravity, SEVERITIES } from '../../../core/findings/finding.ts';
+import { selectsCluster, silenceSchema } from '../../../core/findings/silence.ts';
+import { gapSchema } from '../../../core/history/coverage.ts';
+import { clusterSchema, namedCluster } from '../../../core/model/cluster.ts';
+import { clipped, gapsIn, lengthOf, type Period, type Story } from '../verify/timeline.ts';
+import { verificationSchema } from '../verify/verification.ts';
+import type { Verified } from '../verify/verify.ts';
+
+const time = z.iso.datetime();
+const periodSchema = z.object({ from: time, to: time });
+
+const clusterReview = z.object({
+  cluster: clusterSchema,
+  watched: z.array(periodSchema).describe('From its first audit to its departure, within the period'),
+  departed: z.boolean(),
+  coverage: z.number().describe('The share of the watched time that is in no gap, from 0 to 1'),
+  audits: z.object({ full: z.int(), partial: z.int(), blind: z.int() }),
+  gaps: z.array(gapSchema),
+  karpenterVersion: z.string().nullable().describe('The last that was known at the end of the period'),
+  versionChanges: z.array(z.object({ at: time, from: z.string(), to: z.string() })),
+});
+
+const findingReview = findingSchema
+  .pick({ id: true, rule: true, title: true, severity: true, firstSeen: true, resolvedAt: true })
+  .extend({
+    cluster: clusterSchema,
+    resolution: z.enum(['fixed', 'cluster-deleted', 'withdrawn', 'lapsed']).nullable(),
+    symptom: z.boolean().describe('Whether another finding explained it throughout'),
+    silencedBy: z.array(z.string()),
+  });
+
+const fixTimes = z.object({
+  name: z.string(),
+  fixed: z.int(),
+  medianSeconds: z.number(),
+  p90Seconds: z.number(),
+  longestSeconds: z.number(),
+});
+
+export const reviewSchema = z.object({
+  schemaVersion: z.literal(1),
+  period: periodSchema,
+  coverage: z.number().describe('Of all clusters together'),
+  clusters: z.array(clusterReview).describe('The worst covered first'),
+  findings: z.array(findingReview).describe('Each at its gravest. One that ended after the period is open'),
+  timeToResolve: z
+    .object({ bySeverity: z.array(fixTimes), byRule: z.array(fixTimes) })
+    .describe('From first evidence to fix, without symptoms'),
+  silences: z.array(
+    silenceSchema.extend({
+      removal: z.object({ at: time, author: z.string(), reason: z.string().nullable() }).nullable(),
+    }),
+  ),
+  verification: verificationSchema,
+});
+
+export type Review = z.infer<typeof reviewSchema>;
+export type ClusterReview = z.infer<typeof clusterReview>;
+export type FindingReview = z.infer<typeof findingReview>;
+export type FixTimes = z.infer<typeof fixTimes>;
+
+export const totalOf = (spans: Period[]): number => spans.reduce((sum, span) => sum + lengthOf(span), 0);
+
+function coverageOf(clusters: Pick<ClusterReview, 'watched' | 'gaps' | 'audits'>[]): number {
+  const watched = totalOf(clusters.flatMap((cluster) => cluster.watched));
+  // A single audit covers no time, and either saw the cluster or did not.
+  if (watched === 0) return Number(clusters.some(({ audits }) => audits.full + audits.partial > 0));
+  return Math.max(0, 1 - totalOf(clusters.flatMap(({ gaps }) => gaps)) / watched);
+}
+
+function clusterOf(story: Story, period: Period): ClusterReview {
+  const watched = clipped(
+    story.watched.map(({ from, to = period.to }) => ({ from, to })),
+    period,
+  );
+  const seen = { watched, gaps: gapsIn(story, period), audits: story.audits };
+  const versions = story.versions.filter(({ at }) => at <= period.to);
+  return {
+    cluster: namedCluster(story.chain),
+    ...seen,
+    departed: !story.watched.some(({ from, to }) => from <= period.to && (to === undefined || to > period.to)),
+    coverage: coverageOf([seen]),
+    karpenterVersion: versions.at(-1)?.version ?? null,
+    versionChanges: versions.flatMap(({ at, version }, index) => {
+      const before = versions[index - 1];
+      return before && at >= period.from ? { at, from: before.version, to: version } : [];
+    }),
+  };
+}
+
+function findingsOf({ chain, episodes }: Story, { from, to }: Period): FindingReview[] {
+  const cluster = namedCluster(chain);
+  return [...episodes.values()]
+    .filter(({ firstSeen, resolvedAt }) => firstSeen <= to && (resolvedAt ?? to) >= from)
+    .map((episode) => ({
+      ...episode,
+      cluster,
+      ...((episode.resolvedAt ?? to) > to && { resolvedAt: null, resolution: null }),
+    }));
+}
+
+function fixTimesBy(field: 'severity' | 'rule', findings: FindingReview[]): FixTimes[] {
+  const groups = new Map<string, number[]>();
+  for (const { resolution, symptom, firstSeen, resolvedAt, [field]: name } of findings) {
+    if (resolution !== 'fixed' || symptom || !resolvedAt) continue;
+    const spans = groups.get(name) ?? [];
+    groups.set(name, spans);
+    spans.push(lengthOf({ from: firstSeen, to: resolvedAt }) / seconds(1));
+  }
+  return [...groups].map(([name, spans]) => {
+    spans.sort((a, b) => a - b);
+    const rank = (share: number): number => spans[Math.ceil(share * spans.length) - 1] ?? 0;
+    const medianSeconds = (rank(0.5) + (spans[Math.floor(spans.length / 2)] ?? 0)) / 2;
+    return { name, fixed: spans.length, medianSeconds, p90Seconds: rank(0.9), longestSeconds: rank(1) };
+  });
+}
+
+export function reviewOf({ verification, stories, period }: Verified): Review {
+  const clusters = stories
+    .map((story) => clusterOf(story, period))
+    .filter(({ watched }) => watched.length > 0)
+    .sort((a, b) => a.coverage - b.coverage || a.cluster.name.localeCompare(b.cluster.name));
+  const findings = stories
+    .flatMap((story) => findingsOf(story, period))
+    .sort((a, b) => a.firstSeen.localeCompare(b.firstSeen) || gravity(b.severity) - gravity(a.severity));
+  const bySeverity = fixTimesBy('severity', findings);
+  return {
+    schemaVersion: 1,
+    period,
+    coverage: coverageOf(clusters),
+    clusters,
+    findings,
+    timeToResolve: {
+      bySeverity: SEVERITIES.toReversed().flatMap((severity) => bySeverity.filter(({ name }) => name === severity)),
+      byRule: fixTimesBy('rule', findings).sort((a, b) => b.medianSeconds - a.medianSeconds),
+    },
+    silences: stories
+      .flatMap(({ silences }) => [...silences.values()])
+      .map((silence) => ({ ...silence, removal: silence.removal ?? null }))
+      .filter(({ createdAt, endsAt, removal }) => createdAt <= period.to && (removal?.at ?? endsAt) >= period.from)
+      .filter(({ match }) => clusters.length === 0 || clusters.some(({ cluster }) => selectsCluster(match, cluster))),
+    verification,
+  };
+}

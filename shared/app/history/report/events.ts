@@ -1,0 +1,122 @@
+/** What a record says happened, one thing a row. */
+import * as z from 'zod';
+import { listed, plural } from '../../../base/text.ts';
+import { readableSpan, readableTime, seconds } from '../../../base/time.ts';
+import { type Finding, severitySchema } from '../../../core/findings/finding.ts';
+import type { Entry, EntryOf } from '../../../core/history/entry.ts';
+import { type Cluster, namedCluster } from '../../../core/model/cluster.ts';
+import { EVENT_TYPES } from '../verify/selection.ts';
+
+const text = z.string().nullable();
+
+export const eventSchema = z.object({
+  at: z.iso.datetime(),
+  type: z.enum(EVENT_TYPES),
+  event: z
+    .string()
+    .describe('For a finding: opened, escalated, resolved, folded, or open if it was when the list began'),
+  cluster: text.describe("Its name. For a silence, what the silence's own match says, as with account and rule"),
+  account: text,
+  region: text,
+  rule: text,
+  severity: severitySchema.nullable(),
+  finding: text.describe("The finding's id"),
+  summary: z.string(),
+  record: z.string().describe('The key of the record that says so'),
+});
+
+export const eventListSchema = z.object({ schemaVersion: z.literal(1), events: z.array(eventSchema) });
+
+export const EVENT_FIELDS = eventSchema.keyof().options;
+
+export type HistoryEvent = z.infer<typeof eventSchema>;
+
+/** `clusterId` is for the filter alone. */
+export type Happening = Pick<HistoryEvent, 'type' | 'event' | 'summary'> &
+  Partial<HistoryEvent> & { clusterId?: string };
+
+const placeOf = ({ id, name, account, region }: Cluster): Partial<Happening> => ({
+  clusterId: id,
+  cluster: name,
+  account,
+  region,
+});
+
+function findingEvent(finding: Finding, { changes }: EntryOf<'audit'>, known: Set<string>): Happening[] {
+  const { id, rule, severity, title, status, causedBy, firstSeen, resolution } = finding;
+  const episode = `${id} ${firstSeen}`;
+  const firstSight = causedBy ? 'folded' : 'open';
+  const change = changes.find(({ key }) => key === id)?.type;
+  const event = status === 'resolved' ? status : (change ?? (status === 'firing' && !known.has(episode) && firstSight));
+  if (!event) return [];
+  known.add(episode);
+  const summary = resolution && resolution !== 'fixed' ? `${title} (${resolution})` : title;
+  return [{ type: 'finding', event, rule, severity, finding: id, summary }];
+}
+
+function auditEvents(entry: EntryOf<'audit'>, known: Set<string>): Happening[] {
+  const { departed, trigger, coverage, checks, karpenter, previousKarpenterVersion: was } = entry;
+  const count = (wanted: string): number => checks.filter(({ outcome }) => outcome === wanted).length;
+  const blind = coverage.audits.filter(({ sight }) => sight === 'blind').length;
+  const late = coverage.gaps.some(({ reason }) => reason === 'no-audit');
+  const audits = [
+    plural(coverage.audits.length, 'audit'),
+    ...(blind > 0 ? [`${blind} blind`] : []),
+    ...(late ? [`none for ${readableSpan(seconds(coverage.longestWaitSeconds))}`] : []),
+  ];
+  const outcomes = `${count('pass')} checks pass, ${count('fail')} fail, ${count('unknown')} unknown`;
+  const events: Happening[] = [
+    departed
+      ? { type: 'audit', event: departed, summary: 'Its audits end' }
+      : { type: 'audit', event: trigger.type, summary: `${audits.join(', ')}; ${outcomes}` },
+    ...entry.findings.flatMap((finding) => findingEvent(finding, entry, known)),
+  ];
+  if (was) events.push({ type: 'version', event: 'changed', summary: `Karpenter ${was} to ${karpenter.version}` });
+  return events.map((event) => ({ ...placeOf(entry.cluster), ...event }));
+}
+
+function discoveryEvents({ account, region, found, excluded, error }: EntryOf<'discovery'>): Happening[] {
+  const place = { type: 'discovery' as const, account, region };
+  if (error !== null) return [{ ...place, event: 'failed', summary: error }];
+  const names = found.map((id) => namedCluster(id).name);
+  const summary = [plural(found.length, account ? 'cluster' : 'account'), listed(names)].filter(Boolean).join(': ');
+  return [
+    { ...place, event: 'found', summary },
+    ...excluded.map(({ id, reason }) => ({
+      ...place,
+      ...(account ? { clusterId: id, cluster: namedCluster(id).name } : { account: id }),
+      event: 'excluded',
+      summary: reason,
+    })),
+  ];
+}
+
+/** `known` has the findings that have had a row, and gains those that get one. */
+export function happeningsIn(entry: Entry, known: Set<string>): Happening[] {
+  switch (entry.type) {
+    case 'audit':
+      return auditEvents(entry, known);
+    case 'delivery': {
+      const to =
+        entry.destination === 'slack' ? `Slack ${entry.address}` : `the ${entry.destination.replace('-', ' ')}`;
+      return entry.notices.map(({ type, key, rule, cluster }) => ({
+        ...placeOf(cluster),
+        type: 'delivery',
+        event: entry.outcome,
+        rule,
+        finding: key,
+        summary: `The notice "${type}" to ${to}${entry.reason ? `: ${entry.reason}` : ''}`,
+      }));
+    }
+    case 'silence': {
+      const { action, author, reason, silence } = entry;
+      const until = action === 'added' ? ` until ${readableTime(silence.endsAt)}` : '';
+      const summary = `${silence.id} by ${author}${until}${reason ? `: ${reason}` : ''}`;
+      return [{ type: 'silence', event: action, ...silence.match, summary }];
+    }
+    case 'discovery':
+      return discoveryEvents(entry);
+    case 'configuration':
+      return [{ type: 'configuration', event: 'deployed', summary: JSON.stringify(entry.settings) }];
+  }
+}

@@ -1,0 +1,43 @@
+import type { KeyObject } from 'node:crypto';
+import { KMSClient } from '@aws-sdk/client-kms';
+import { S3Client } from '@aws-sdk/client-s3';
+import { codeOf, InputError, messageOf } from '../../../base/errors.ts';
+import { clientOptions } from '../../../io/aws/clients.ts';
+import type { Home } from '../../../io/config/environment.ts';
+import { bucketName } from '../../../io/config/names.ts';
+import { bucketShelf } from './bucket.ts';
+import { kmsSigner } from './kms-signer.ts';
+import type { Shelf } from './object-store.ts';
+
+/** A deployment's history, for the command line: its errors say what to do. */
+export function deployedHistory(home: Home): { shelf: Shelf; publicKey(): Promise<KeyObject> } {
+  const { account, region } = home;
+  const shelf = bucketShelf(bucketName(home), new S3Client(clientOptions({ region })));
+
+  function explain(cause: unknown): never {
+    const absent = `karpwatch is not deployed in account ${account}, region ${region}; pass --region, --store or --copy`;
+    const denied = `${messageOf(cause)}; assume the role karpwatch-reviewer-${region}`;
+    const advice: Record<string, string> = {
+      NoSuchBucket: absent,
+      NotFoundException: absent,
+      AccessDenied: denied,
+      AccessDeniedException: denied,
+    };
+    throw new InputError(advice[codeOf(cause) ?? ''] ?? `cannot read ${shelf.place}: ${messageOf(cause)}`, { cause });
+  }
+
+  return {
+    shelf: {
+      ...shelf,
+      read: (stored) => shelf.read(stored).catch(explain),
+      async *list(prefix, from) {
+        try {
+          yield* shelf.list(prefix, from);
+        } catch (error) {
+          explain(error);
+        }
+      },
+    },
+    publicKey: () => kmsSigner(new KMSClient(clientOptions({ region }))).then(({ publicKey }) => publicKey, explain),
+  };
+}

@@ -1,0 +1,100 @@
+/** A record: an entry with its place in a chain, and the key that it is stored under. */
+import * as z from 'zod';
+import { sha256 } from '../../../base/hash.ts';
+import { parseJson } from '../../../base/json.ts';
+import { iso } from '../../../base/time.ts';
+import { VERSION } from '../../../base/version.ts';
+import { type Entry, entrySchema } from '../../../core/history/entry.ts';
+import { slugOf } from '../../../core/model/cluster.ts';
+
+export const RECORDS = 'history/records/';
+
+const RECORD_KEY = /^history\/records\/dt=(\d{4}-\d\d-\d\d)\/([\w-]+)\/(\d{10})-([0-9a-f]{12})\.json$/;
+
+export const hashSchema = z.string().regex(/^[0-9a-f]{64}$/);
+
+export const linkSchema = z.object({
+  schemaVersion: z.literal(1),
+  chain: z.string().describe("The cluster's id, or (fleet)"),
+  sequence: z.int().min(1).describe("Counts a chain's records from 1, with no gaps"),
+  previousHash: hashSchema.nullable().describe("The SHA-256 of the chain's previous record, as stored"),
+  previousDay: z.iso.date().nullable().describe('The day that the previous record is filed under'),
+  recordedAt: z.iso.datetime().describe('When it got its place in the chain. at is when it happened'),
+  karpwatch: z.object({ version: z.string() }),
+});
+
+export const recordSchema = linkSchema.and(entrySchema);
+
+/** All that the proof needs. It holds for the records of a newer karpwatch too, whatever they say. */
+const provableSchema = linkSchema.omit({ schemaVersion: true, karpwatch: true }).extend({ at: z.iso.datetime() });
+
+/** Names one record of a chain, and is enough to find it. */
+export const headSchema = z.object({ sequence: z.int().min(1), hash: hashSchema, day: z.iso.date() });
+
+export type HistoryRecord = z.infer<typeof recordSchema>;
+export type Link = z.infer<typeof provableSchema>;
+export type Head = z.infer<typeof headSchema>;
+
+/** Writes a record once. Writing the same one again changes nothing. */
+export type Archive = (line: string) => Promise<void>;
+
+export const dayOf = (time: string): string => time.slice(0, 10);
+
+export const numbered = (sequence: number): string => String(sequence).padStart(10, '0');
+
+/** Gives an entry the next place in a chain. `now` is when that happens. */
+export function link(chain: string, entry: Entry, head: Head | undefined, now: number): { line: string; head: Head } {
+  const sequence = (head?.sequence ?? 0) + 1;
+  const record: HistoryRecord = {
+    schemaVersion: 1,
+    chain,
+    sequence,
+    previousHash: head?.hash ?? null,
+    previousDay: head?.day ?? null,
+    recordedAt: iso(now),
+    karpwatch: { version: VERSION },
+    ...entry,
+  };
+  const line = `${JSON.stringify(record)}\n`;
+  return { line, head: { sequence, hash: sha256(line), day: dayOf(entry.at) } };
+}
+
+export const predecessorOf = ({ sequence, previousHash, previousDay }: Link): Head | undefined =>
+  previousHash && previousDay ? { sequence: sequence - 1, hash: previousHash, day: previousDay } : undefined;
+
+/** Where a record lives, in the bucket or the local store alike. The hash keeps apart two that claim one number. */
+export const keyAt = (chain: string, { sequence, hash, day }: Head): string =>
+  `${RECORDS}dt=${day}/${slugOf(chain)}/${numbered(sequence)}-${hash.slice(0, 12)}.json`;
+
+/** What a key says of its record. */
+export function parseKey(key: string): { day: string; slug: string; sequence: number; hashStart: string } | undefined {
+  const [, day, slug, sequence, hashStart] = RECORD_KEY.exec(key) ?? [];
+  return day && slug && hashStart ? { day, slug, sequence: Number(sequence), hashStart } : undefined;
+}
+
+export interface OpenedRecord {
+  link: Link;
+  hash: string;
+  /** The key that these bytes belong under. */
+  key: string;
+  /** Undefined for one that this karpwatch does not know. */
+  entry(): Entry | undefined;
+}
+
+/** Reads stored bytes as a record, if they are one. It hashes the bytes: decoding makes different damage look alike. */
+export function openRecord(content: string | Buffer): OpenedRecord | undefined {
+  const value = parseJson(content.toString());
+  const link = provableSchema.safeParse(value).data;
+  if (!link) return undefined;
+  const hash = sha256(content);
+  const key = keyAt(link.chain, { sequence: link.sequence, hash, day: dayOf(link.at) });
+  return { link, hash, key, entry: () => entrySchema.safeParse(value).data };
+}
+
+/** For a line that `link` made. */
+export const linkOf = (line: string): Link => provableSchema.parse(JSON.parse(line));
+
+export function keyOf(line: string): string {
+  const { chain, sequence, at } = linkOf(line);
+  return keyAt(chain, { sequence, hash: sha256(line), day: dayOf(at) });
+}

@@ -1,0 +1,143 @@
+/** Checks the digests, newest first, and gathers what the authentic ones vouch for. */
+import type { KeyObject } from 'node:crypto';
+import { pMapIterable } from 'p-map';
+import { hours, readableTime } from '../../../base/time.ts';
+import { DIGESTS, type Digest, digestKey, type Opened, openDigest, sequenceOfDigest } from '../storage/digest.ts';
+import { READS_AT_ONCE, type Shelf, type Stored } from '../storage/object-store.ts';
+import { type Head, parseKey } from '../storage/record.ts';
+import { HIDDEN, only, type Problem, type Verification } from './verification.ts';
+
+/** A deployment's digests are hourly, and one may be late. */
+export const SEALED_WITHIN = hours(2);
+
+const FLAWS = { altered: 'its signature does not hold', forged: 'it is signed with another key' };
+
+export interface Vouched {
+  newest: Digest | undefined;
+  oldest: Digest | undefined;
+  count: number;
+  /** By chain, then by number: each record that a digest names. A chain that is not wanted has none. */
+  anchors: Map<string, Map<number, Head>>;
+  /** By chain, its head when the period began. */
+  openings: Map<string, Head>;
+  lapses: Verification['lapses'];
+  problems: Problem[];
+}
+
+interface Reading {
+  shelf: Shelf;
+  publicKey: KeyObject;
+  /** Reading stops at the first whole digest that is no newer than this. */
+  since: number;
+  wants(chain: string): boolean;
+  progress(done: number, total: number): void;
+}
+
+export async function checkDigests({ shelf, publicKey, since, wants, progress }: Reading): Promise<Vouched> {
+  const listed: Stored[] = [];
+  for await (const stored of shelf.list(DIGESTS)) listed.push(stored);
+
+  const vouched: Vouched = {
+    newest: undefined,
+    oldest: undefined,
+    count: 0,
+    lapses: [],
+    anchors: new Map(),
+    openings: new Map(),
+    problems: [],
+  };
+  const open = async (stored: Stored): Promise<[Stored, Opened | undefined]> => {
+    const content = stored.marker ? undefined : await shelf.read(stored);
+    return [stored, content && openDigest(content, publicKey)];
+  };
+  let [named, lowest]: [Digest['previous'], number] = [null, 1];
+  for await (const [{ key }, opened] of pMapIterable(listed.toReversed(), open, { concurrency: READS_AT_ONCE })) {
+    progress(++vouched.count, listed.length);
+    const sequence = sequenceOfDigest(key);
+    const flag = (kind: Problem['kind'], detail: string): number =>
+      vouched.problems.push({
+        kind,
+        of: 'digest',
+        chain: null,
+        sequences: sequence ? only(sequence) : null,
+        key,
+        detail,
+      });
+
+    if (!opened) flag('missing', HIDDEN);
+    else if (!sequence) flag('forged', 'no digest is named so');
+    else if ('flaw' in opened) flag(opened.flaw, FLAWS[opened.flaw]);
+    else if (opened.digest.sequence !== sequence) flag('reordered', `it holds digest ${opened.digest.sequence}`);
+    else {
+      const { digest, hash } = opened;
+      if (named?.sequence === sequence && named.hash !== hash) flag('forged', 'the next digest names another');
+      named = digest.previous;
+      const isEarlier = Date.parse(digest.at) <= since;
+      noteLapse(digest, vouched);
+      gather(digest, vouched, { isEarlier, wants });
+      if (isEarlier && digest.whole) {
+        lowest = sequence;
+        break;
+      }
+    }
+  }
+  vouched.problems = [...holesIn(listed, lowest, vouched.newest?.sequence ?? 0), ...vouched.problems.reverse()];
+  return vouched;
+}
+
+/** Whoever can delete digests and rewrite the table can have a new past sealed, but not at the times of the old. */
+function noteLapse({ at, whole }: Digest, { oldest: next, lapses }: Vouched): void {
+  // A local store has no schedule, and never two whole digests in a row.
+  if (whole && next?.whole && Date.parse(next.at) - Date.parse(at) > SEALED_WITHIN)
+    lapses.unshift({ from: at, to: next.at });
+}
+
+function gather(
+  digest: Digest,
+  vouched: Vouched,
+  { isEarlier, wants }: Pick<Reading, 'wants'> & { isEarlier: boolean },
+): void {
+  vouched.newest ??= digest;
+  vouched.oldest = digest;
+  for (const { chain, ...head } of digest.heads) {
+    if (isEarlier && !vouched.openings.has(chain)) vouched.openings.set(chain, head);
+    const anchors = vouched.anchors.get(chain) ?? new Map<number, Head>();
+    vouched.anchors.set(chain, wants(chain) ? anchors.set(head.sequence, head) : anchors);
+  }
+  for (const { chain, key, reason } of isEarlier ? [] : digest.broken) {
+    if (!vouched.anchors.has(chain)) vouched.anchors.set(chain, new Map());
+    const sequence = parseKey(key)?.sequence;
+    const detail = `the sealer refused it at ${readableTime(digest.at)}: ${reason}`;
+    vouched.problems.push({
+      kind: 'broken',
+      of: 'record',
+      chain,
+      sequences: sequence ? only(sequence) : null,
+      key,
+      detail,
+    });
+  }
+}
+
+/** Digests are numbered with no gaps. */
+function holesIn(listed: Stored[], lowest: number, highest: number): Problem[] {
+  const holes: Problem[] = [];
+  let first = lowest;
+  for (const sequence of listed.flatMap(({ key }) => sequenceOfDigest(key) ?? [])) {
+    if (sequence < first || sequence > highest) continue;
+    const last = sequence - 1;
+    if (first <= last) {
+      const key = first === last ? digestKey(first) : null;
+      holes.push({
+        kind: 'missing',
+        of: 'digest',
+        chain: null,
+        sequences: { first, last },
+        key,
+        detail: 'later ones exist',
+      });
+    }
+    first = sequence + 1;
+  }
+  return holes;
+}

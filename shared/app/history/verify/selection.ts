@@ -1,0 +1,34 @@
+/** The part of a history that a question is about. */
+import { fitsAny } from '../../../base/wildcards.ts';
+import { FLEET_CHAIN } from '../../../core/history/entry.ts';
+import { namedCluster } from '../../../core/model/cluster.ts';
+
+export const EVENT_TYPES = [
+  'finding',
+  'audit',
+  'version',
+  'silence',
+  'delivery',
+  'discovery',
+  'configuration',
+] as const;
+
+export interface Selection {
+  since?: number;
+  until?: number;
+  /** Names or ARNs, in which * stands for anything. */
+  cluster?: string[];
+  account?: string[];
+}
+
+function isSelected({ cluster, account }: Selection, clusterId: string): boolean {
+  const named = namedCluster(clusterId);
+  return fitsAny([named.name, named.id], cluster) && fitsAny([named.account], account);
+}
+
+/** The fleet's chain has silences and discoveries that may concern any cluster. */
+export const selectsChain = (selection: Selection, chain: string): boolean =>
+  chain === FLEET_CHAIN || isSelected(selection, chain);
+
+export const isWithin = ({ since = -Infinity, until = Infinity }: Selection, time: string): boolean =>
+  Date.parse(time) >= since && Date.parse(time) <= until;

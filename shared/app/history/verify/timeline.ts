@@ -1,0 +1,154 @@
+/** What a chain's records add up to: when its cluster was in sight, what was found, and what it ran. */
+
+import { unique } from '../../../base/collections.ts';
+import { iso, seconds } from '../../../base/time.ts';
+import { type Finding, graver, type Words } from '../../../core/findings/finding.ts';
+import type { Silence } from '../../../core/findings/silence.ts';
+import { addGap, type Gap, patienceFor, RECORD_EVERY, type Sight } from '../../../core/history/coverage.ts';
+import type { Entry, EntryOf } from '../../../core/history/entry.ts';
+import { isWithin, type Selection } from './selection.ts';
+
+/** One finding, from its first evidence to its end. One that comes back soon after a fix is still the same. */
+export interface Episode extends Pick<Finding, 'id' | 'rule' | 'title' | 'severity' | 'firstSeen' | 'resolvedAt'> {
+  /** lapsed: it left the records with no resolution, as a symptom can. */
+  resolution: Finding['resolution'] | 'lapsed';
+  /** Whether another finding explained it throughout. */
+  symptom: boolean;
+  silencedBy: string[];
+}
+
+export interface Story {
+  chain: string;
+  /** From a first audit to a departure. The last has no end while the cluster is still watched. */
+  watched: { from: string; to?: string }[];
+  newest?: { at: string; sight: Sight; interval: number | undefined };
+  gaps: Gap[];
+  /** Those within the period. */
+  audits: Record<Sight, number>;
+  episodes: Map<string, Episode>;
+  /** The keys of the episodes that have not ended. */
+  open: Set<string>;
+  versions: { at: string; version: string }[];
+  silences: Map<string, Silence & { removal?: Pick<EntryOf<'silence'>, 'at' | 'author' | 'reason'> }>;
+}
+
+type Sighted = Omit<Finding, keyof Omit<Words, 'title'> | 'objects' | 'evidence' | 'references'>;
+
+type AuditGist = Pick<EntryOf<'audit'>, 'type' | 'at' | 'departed' | 'coverage'> & {
+  version: string | null;
+  findings: Sighted[];
+};
+
+/** The little of an entry that its story needs, since a record is held until it has been judged. */
+export type Gist = AuditGist | EntryOf<'silence'> | undefined;
+
+export function gistOf(entry: Entry | undefined): Gist {
+  if (entry?.type !== 'audit') return entry?.type === 'silence' ? entry : undefined;
+  const { type, at, departed, coverage, karpenter } = entry;
+  const findings = entry.findings.map(
+    ({ cause, impact, objects, evidence, remedy, avoid, references, ...sighted }) => sighted,
+  );
+  return { type, at, departed, coverage, version: karpenter.version, findings };
+}
+
+export const newStory = (chain: string): Story => ({
+  chain,
+  watched: [],
+  gaps: [],
+  audits: { full: 0, partial: 0, blind: 0 },
+  episodes: new Map(),
+  open: new Set(),
+  versions: [],
+  silences: new Map(),
+});
+
+/** Adds a chain's next record to its story. */
+export function tell(story: Story, gist: Gist, period: Selection): void {
+  if (gist?.type === 'silence') {
+    const { silence, action, at, author, reason } = gist;
+    story.silences.set(silence.id, { ...silence, removal: action === 'removed' ? { at, author, reason } : undefined });
+  } else if (gist) {
+    followCoverage(story, gist);
+    followFindings(story, gist);
+    for (const { at, sight } of gist.coverage.audits) if (isWithin(period, at)) story.audits[sight]++;
+    const { at, version } = gist;
+    if (version && version !== story.versions.at(-1)?.version) story.versions.push({ at, version });
+  }
+}
+
+function followCoverage(story: Story, { at, departed, coverage }: AuditGist): void {
+  const { newest, watched, gaps } = story;
+  const interval = coverage.intervalSeconds === null ? undefined : seconds(coverage.intervalSeconds);
+  if (!newest) watched.push({ from: coverage.from });
+  // Records are gone, or the table was lost. Audits that nothing accounts for prove nothing.
+  else if (Date.parse(coverage.from) - Date.parse(newest.at) > patienceFor(interval))
+    addGap(gaps, { from: newest.at, to: coverage.from, reason: 'no-audit' });
+  for (const gap of coverage.gaps) addGap(gaps, gap);
+
+  let latest: { at: string; sight: Sight } = newest ?? { at: coverage.from, sight: 'full' };
+  for (const audit of coverage.audits) if (audit.at >= latest.at) latest = audit;
+  story.newest = departed ? undefined : { at: latest.at, sight: latest.sight, interval };
+  const spell = watched.at(-1);
+  if (departed && spell) spell.to = at;
+}
+
+function followFindings(story: Story, { at, findings }: AuditGist): void {
+  const open = new Set<string>();
+  for (const {
+    status,
+    causedBy,
+    silencedBy,
+    id,
+    rule,
+    title,
+    firstSeen,
+    resolvedAt,
+    resolution,
+    severity,
+  } of findings) {
+    const key = `${id} ${firstSeen}`;
+    const before = story.episodes.get(key);
+    story.open.delete(key);
+    if (status === 'pending' && !before) continue;
+    if (status !== 'resolved') open.add(key);
+    story.episodes.set(key, {
+      id,
+      rule,
+      title,
+      firstSeen,
+      resolvedAt,
+      resolution,
+      severity: graver(severity, before?.severity ?? 'info'),
+      symptom: (before?.symptom ?? true) && (status === 'pending' || causedBy !== null),
+      silencedBy: unique([...(before?.silencedBy ?? []), ...(silencedBy ? [silencedBy] : [])]),
+    });
+  }
+  for (const key of story.open) Object.assign(story.episodes.get(key) ?? {}, { resolvedAt: at, resolution: 'lapsed' });
+  story.open = open;
+}
+
+export interface Period {
+  from: string;
+  to: string;
+}
+
+/** The part of each span that lies in the period. */
+export const clipped = <Span extends Period>(spans: Span[], { from, to }: Period): Span[] =>
+  spans
+    .map((span) => ({ ...span, from: span.from > from ? span.from : from, to: span.to < to ? span.to : to }))
+    .filter((span) => span.from <= span.to);
+
+export const lengthOf = ({ from, to }: Period): number => Date.parse(to) - Date.parse(from);
+
+/** The gaps in a period, with the one at its end if the records stop early. */
+export function gapsIn({ gaps: recorded, newest }: Story, period: Period): Gap[] {
+  const gaps = [...recorded];
+  if (newest) {
+    // The audits of the last hour may be in no record yet.
+    const dueBy = iso(Date.parse(newest.at) + RECORD_EVERY + patienceFor(newest.interval));
+    const rest = { from: newest.at, to: period.to };
+    if (dueBy < period.to) addGap(gaps, { ...rest, reason: 'no-audit' });
+    else if (newest.sight === 'blind') addGap(gaps, { ...rest, reason: 'blind' });
+  }
+  return clipped(gaps, period).filter((gap) => lengthOf(gap) > 0);
+}

@@ -1,0 +1,199 @@
+/** Verifies a history, one chain at a time, and gathers the story of each from the records that stand. */
+import type { KeyObject } from 'node:crypto';
+import pMap, { pMapIterable } from 'p-map';
+import { days, earliest, iso, latest, minutes, readableTime } from '../../../base/time.ts';
+import { FLEET_CHAIN } from '../../../core/history/entry.ts';
+import { slugOf } from '../../../core/model/cluster.ts';
+import type { Digest } from '../storage/digest.ts';
+import { READS_AT_ONCE, type Shelf } from '../storage/object-store.ts';
+import { dayOf, keyAt, type Link, openRecord, parseKey, predecessorOf } from '../storage/record.ts';
+import { fingerprintOf } from '../storage/signer.ts';
+import { type Chain, checkChain, type Filed, type Flaw } from './check-chain.ts';
+import { checkDigests, type Vouched } from './check-digests.ts';
+import { type Listed, takeInventory } from './inventory.ts';
+import { type Selection, selectsChain } from './selection.ts';
+import { type Gist, gapsIn, gistOf, newStory, type Period, type Story, tell } from './timeline.ts';
+import { HIDDEN, type Problem, type Unsealed, type Verification } from './verification.ts';
+
+/** Covers the difference between two functions' clocks, and the time that a record's place takes to store. */
+const SEALING_SLACK = minutes(5);
+/** The reviewer's clock may be far worse. */
+const CLOCK_SLACK = days(1);
+
+export interface Inquiry {
+  shelf: Shelf;
+  publicKey: KeyObject;
+  selection: Selection;
+  /** There must be a digest at least this new. */
+  mustReach?: number;
+  now: number;
+  progress?(what: 'digests' | 'records', done: number, total: number): void;
+}
+
+export interface Verified {
+  verification: Verification;
+  stories: Story[];
+  /** The one asked for. Where that is open, from the first audit or to the last. */
+  period: Period;
+}
+
+export async function verifyHistory(inquiry: Inquiry): Promise<Verified> {
+  const { shelf, publicKey, selection, mustReach, progress } = inquiry;
+  const firstDay = selection.since === undefined ? '' : dayOf(iso(selection.since));
+  const wants = (chain: string): boolean => selectsChain(selection, chain);
+  // Digests go first: a record that is written meanwhile is then merely unsealed.
+  const vouched = await checkDigests({
+    shelf,
+    publicKey,
+    since: firstDay ? Date.parse(firstDay) - 1 : -Infinity,
+    wants,
+    progress: (done, total) => progress?.('digests', done, total),
+  });
+  const unwanted = [...vouched.anchors.keys()].filter((chain) => !wants(chain));
+  const { folders, strays } = await takeInventory(shelf, { openings: vouched.openings, firstDay, unwanted });
+  // A chain too damaged to say whose it is goes by its folder's name, and may be one that was asked for.
+  const chains = (await chainsIn(folders, vouched, shelf)).filter(([chain]) => wants(chain) || folders.has(chain));
+  const total = chains.reduce((sum, [, listed]) => sum + listed.length, 0);
+
+  const problems = [
+    ...shortfall(vouched.newest, mustReach),
+    ...vouched.problems.filter(({ chain }) => chain === null || wants(chain)),
+    ...strays.map(strayProblem),
+  ];
+  const unsealed: Unsealed[] = [];
+  const plans = await pMap(
+    chains,
+    async ([chain, listed]) => {
+      const plan = planFor(chain, listed, vouched, inquiry.now);
+      return { plan, listed, story: await storySoFar(plan, shelf, selection) };
+    },
+    { concurrency: READS_AT_ONCE },
+  );
+  let done = 0;
+  for (const { plan, listed, story } of plans) {
+    const keys = new Set(listed.map(({ key }) => key));
+    const read = (one: Listed): Promise<Filed<Gist>> => {
+      progress?.('records', ++done, total);
+      return file(one, keys, shelf);
+    };
+    const objects = pMapIterable(listed, read, { concurrency: READS_AT_ONCE });
+    const judged = await checkChain(plan, objects, (gist) => tell(story, gist, selection));
+    for (const problem of judged.problems) problems.push(problem);
+    if (judged.unsealed) unsealed.push(judged.unsealed);
+  }
+
+  const stories = plans.map(({ story }) => story);
+  const period = periodOf(stories, inquiry);
+  const verification: Verification = {
+    schemaVersion: 1,
+    intact: problems.length === 0,
+    place: shelf.place,
+    keyFingerprint: fingerprintOf(publicKey),
+    since: selection.since === undefined ? null : iso(selection.since),
+    mustReach: mustReach === undefined ? null : iso(mustReach),
+    sealedFrom: vouched.oldest?.at ?? null,
+    sealedAt: vouched.newest?.at ?? null,
+    chains: chains.length,
+    records: total,
+    digests: vouched.count,
+    problems,
+    unsealed,
+    lapses: vouched.lapses,
+    gaps: stories.flatMap((story) => gapsIn(story, period).map((gap) => ({ cluster: story.chain, ...gap }))),
+  };
+  return { verification, stories, period };
+}
+
+/** Every chain that a digest names or that has a folder, by name. */
+async function chainsIn(
+  folders: Map<string, Listed[]>,
+  { anchors }: Vouched,
+  shelf: Shelf,
+): Promise<[string, Listed[]][]> {
+  const names = new Map([...anchors.keys()].map((chain) => [slugOf(chain), chain]));
+  for (const [slug, [first]] of folders) {
+    if (names.has(slug)) continue;
+    const content = first && !first.marker ? await shelf.read(first) : undefined;
+    const claimed = content && openRecord(content)?.link.chain;
+    names.set(slug, claimed !== undefined && slugOf(claimed) === slug ? claimed : slug);
+  }
+  return [...names].sort(([a], [b]) => (a < b ? -1 : 1)).map(([slug, chain]) => [chain, folders.get(slug) ?? []]);
+}
+
+/** Without a newest digest that is known to be the newest, records and digests could go from the end together. */
+function shortfall(newest: Digest | undefined, mustReach: number | undefined): Problem[] {
+  const cut = (detail: string): Problem[] => [
+    { kind: 'cut', of: 'digest', chain: null, sequences: null, key: null, detail },
+  ];
+  if (!newest) return cut('there is none that this key has signed, so nothing is proved');
+  if (mustReach === undefined || Date.parse(newest.at) >= mustReach) return [];
+  return cut(`the newest is from ${readableTime(newest.at)}, but the history must reach ${readableTime(mustReach)}`);
+}
+
+const strayProblem = (key: string): Problem => ({
+  kind: 'forged',
+  of: 'record',
+  chain: null,
+  sequences: null,
+  key,
+  detail: 'no record is named so, but Athena would read it as one',
+});
+
+function planFor(chain: string, [oldest]: Listed[], { anchors, openings, newest }: Vouched, now: number): Chain {
+  const opening = openings.get(chain);
+  const due = (opening?.sequence ?? 0) + 1;
+  const first = Math.max(1, Math.min(due, oldest?.sequence ?? due));
+  const allSealedTo = newest && !newest.behind.includes(chain) ? Date.parse(newest.at) - SEALING_SLACK : -Infinity;
+  return {
+    chain,
+    anchors: [...(anchors.get(chain)?.values() ?? [])].sort((a, b) => a.sequence - b.sequence),
+    first,
+    before: first === due ? opening : undefined,
+    whyNotNew({ recordedAt }: Link): string | undefined {
+      if (Date.parse(recordedAt) > now + CLOCK_SLACK) return 'it is dated in the future';
+      return Date.parse(recordedAt) < allSealedTo ? 'a later digest does not know it' : undefined;
+    },
+  };
+}
+
+/** Reads an object, and finds what is wrong with it that its own name shows. */
+async function file(listed: Listed, keys: ReadonlySet<string>, shelf: Shelf): Promise<Filed<Gist>> {
+  const { key, sequence } = listed;
+  const flawed = (kind: Flaw['kind'], detail: string): Filed<Gist> => ({ key, sequence, flaw: { kind, detail } });
+  const content = listed.marker ? undefined : await shelf.read(listed);
+  if (!content) return flawed('missing', listed.marker ? HIDDEN : 'it is listed, but cannot be read');
+  const record = openRecord(content);
+  if (record?.key === key) return { key, sequence, link: record.link, hash: record.hash, gist: gistOf(record.entry()) };
+
+  const isMoved = record && (keys.has(record.key) || parseKey(record.key)?.hashStart === parseKey(key)?.hashStart);
+  if (isMoved) return flawed('reordered', `what it holds belongs at ${record.key}`);
+  const which = listed.version ? `version ${listed.version}` : 'it';
+  return flawed('altered', `${which} does not have the hash that it was stored under`);
+}
+
+/** A cluster may have no record in the period. Its last audit before then says whether it should have had. */
+async function storySoFar({ chain, before }: Chain, shelf: Shelf, selection: Selection): Promise<Story> {
+  const story = newStory(chain);
+  for (let head = chain === FLEET_CHAIN ? undefined : before; head; ) {
+    const content = await shelf.read({ key: keyAt(chain, head) });
+    const record = content && openRecord(content);
+    if (record?.hash !== head.hash) break;
+    const gist = gistOf(record.entry());
+    if (gist?.type === 'audit') {
+      tell(story, gist, selection);
+      break;
+    }
+    head = predecessorOf(record.link);
+  }
+  return story;
+}
+
+function periodOf(stories: Story[], { selection: { since, until }, now }: Inquiry): Period {
+  const times = stories
+    .flatMap(({ watched, newest }) => [...watched.flatMap(({ from, to }) => [from, to]), newest?.at])
+    .map((time) => (time === undefined ? undefined : Date.parse(time)));
+  const last = latest(times);
+  const to =
+    until === undefined ? Math.max(last ?? now, since ?? -Infinity) : Math.min(until, Math.max(now, last ?? now));
+  return { from: iso(Math.min(since ?? earliest(times) ?? to, to)), to: iso(to) };
+}

@@ -1,0 +1,130 @@
+/** Takes a chain's entries from the outbox to the archive, and keeps the table's side of sealing. */
+import * as z from 'zod';
+import { InputError } from '../../../base/errors.ts';
+import { systemClock } from '../../../base/time.ts';
+import type { Letter } from '../../../core/decision/outbox-item.ts';
+import { documents, errorsOf } from '../../../io/store/documents.ts';
+import { mailboxesOf, nameOf, letters as outbox, owed, post, strike } from '../../../io/store/outbox.ts';
+import { mayStartWith, retryingConflicts, type Table } from '../../../io/store/table.ts';
+import type { Round } from '../../delivery/drain.ts';
+import { type Archive, type Head, headSchema, link, linkOf, predecessorOf } from '../storage/record.ts';
+import { type Claim, type Seal, type Sealed, type Sealing, seal } from './seal.ts';
+
+/** Keeps a transaction under DynamoDB's 4 MB. */
+const LINKED_AT_ONCE = 10;
+
+export const chains = documents(
+  'chain',
+  z.object({ chain: z.string(), revision: z.int(), head: headSchema.optional() }),
+);
+
+const mailboxOf = (chain: string): string => nameOf({ destination: 'history', address: chain });
+
+/**
+ * Audits, deliveries and silences all add to a chain, so an entry gets its place only here. That place is stored
+ * before the record is written: whoever resumes after a crash writes the same bytes, and the chain cannot fork.
+ */
+export async function archiveChain(chain: string, archive: Archive, round: Round): Promise<number> {
+  let written = 0;
+  for (let more = true; more && round.clock.now() < round.deadline; ) {
+    const batch = await retryingConflicts(() => nextRecords(chain, round));
+    for (const { letter, line } of batch.records) {
+      await archive(line);
+      await round.table.write([strike(letter)]);
+    }
+    written += batch.records.length;
+    more = batch.more;
+  }
+  return written;
+}
+
+interface Batch {
+  records: { letter: Letter; line: string; sequence: number }[];
+  more: boolean;
+}
+
+async function nextRecords(chain: string, { table, clock }: Round): Promise<Batch> {
+  // The head is read first, so that the write conflicts if anyone has linked one of these entries since.
+  const stored = await chains.get(table, chain);
+  const { found: letters, unreadable } = await outbox.list(table, mailboxOf(chain));
+  // It may hold its place in the chain already, and going on without it would leave a gap there.
+  if (unreadable[0]) throw new InputError(unreadable[0].error);
+
+  const unwritten = letters.flatMap((letter) =>
+    letter.content.kind === 'record' ? { letter, ...letter.content } : [],
+  );
+  if (unwritten.length > 0) return { records: unwritten.sort((a, b) => a.sequence - b.sequence), more: true };
+
+  let head = stored?.head;
+  const records = letters.slice(0, LINKED_AT_ONCE).flatMap((letter) => {
+    if (letter.content.kind !== 'entry') return [];
+    const linked = link(chain, letter.content.entry, head, clock.now());
+    head = linked.head;
+    const content = { kind: 'record' as const, line: linked.line, sequence: head.sequence };
+    return { letter: { ...letter, content }, ...content };
+  });
+  if (head && records.length > 0) {
+    const revision = (stored?.revision ?? 0) + 1;
+    await table.write([
+      chains.put(chain, { chain, revision, head }, revision),
+      ...records.map(({ letter }) => post(letter)),
+    ]);
+  }
+  return { records, more: letters.length > LINKED_AT_ONCE };
+}
+
+/** Makes a chain go on from `head`. */
+const resume = (table: Table, chain: string, head: Head | undefined): Promise<void> =>
+  retryingConflicts(async () => {
+    const revision = ((await chains.get(table, chain))?.revision ?? 0) + 1;
+    await table.write([chains.put(chain, { chain, revision, head }, revision)]);
+  });
+
+/** For the command line, which has no queue to come back on. A chain that the table has lost goes on from its seal. */
+export async function archiveAll(table: Table, archive: Archive, sealed?: Sealed): Promise<void> {
+  for (const { destination, address: chain } of mailboxesOf(await owed(table))) {
+    if (destination !== 'history') continue;
+    const head = sealed?.heads.get(chain);
+    if (head && !(await chains.get(table, chain))) await resume(table, chain, head);
+    await archiveChain(chain, archive, { table, clock: systemClock, deadline: Infinity });
+  }
+}
+
+/** A record's letter is struck only after it is written, so the outbox, read after the heads, has all that are not. */
+async function claimsIn(table: Table): Promise<{ claims: Map<string, Claim>; unreadable: string[] }> {
+  const heads = await chains.list(table);
+  const letters = await outbox.list(table);
+  const claims = new Map<string, Claim>(heads.found.map(({ chain, head }) => [chain, { head, writing: false }]));
+  for (const { address, content } of letters.found) {
+    const claimed = claims.get(address)?.head;
+    if (content.kind === 'record' && claimed && content.sequence <= claimed.sequence)
+      claims.set(address, { head: predecessorOf(linkOf(content.line)), writing: true });
+  }
+  // A chain with a row that cannot be read is neither sealed nor set back. It waits for the row to be mended.
+  const held = [
+    ...heads.unreadable.flatMap(({ name }) => name ?? []),
+    ...[...claims.keys()].filter((chain) => letters.unreadable.some((row) => mayStartWith(row, mailboxOf(chain)))),
+  ];
+  for (const chain of held) claims.set(chain, { head: undefined, writing: true });
+  return { claims, unreadable: errorsOf(heads, letters) };
+}
+
+/**
+ * Writes the next digest. A chain that is broken, or that the table has lost, is then set back to its sealed head:
+ * nothing that follows a break could ever be sealed.
+ */
+export async function sealChains(
+  table: Table,
+  sealed: Sealed,
+  sealing: Sealing,
+): Promise<(Seal & { unreadable: string[] }) | undefined> {
+  const at = sealing.clock.now();
+  const { claims, unreadable } = await claimsIn(table);
+  const result = await seal(sealed, { claims, at }, sealing);
+  if (!result) return undefined;
+  // A row that has lost its name may be any chain's.
+  const lost = unreadable.length > 0 ? [] : [...sealed.heads.keys()].filter((chain) => !claims.has(chain));
+  for (const chain of [...result.digest.broken.map(({ chain }) => chain), ...lost])
+    await resume(table, chain, sealed.heads.get(chain));
+  return { ...result, unreadable };
+}

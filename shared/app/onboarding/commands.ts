@@ -1,0 +1,109 @@
+/** The plan as a shell script, which is safe to run again. */
+
+import { sh } from '../../base/shell.ts';
+import { READER_GROUP } from '../../core/remedies/access.ts';
+import { codePlaces, isClosed, type Plan, type PlannedCluster, type RelayStack, type Stack } from './plan.ts';
+import type { Locate } from './shipped.ts';
+import { awsAuthRow, comment, heading, paragraphs } from './wording.ts';
+
+const continued = (...parts: string[]): string => parts.join(' \\\n  ');
+
+const section = (title: string, commands: string[]): string =>
+  commands.length > 0 ? [comment(title), ...commands].join('\n') : '';
+
+export function asCommands(plan: Plan, locate: Locate): string {
+  const { account, memberStacks, relayStacks, clusters } = plan;
+  // The script stops at a cluster that this machine cannot reach, so the likely ones go last.
+  const openFirst = clusters.toSorted((a, b) => Number(isClosed(a)) - Number(isClosed(b)));
+  return paragraphs([
+    `#!/bin/sh\n${heading(plan)}\n# Run it with sh, as an administrator of that account and of its clusters. It is safe to run again.\nset -eu`,
+    `[ "$(aws sts get-caller-identity --query Account --output text)" = ${sh`${account}`} ] ||\n  { ${sh`echo ${`These credentials are not for account ${account}.`}`} >&2; exit 1; }`,
+    section(
+      account === plan.auditor.account ? 'The forwarding of events' : 'The reader role, and the forwarding of events',
+      memberStacks.map((stack) => deploy(stack, locate('member.yml'))),
+    ),
+    section("The relay's code, which Lambda takes only from a bucket in its own region", uploadCommands(plan, locate)),
+    ...relayStacks.map((stack) =>
+      section('A relay, and port 443 from it', [deploy(stack, locate('relay.yml')), ...admitRelay(stack)]),
+    ),
+    section(
+      'Access entries',
+      clusters.filter(({ access }) => access === 'access-entry').map((cluster) => accessEntry(cluster, plan)),
+    ),
+    clusters.some(({ access }) => access === 'aws-auth') ? mapRole(plan) : '',
+    section('Read-only RBAC. This machine must reach each endpoint. Your own kubeconfig is left alone', [
+      'KUBECONFIG=$(mktemp -d)/config',
+      'export KUBECONFIG',
+      `trap 'rm -r "$(dirname "$KUBECONFIG")"' EXIT`,
+    ]),
+    ...openFirst.map((cluster) => grant(cluster, plan, locate)),
+  ]);
+}
+
+const deploy = ({ name, region, parameters }: Stack, template: string): string =>
+  continued(
+    sh`aws cloudformation deploy --region ${region} --stack-name ${name}`,
+    sh`--template-file ${template}`,
+    '--capabilities CAPABILITY_NAMED_IAM --no-fail-on-empty-changeset',
+    sh`--parameter-overrides ${Object.entries(parameters).map(([key, value]) => `${key}=${value}`)}`,
+  );
+
+/** The bucket's name can be guessed, so the upload makes sure of its owner. */
+export const uploadCommands = (plan: Plan, locate: Locate): string[] =>
+  codePlaces(plan).flatMap(({ region, code: { bucket, key } }) => [
+    `${sh`aws s3api head-bucket --region ${region} --bucket ${bucket}`} >/dev/null 2>&1 ||\n  ${sh`aws s3 mb --region ${region} ${`s3://${bucket}`}`}`,
+    continued(
+      sh`aws s3api put-object --region ${region} --bucket ${bucket} --expected-bucket-owner ${plan.account}`,
+      sh`--key ${key} --body ${locate('relay.zip')} >/dev/null`,
+    ),
+  ]);
+
+function admitRelay({ name, region, securityGroups }: RelayStack): string[] {
+  if (securityGroups.length === 0) return [];
+  const relayGroup = continued(
+    sh`aws cloudformation describe-stacks --region ${region} --stack-name ${name}`,
+    `--query "Stacks[0].Outputs[?OutputKey=='SecurityGroupId'].OutputValue" --output text`,
+  );
+  const admit = (group: string): string =>
+    continued(
+      sh`aws ec2 describe-security-groups --region ${region} --group-ids ${group} --output text`,
+      `--filters "Name=ip-permission.group-id,Values=$relay" | grep -q . ||\n  ${sh`aws ec2 authorize-security-group-ingress --region ${region} --group-id ${group}`}`,
+      '--protocol tcp --port 443 --source-group "$relay" >/dev/null',
+    );
+  return [`relay=$(${relayGroup})`, ...securityGroups.map(admit)];
+}
+
+function accessEntry({ name, region }: PlannedCluster, { readerRole }: Plan): string {
+  const entry = [sh`--region ${region} --cluster-name ${name}`, sh`--principal-arn ${readerRole}`];
+  return [
+    `verb=update; ${continued(`aws eks describe-access-entry ${entry[0]}`, `${entry[1]} >/dev/null 2>&1 || verb=create`)}`,
+    continued(`aws eks $verb-access-entry ${entry[0]}`, `${entry[1]} --kubernetes-groups ${READER_GROUP} >/dev/null`),
+  ].join('\n');
+}
+
+const mapRole = (plan: Plan): string => `\
+# For a cluster that takes no access entry. The nodes' own rows are in the same text, so this adds to it only where
+# it is a plain list, and only if nobody has changed it meanwhile. If Terraform or GitOps owns it, add the row there too.
+row=${sh`${awsAuthRow(plan).join('\n')}`}
+add_to_aws_auth() {
+  version=$(kubectl --context "$1" -n kube-system get configmap aws-auth -o jsonpath='{.metadata.resourceVersion}')
+  rows=$(kubectl --context "$1" -n kube-system get configmap aws-auth -o jsonpath='{.data.mapRoles}')
+  case $rows in
+    *${sh`${plan.readerRole}`}*) return ;;
+    *---* | *...* | [!-]*) printf 'Add this by hand to mapRoles in aws-auth of %s:\\n%s\\n' "$1" "$row" >&2; return 1 ;;
+  esac
+  kubectl --context "$1" -n kube-system patch configmap aws-auth --type merge --patch "$(
+    printf 'metadata:\\n  resourceVersion: "%s"\\ndata:\\n  mapRoles: |\\n' "$version"
+    printf '%s\\n' \${rows:+"$rows"} "$row" | sed 's/^/    /'
+  )"
+}`;
+
+const grant = ({ id, name, region, access }: PlannedCluster, { podLogsNamespace }: Plan, locate: Locate): string =>
+  [
+    sh`aws eks update-kubeconfig --region ${region} --name ${name} >/dev/null`,
+    sh`kubectl --context ${id} apply -f ${locate('rbac.yaml')}`,
+    ...(podLogsNamespace
+      ? [sh`kubectl --context ${id} apply -n ${podLogsNamespace} -f ${locate('rbac-logs.yaml')}`]
+      : []),
+    ...(access === 'aws-auth' ? [sh`add_to_aws_auth ${id}`] : []),
+  ].join('\n');

@@ -1,0 +1,84 @@
+/** From the command's flags to the files that onboard an account's clusters. */
+import { createHash } from 'node:crypto';
+import { unique } from '../../base/collections.ts';
+import { InputError } from '../../base/errors.ts';
+import { listed } from '../../base/text.ts';
+import { resolveCluster, stackRegion, whoAmI } from '../../io/aws/caller.ts';
+import type { Config } from '../../io/config/schema.ts';
+import { type Candidates, candidatesIn } from './candidates.ts';
+import { asCommands } from './commands.ts';
+import { asYaml } from './gitops.ts';
+import { isClosed, type Onboarding, type Plan, planFor, type TextFile } from './plan.ts';
+import { inPackage, type Locate, readShipped } from './shipped.ts';
+import { asTerraform } from './terraform.ts';
+
+export interface Request {
+  /** A name or an ARN. Without it, every cluster of the caller's account. */
+  cluster?: string;
+  region?: string;
+  auditorAccount?: string;
+  auditorRegion?: string;
+  roleRegion?: string;
+  adoptRole?: boolean;
+  member: boolean;
+  relay: boolean;
+  podLogs?: string | false;
+  as: 'commands' | 'terraform' | 'yaml';
+  /** Whether the shipped files will be saved beside the written ones. */
+  selfContained: boolean;
+}
+
+export async function onboard(request: Request, config: Config): Promise<Onboarding> {
+  const region = request.auditorRegion ?? (await stackRegion(config));
+  const { partition, account, candidates, skipped } = request.cluster
+    ? await findOne(request.cluster, request.region)
+    : await findAll(request.region ? [request.region] : unique(config.regions ?? [region]));
+
+  const plan = planFor(candidates, {
+    auditor: { partition, account: request.auditorAccount ?? account, region },
+    account,
+    member: request.member,
+    roleRegion: request.roleRegion,
+    adoptRole: request.adoptRole,
+    podLogs: request.podLogs,
+    relayKey: request.relay && candidates.some(isClosed) ? await relayKey() : undefined,
+  });
+  return { schemaVersion: 1, ...plan, skipped, files: await filesOf(plan, request) };
+}
+
+type Found = Candidates & { partition: string; account: string };
+
+async function findOne(reference: string, region: string | undefined): Promise<Found> {
+  const cluster = await resolveCluster(reference, region);
+  const found = await candidatesIn(cluster, cluster.name);
+  if (found.skipped[0]) throw new InputError(found.skipped[0]);
+  return { ...cluster, ...found };
+}
+
+async function findAll(regions: string[]): Promise<Found> {
+  const { partition, account } = await whoAmI(regions[0] ?? '');
+  const found = await Promise.all(regions.map((region) => candidatesIn({ partition, account, region })));
+  const [candidates, skipped] = [found.flatMap((one) => one.candidates), found.flatMap((one) => one.skipped)];
+  if (candidates.length === 0) {
+    const why = skipped[0] ?? 'pass --region, or set regions in karpwatch.yml';
+    throw new InputError(`found no cluster to onboard in account ${account}, ${listed(regions)}; ${why}`);
+  }
+  return { partition, account, candidates, skipped };
+}
+
+/** CloudFormation replaces a function's code only when its key changes. */
+async function relayKey(): Promise<string> {
+  const hash = createHash('sha256').update(await readShipped('relay.zip'));
+  return `relay-${hash.digest('hex').slice(0, 16)}.zip`;
+}
+
+async function filesOf(plan: Plan, { as, selfContained }: Request): Promise<TextFile[]> {
+  if (as === 'yaml') {
+    const [reads, podLogs] = await Promise.all([readShipped('rbac.yaml'), readShipped('rbac-logs.yaml')]);
+    return asYaml(plan, { reads: String(reads), podLogs: String(podLogs) });
+  }
+  const locate: Locate = selfContained ? (file) => file : inPackage;
+  return as === 'terraform'
+    ? [{ name: 'karpwatch.tf', content: asTerraform(plan, locate) }]
+    : [{ name: 'onboard.sh', content: asCommands(plan, locate) }];
+}

@@ -1,0 +1,155 @@
+/** What an account's clusters need before the auditor can read them. The styles write the same plan in three ways. */
+import * as z from 'zod';
+import { unique } from '../../base/collections.ts';
+import type { Home } from '../../io/config/environment.ts';
+import { readerRoleArn } from '../../io/config/names.ts';
+import { relayName } from '../../io/eks/relay-protocol.ts';
+
+/** Lambda holds an address in each subnet, and a few are enough to outlast a zone. */
+const MOST_SUBNETS = 3;
+
+const clusterSchema = z.object({
+  id: z.string().describe('The ARN'),
+  name: z.string(),
+  region: z.string(),
+  access: z.enum(['access-entry', 'aws-auth']),
+  exposure: z.enum(['open', 'limited', 'private']).describe('Which public addresses the endpoint admits'),
+});
+
+const stackSchema = z.object({
+  name: z.string(),
+  region: z.string(),
+  parameters: z.record(z.string(), z.string()),
+});
+
+const relaySchema = stackSchema.extend({
+  code: z.object({ bucket: z.string(), key: z.string() }).describe('Where relay.zip goes, before the stack is made'),
+  securityGroups: z.array(z.string()).describe("The clusters' groups, which must admit port 443 from the relay's"),
+});
+
+const planSchema = z.object({
+  auditor: z.object({ account: z.string(), region: z.string() }),
+  account: z.string(),
+  readerRole: z.string(),
+  memberStacks: z.array(stackSchema).describe("Of member.yml. The reader role's comes first"),
+  relayStacks: z.array(relaySchema).describe('Of relay.yml'),
+  clusters: z.array(clusterSchema),
+  podLogsNamespace: z.string().optional().describe("Where rbac-logs.yaml lets the auditor read the pods' logs"),
+  notes: z.array(z.string()).describe('What is left to a person'),
+});
+
+export const onboardingSchema = z.object({
+  schemaVersion: z.literal(1),
+  ...planSchema.shape,
+  skipped: z.array(z.string()).describe('The clusters and regions that were left out, and why'),
+  files: z.array(z.object({ name: z.string(), content: z.string() })).describe('The plan, in the style of --as'),
+});
+
+export type Plan = z.infer<typeof planSchema>;
+export type Stack = z.infer<typeof stackSchema>;
+export type RelayStack = z.infer<typeof relaySchema>;
+export type PlannedCluster = z.infer<typeof clusterSchema>;
+export type Onboarding = z.infer<typeof onboardingSchema>;
+export type TextFile = Onboarding['files'][number];
+
+/** A cluster as EKS describes it. */
+export interface Candidate extends PlannedCluster {
+  vpcId?: string;
+  subnetIds: string[];
+  securityGroup?: string;
+  hasPrivateEndpoint: boolean;
+}
+
+export interface Wishes {
+  auditor: Home;
+  account: string;
+  /** False where a StackSet deploys member.yml. */
+  member: boolean;
+  roleRegion?: string;
+  /** Whether an earlier stack left the reader role behind. */
+  adoptRole?: boolean;
+  /** Names the relay's code by its content. Undefined where no relay is wanted. */
+  relayKey?: string;
+  /** Karpenter's namespace, false to do without the pods' logs, or undefined if nobody has said. */
+  podLogs?: string | false;
+}
+
+const POD_LOGS_OFFER =
+  "Karpenter's own guide installs no log shipper. If its log is not in CloudWatch, add --pod-logs NAMESPACE, which lets karpwatch read the log of every pod in Karpenter's namespace; otherwise add --no-pod-logs.";
+
+export const isClosed = ({ exposure }: PlannedCluster): boolean => exposure !== 'open';
+
+export function planFor(candidates: Candidate[], wishes: Wishes): Plan {
+  const { auditor, account, member, relayKey, podLogs } = wishes;
+  const closed = candidates.filter(isClosed);
+  return {
+    auditor: { account: auditor.account, region: auditor.region },
+    account,
+    readerRole: readerRoleArn(auditor, account),
+    memberStacks: member ? memberStacks(candidates, wishes) : [],
+    relayStacks: relayKey ? relayStacks(closed, account, relayKey) : [],
+    clusters: candidates.map((candidate) => clusterSchema.parse(candidate)),
+    ...(podLogs && { podLogsNamespace: podLogs }),
+    notes: [...closed.flatMap((cluster) => noteOn(cluster, wishes) ?? []), ...notesOnLogs(closed, wishes)],
+  };
+}
+
+function memberStacks(candidates: Candidate[], { auditor, account, roleRegion, adoptRole }: Wishes): Stack[] {
+  const regions = candidates.map(({ region }) => region);
+  // The auditor's own stack has its account's role, and hears its own region.
+  const needed =
+    account === auditor.account
+      ? regions.filter((region) => region !== auditor.region)
+      : [roleRegion ?? auditor.region, ...regions];
+  return unique(needed).map((region) => ({
+    name: `karpwatch-member-${auditor.region}`,
+    region,
+    parameters: {
+      AuditorAccount: auditor.account,
+      AuditorRegion: auditor.region,
+      ...(roleRegion && { RoleRegion: roleRegion }),
+      ...(adoptRole && { CreateRole: 'false' }),
+    },
+  }));
+}
+
+function relayStacks(closed: Candidate[], account: string, key: string): RelayStack[] {
+  return closed.flatMap(({ vpcId, region, subnetIds }, index) => {
+    if (!vpcId || closed.findIndex((other) => other.vpcId === vpcId) < index) return [];
+    const bucket = `karpwatch-relay-${account}-${region}`;
+    const served = closed.filter((other) => other.vpcId === vpcId && other.hasPrivateEndpoint);
+    return {
+      name: relayName(vpcId),
+      region,
+      parameters: {
+        VpcId: vpcId,
+        SubnetIds: subnetIds.slice(0, MOST_SUBNETS).join(','),
+        CodeBucket: bucket,
+        CodeKey: key,
+      },
+      code: { bucket, key },
+      securityGroups: unique(served.flatMap(({ securityGroup }) => securityGroup ?? [])),
+    };
+  });
+}
+
+function noteOn({ id, hasPrivateEndpoint, securityGroup }: Candidate, { relayKey }: Wishes): string | undefined {
+  if (!relayKey) return `${id} gets no relay, so its endpoint must admit port 443 from the auditor's own VPC.`;
+  if (!hasPrivateEndpoint)
+    return `${id} has no private endpoint. Turn that on, or see that the relay's subnets lead to a NAT whose address is in publicAccessCidrs.`;
+  if (!securityGroup)
+    return `${id} has no cluster security group. Admit port 443 from the relay's group in one of its others.`;
+  return undefined;
+}
+
+function notesOnLogs(closed: Candidate[], { podLogs, relayKey }: Wishes): string[] {
+  if (podLogs === undefined) return [POD_LOGS_OFFER];
+  const relayed = podLogs && relayKey ? closed : [];
+  return relayed.map(
+    ({ id }) => `${id} is read through a relay, which passes on no pod's log. Ship that to CloudWatch.`,
+  );
+}
+
+/** Each region's bucket serves all of its relays. */
+export const codePlaces = ({ relayStacks }: Plan): RelayStack[] =>
+  relayStacks.filter(({ region }, index) => relayStacks.findIndex((other) => other.region === region) === index);

@@ -1,0 +1,113 @@
+/** The plan as a Terraform root module. The roles and the relay stay CloudFormation stacks, so each has one source. */
+import { isAbsolute } from 'node:path';
+import { READER_GROUP } from '../../core/remedies/access.ts';
+import { type Body, block, quoted } from './hcl.ts';
+import { codePlaces, type Plan, type PlannedCluster, type RelayStack, type Stack } from './plan.ts';
+import type { Locate } from './shipped.ts';
+import { awsAuthAdvice, heading, paragraphs } from './wording.ts';
+
+const STACK = 'aws_cloudformation_stack';
+
+const pathTo = (file: string): string => (isAbsolute(file) ? quoted(file) : `"\${path.module}/${file}"`);
+const byKind = (file: string): string =>
+  `{ for text in split("\\n---\\n", file(${pathTo(file)})) : yamldecode(text).kind => yamldecode(text) }`;
+const memberLabel = ({ region }: Stack): string => `member_${region}`;
+
+export function asTerraform(plan: Plan, locate: Locate): string {
+  const providers = {
+    // Version 6 lets each resource name its region.
+    aws: { source: '"hashicorp/aws"', version: '">= 6.0"' },
+    kubernetes: { source: '"hashicorp/kubernetes"', version: '">= 2.20"' },
+  };
+  return paragraphs([
+    heading(plan),
+    awsAuthAdvice(plan),
+    block(['terraform'], {}, block(['required_providers'], providers)),
+    block(['provider', 'aws'], {
+      region: quoted(plan.clusters[0]?.region ?? plan.auditor.region),
+      allowed_account_ids: `[${quoted(plan.account)}]`,
+    }),
+    block(['locals'], {
+      rbac: byKind(locate('rbac.yaml')),
+      ...(plan.podLogsNamespace && { rbac_logs: byKind(locate('rbac-logs.yaml')) }),
+    }),
+    ...plan.memberStacks.map((member) => stack(memberLabel(member), member, locate('member.yml'))),
+    ...codePlaces(plan).flatMap((relay) => code(relay, locate)),
+    ...plan.relayStacks.flatMap((relay) => [
+      stack(relay.name, relay, locate('relay.yml'), { depends_on: `[aws_s3_object.relay_${relay.region}]` }),
+      ...relay.securityGroups.map((group) => admitRelay(relay, group)),
+    ]),
+    ...plan.clusters.flatMap((cluster) => access(cluster, plan)),
+  ]);
+}
+
+const stack = (label: string, { name, region, parameters }: Stack, template: string, more: Body = {}): string =>
+  block(['resource', STACK, label], {
+    region: quoted(region),
+    name: quoted(name),
+    template_body: `file(${pathTo(template)})`,
+    capabilities: '["CAPABILITY_NAMED_IAM"]',
+    ...more,
+    parameters: Object.fromEntries(Object.entries(parameters).map(([key, value]) => [key, quoted(value)])),
+  });
+
+const code = ({ region, code: { bucket, key } }: RelayStack, locate: Locate): string[] => [
+  block(['resource', 'aws_s3_bucket', `relay_${region}`], { region: quoted(region), bucket: quoted(bucket) }),
+  block(['resource', 'aws_s3_object', `relay_${region}`], {
+    region: quoted(region),
+    bucket: `aws_s3_bucket.relay_${region}.id`,
+    key: quoted(key),
+    source: pathTo(locate('relay.zip')),
+  }),
+];
+
+const admitRelay = ({ name, region }: RelayStack, group: string): string =>
+  block(['resource', 'aws_vpc_security_group_ingress_rule', `relay_${group}`], {
+    region: quoted(region),
+    description: '"The karpwatch relay"',
+    security_group_id: quoted(group),
+    referenced_security_group_id: `${STACK}.${name}.outputs["SecurityGroupId"]`,
+    ip_protocol: '"tcp"',
+    from_port: '443',
+    to_port: '443',
+  });
+
+function access({ name, region, access }: PlannedCluster, plan: Plan): string[] {
+  const {
+    readerRole,
+    memberStacks: [first],
+    podLogsNamespace,
+  } = plan;
+  const label = `${region}_${name}`;
+  const place = { region: quoted(region), name: quoted(name) };
+  const entry = block(['resource', 'aws_eks_access_entry', label], {
+    region: quoted(region),
+    cluster_name: quoted(name),
+    principal_arn: quoted(readerRole),
+    kubernetes_groups: `[${quoted(READER_GROUP)}]`,
+    ...(first && { depends_on: `[${STACK}.${memberLabel(first)}]` }),
+  });
+  return [
+    access === 'access-entry' ? entry : '',
+    block(['data', 'aws_eks_cluster', label], place),
+    block(['data', 'aws_eks_cluster_auth', label], place),
+    block(['provider', 'kubernetes'], {
+      alias: quoted(label),
+      host: `data.aws_eks_cluster.${label}.endpoint`,
+      cluster_ca_certificate: `base64decode(data.aws_eks_cluster.${label}.certificate_authority[0].data)`,
+      token: `data.aws_eks_cluster_auth.${label}.token`,
+    }),
+    block(['resource', 'kubernetes_manifest', label], {
+      provider: `kubernetes.${label}`,
+      for_each: 'local.rbac',
+      manifest: 'each.value',
+    }),
+    podLogsNamespace
+      ? block(['resource', 'kubernetes_manifest', `logs_${label}`], {
+          provider: `kubernetes.${label}`,
+          for_each: 'local.rbac_logs',
+          manifest: `merge(each.value, { metadata = merge(each.value.metadata, { namespace = ${quoted(podLogsNamespace)} }) })`,
+        })
+      : '',
+  ];
+}

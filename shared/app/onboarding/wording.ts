@@ -1,0 +1,33 @@
+/** What every style says alike. Shell, Terraform and YAML all start a comment with #. */
+
+import { oneLine, plural } from '../../base/text.ts';
+import { READER_GROUP } from '../../core/remedies/access.ts';
+import type { Plan } from './plan.ts';
+
+export const comment = (...lines: string[]): string => lines.map((line) => `# ${line}`.trimEnd()).join('\n');
+
+export const paragraphs = (parts: string[]): string => `${parts.filter(Boolean).join('\n\n')}\n`;
+
+export const heading = ({ auditor, account, clusters, notes }: Plan): string =>
+  comment(
+    `Lets the karpwatch in account ${auditor.account}, ${auditor.region}, read ${plural(clusters.length, 'cluster')} of account ${account}.`,
+    ...notes.map((note) => `Note: ${oneLine(note)}`),
+  );
+
+export const awsAuthRow = ({ readerRole }: Plan): string[] => [
+  `- rolearn: ${readerRole}`,
+  '  username: karpwatch',
+  `  groups: [${READER_GROUP}]`,
+];
+
+/** One text holds every row, the nodes' too, so whatever manages it must be the one to add this. */
+export function awsAuthAdvice(plan: Plan): string {
+  const clusters = plan.clusters.filter(({ access }) => access === 'aws-auth');
+  if (clusters.length === 0) return '';
+  return comment(
+    'These clusters take no access entry:',
+    ...clusters.map(({ id }) => `  ${id}`),
+    'Wherever their ConfigMap kube-system/aws-auth is managed, add this row to mapRoles, and keep the other rows:',
+    ...awsAuthRow(plan).map((line) => `  ${line}`),
+  );
+}

@@ -1,0 +1,21 @@
+import type { Resolution } from '../findings/finding.ts';
+import type { LogCoverage } from '../model/log.ts';
+import type { Cursor } from '../model/log-cursor.ts';
+import type { ClusterState } from '../model/state.ts';
+import type { Memory } from './cluster-record.ts';
+
+export interface Reading {
+  /** The time to judge at. Undefined means now: files need not mention a time. */
+  at?: number;
+  state: ClusterState;
+  logs: LogCoverage;
+  cursor?: Cursor;
+  createdAt?: number;
+  route?: Memory['route'];
+  tags?: Record<string, string>;
+}
+
+/** There is nothing left to audit, and the cluster's findings close. */
+export interface Departure {
+  departed: Exclude<Resolution, 'fixed'>;
+}

@@ -1,0 +1,50 @@
+import * as z from 'zod';
+import { trackedSchema } from '../findings/lifecycle.ts';
+import { ledgerSchema } from '../history/audit-entry.ts';
+import { sightingSchema } from '../matching/log-match.ts';
+import { clusterSchema } from '../model/cluster.ts';
+import { cursorSchema } from '../model/log-cursor.ts';
+import { readinessSchema } from '../preflight/readiness.ts';
+
+/** All that one audit of a cluster leaves for the next. */
+export const memorySchema = z.object({
+  /** Goes up by one with each commit. */
+  revision: z.int(),
+  cluster: clusterSchema,
+  createdAt: z.number().optional(),
+  /** The last that could be read, which routes go by. */
+  tags: z.record(z.string(), z.string()).optional(),
+  /** Set once the cluster is deleted, or no longer configured. */
+  departed: z.boolean().optional(),
+  auditedAt: z.number(),
+  /** How often an audit is expected. The command line keeps no schedule. */
+  sweepInterval: z.number().optional(),
+  karpenterVersion: z.string().optional(),
+  kubernetesVersion: z.string().optional(),
+  /** The minor version that an UpdateClusterVersion call is taking the cluster to, until it gets there. */
+  upgrade: z.object({ to: z.string(), since: z.number() }).optional(),
+  /** For the target in the settings. */
+  readiness: readinessSchema.optional(),
+  /** The way by which the cluster last answered. */
+  route: z.enum(['direct', 'relay']).optional(),
+  reachedCluster: z.boolean(),
+  missedSweeps: z.int(),
+  findings: z.array(trackedSchema),
+  sightings: z.array(sightingSchema),
+  /** By rule, when the cluster last refuted it. Log lines from before then are spent. */
+  refutedAt: z.record(z.string(), z.number()),
+  /** The team's own signatures, and when an audit last found them changed. */
+  signatures: z.object({ id: z.string().optional(), changedAt: z.number().optional() }).optional(),
+  cursor: cursorSchema.optional(),
+  /** The last commit that the controller logged, which names its version while the cluster cannot be read. */
+  loggedCommit: z.object({ commit: z.string(), time: z.number().optional() }).optional(),
+  ledger: ledgerSchema.optional(),
+  /** When the settings of the cluster's topic were last sent for checking. */
+  topicCheckedAt: z.number().optional(),
+});
+
+export type Memory = z.infer<typeof memorySchema>;
+
+/** Whether anyone is still to hear from this cluster. */
+export const isWatched = ({ departed, findings }: Memory): boolean =>
+  !departed || findings.some(({ told }) => Object.keys(told).length > 0);

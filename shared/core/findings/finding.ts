@@ -1,0 +1,98 @@
+import * as z from 'zod';
+import { idOf } from '../../base/hash.ts';
+
+/** Both lists run from mildest to gravest. */
+export const SEVERITIES = ['info', 'warning', 'critical'] as const;
+export const CONFIDENCES = ['latent', 'suspected', 'confirmed'] as const;
+
+export const severitySchema = z
+  .enum(SEVERITIES)
+  .describe('critical: nodes cannot come or go now. warning: needs a person. info: worth knowing');
+
+export const confidenceSchema = z
+  .enum(CONFIDENCES)
+  .describe('confirmed: the cluster shows it. suspected: the cluster cannot tell. latent: it does no harm yet');
+
+const objectRef = z.object({ kind: z.string(), namespace: z.string().nullable(), name: z.string() });
+
+const evidence = z.object({
+  source: z.enum(['log', 'cluster']),
+  text: z.string(),
+  count: z.int().optional().describe('A lower bound: Karpenter samples repeated lines'),
+  link: z.string().optional(),
+});
+
+const step = z.object({
+  text: z.string(),
+  command: z.string().optional().describe('For a POSIX shell'),
+  risk: z.enum(['safe', 'disruptive', 'destructive']),
+  onlyIf: z.string().optional().describe('What must be true before the step is run. A destructive step always has it'),
+});
+
+export const findingSchema = z.object({
+  id: z.string().describe('Opaque, and the same for as long as the cluster, rule and subject are'),
+  rule: z.string(),
+  subject: z.string().describe('What one fix mends'),
+  severity: severitySchema,
+  confidence: confidenceSchema,
+  status: z.enum(['pending', 'firing', 'resolved']),
+  causedBy: z.string().nullable().describe('The id of the finding that explains this one'),
+  silencedBy: z.string().nullable().describe('The id of a silence that covers it'),
+  title: z.string(),
+  cause: z.string(),
+  impact: z.string(),
+  objects: z.array(objectRef).describe('Capped; objectCount has the total'),
+  objectCount: z.int(),
+  evidence: z.array(evidence),
+  remedy: z.array(step),
+  avoid: z.array(z.string()).describe('Tempting fixes that do damage'),
+  references: z.array(z.string()),
+  firstSeen: z.iso.datetime(),
+  lastSeen: z.iso.datetime(),
+  resolvedAt: z.iso.datetime().nullable(),
+  resolution: z
+    .enum(['fixed', 'cluster-deleted', 'withdrawn'])
+    .nullable()
+    .describe('withdrawn: it is closed, but nothing shows that it was fixed'),
+  resolutionReason: z.string().optional().describe('What showed the fix, or why it was withdrawn'),
+});
+
+export const checkSchema = z.object({
+  rule: z.string(),
+  outcome: z.enum(['pass', 'fail', 'not-applicable', 'unknown']),
+  reason: z.string(),
+});
+
+export type Severity = z.infer<typeof severitySchema>;
+export type Confidence = z.infer<typeof confidenceSchema>;
+export type ObjectRef = z.infer<typeof objectRef>;
+export type Evidence = z.infer<typeof evidence>;
+export type Step = z.infer<typeof step>;
+export type Finding = z.infer<typeof findingSchema>;
+export type Check = z.infer<typeof checkSchema>;
+export type Resolution = NonNullable<Finding['resolution']>;
+export type Words = Pick<Finding, 'title' | 'cause' | 'impact' | 'remedy' | 'avoid'>;
+
+export const findingId = (clusterId: string, rule: string, subject: string): string => idOf(clusterId, rule, subject);
+
+export const gravity = (severity: Severity): number => SEVERITIES.indexOf(severity);
+export const certainty = (confidence: Confidence): number => CONFIDENCES.indexOf(confidence);
+
+export const graver = (a: Severity, b: Severity): Severity => (gravity(b) > gravity(a) ? b : a);
+export const surer = (a: Confidence, b: Confidence): Confidence => (certainty(b) > certainty(a) ? b : a);
+
+/** Firing and doing harm now, as far as can be told. */
+export const isActive = ({ status, confidence }: Finding): boolean => status === 'firing' && confidence !== 'latent';
+
+export function gravestFirst(a: Finding, b: Finding): number {
+  const standing = (finding: Finding): number => (isActive(finding) ? 2 : Number(finding.status !== 'resolved'));
+  return (
+    standing(b) - standing(a) ||
+    gravity(b.severity) - gravity(a.severity) ||
+    Number(a.rule > b.rule) - Number(a.rule < b.rule)
+  );
+}
+
+/** Leaves out each symptom whose cause is among them. */
+export const rootsAmong = (findings: Finding[]): Finding[] =>
+  findings.filter(({ causedBy }) => !findings.some(({ id }) => id === causedBy));

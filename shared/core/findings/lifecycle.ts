@@ -1,0 +1,174 @@
+/** The one place where a finding opens, stays open or closes. Rules only report their evidence. */
+import * as z from 'zod';
+import { days, earliest, iso, latest } from '../../base/time.ts';
+import { type Aftermath, type Assessment, type Observation, traceSchema } from './assessment.ts';
+import { type Finding, findingId, findingSchema, graver, type Resolution } from './finding.ts';
+import { fold, linksSchema } from './folding.ts';
+import { FLAP_WINDOW, toldSchema } from './notice.ts';
+import { type Silence, selectsFinding } from './silence.ts';
+
+/** A resolved finding is kept this long, so that evidence from before its fix cannot reopen it. */
+const RESOLVED_RETENTION = days(7);
+/** A cluster's findings are stored as one item, and subjects such as instance ids never come back. */
+const MOST_RESOLVED = 100;
+
+export const trackedSchema = z.object({
+  finding: findingSchema,
+  links: linksSchema,
+  /** Whether the cluster's state has shown it since it opened. Where this is not set, its confidence tells. */
+  shownByState: z.boolean().optional(),
+  trace: traceSchema.optional(),
+  /** When the grace period began, if later than the finding's first evidence. */
+  graceFrom: z.number().optional(),
+  /** Set once it has come back soon after a fix. */
+  flapping: z.boolean().optional(),
+  /** By audience. */
+  told: z.record(z.string(), toldSchema),
+});
+
+export type Tracked = z.infer<typeof trackedSchema>;
+
+export interface Moment {
+  clusterId: string;
+  at: number;
+  /** Whether a later audit will see this one's findings. If not, nothing can wait for more evidence. */
+  remembers: boolean;
+  /** Those in force for this cluster. */
+  silences: readonly Silence[];
+}
+
+const RULE_IS_GONE: Aftermath = { kind: 'moot', reason: 'its rule is no longer in the settings' };
+const NOT_KNOWN: Aftermath = { kind: 'unknown', reason: 'its rule said nothing of it' };
+
+/** Sets one audit's assessments against the findings known so far, and returns all that are known after it. */
+export function advance(known: Tracked[], assessments: Assessment[], moment: Moment): Tracked[] {
+  const unseen = new Map(known.map((tracked) => [tracked.finding.id, tracked]));
+  const byRule = new Map(assessments.map((assessment) => [assessment.check.rule, assessment]));
+  const next: Tracked[] = [];
+
+  for (const { check, observations } of assessments) {
+    for (const observation of observations) {
+      const id = findingId(moment.clusterId, check.rule, observation.subject);
+      next.push(afterObservation({ id, rule: check.rule }, observation, unseen.get(id), moment));
+      unseen.delete(id);
+    }
+  }
+  for (const tracked of unseen.values()) {
+    const { rule, subject } = tracked.finding;
+    const aftermath = byRule.has(rule) ? (byRule.get(rule)?.aftermaths.get(subject) ?? NOT_KNOWN) : RULE_IS_GONE;
+    next.push(...afterAbsence(tracked, aftermath, moment.at));
+  }
+  const marked = withoutOldResolved(next, moment.at).map((tracked) => markSilence(tracked, moment.silences));
+  return fold(marked).map((tracked) => restartIfFreed(tracked, known, moment.at));
+}
+
+export function closeAll(known: Tracked[], resolution: Resolution, at: number): Tracked[] {
+  const closed = known.flatMap((tracked) => close(tracked, resolution, undefined, at));
+  return withoutOldResolved(closed, at);
+}
+
+export const wasShownByState = ({ shownByState, finding }: Tracked): boolean =>
+  shownByState ?? finding.confidence !== 'suspected';
+
+function afterObservation(
+  identity: Pick<Finding, 'id' | 'rule'>,
+  { kind, since, until, grace, links, trace, ...description }: Observation,
+  before: Tracked | undefined,
+  { remembers }: Moment,
+): Tracked {
+  const resolvedAt = before?.finding.resolvedAt ? Date.parse(before.finding.resolvedAt) : undefined;
+  if (before && resolvedAt !== undefined && until < resolvedAt) return before;
+
+  const open = resolvedAt === undefined ? before : undefined;
+  const lastSeen = iso(latest([until, open && Date.parse(open.finding.lastSeen)]) ?? until);
+  // A report does not demote what the state has shown, or put vaguer words in its place.
+  if (kind === 'report' && open?.finding.status === 'firing' && wasShownByState(open) && isConfirmed(open.finding)) {
+    const severity = graver(open.finding.severity, description.severity);
+    return { ...open, trace: trace ?? open.trace, finding: { ...open.finding, severity, lastSeen } };
+  }
+
+  const oldest = earliest([since, open && Date.parse(open.finding.firstSeen)]) ?? until;
+  const firstSeen = Math.min(Math.max(oldest, resolvedAt ?? oldest), until);
+  const graceFrom = resolvedAt ?? open?.graceFrom;
+  const span = until - Math.max(firstSeen, graceFrom ?? firstSeen);
+  const ageless = since === undefined && !remembers && Number.isFinite(grace);
+  // Those who were not told of the fix see one fault that never stopped.
+  const stillAnnounced = Object.keys(before?.told ?? {}).length > 0;
+  const fires = open?.finding.status === 'firing' || stillAnnounced || span >= grace || ageless;
+  const returned = resolvedAt !== undefined && until - resolvedAt < FLAP_WINDOW;
+  const sameEpisode = open ? graceFrom !== undefined : returned || stillAnnounced;
+  return {
+    finding: {
+      ...identity,
+      ...description,
+      status: fires ? 'firing' : 'pending',
+      causedBy: null,
+      silencedBy: null,
+      firstSeen: before && sameEpisode ? before.finding.firstSeen : iso(firstSeen),
+      lastSeen,
+      resolvedAt: null,
+      resolution: null,
+    },
+    links,
+    shownByState: kind === 'harm' || (open?.finding.status === 'firing' && wasShownByState(open)),
+    trace,
+    graceFrom,
+    flapping: open ? open.flapping : sameEpisode,
+    told: before?.told ?? {},
+  };
+}
+
+const isConfirmed = ({ confidence }: Finding): boolean => confidence === 'confirmed';
+
+/** Not knowing resolves nothing, and what the state has shown, only the state closes. */
+function afterAbsence(tracked: Tracked, { kind, reason, inconclusive }: Aftermath, at: number): Tracked[] {
+  const { finding } = tracked;
+  if (finding.resolvedAt) return [tracked];
+  switch (kind) {
+    case 'unknown':
+      return [tracked];
+    case 'harm':
+      return finding.status === 'pending' ? [] : [{ ...tracked, finding: { ...finding, lastSeen: iso(at) } }];
+    case 'recovery':
+      return close(tracked, 'fixed', reason, at);
+    case 'moot':
+      return close(tracked, 'withdrawn', reason, at);
+    case 'silence':
+      return wasShownByState(tracked) ? [tracked] : close(tracked, inconclusive ? 'withdrawn' : 'fixed', reason, at);
+  }
+}
+
+/** Nobody has heard of a pending finding, so it just goes. */
+function close(tracked: Tracked, resolution: Resolution, resolutionReason: string | undefined, at: number): Tracked[] {
+  const { finding } = tracked;
+  if (finding.status !== 'firing') return finding.resolvedAt ? [tracked] : [];
+  const resolvedAt = iso(Math.max(at, Date.parse(finding.lastSeen)));
+  const resolved: Finding = { ...finding, status: 'resolved', resolvedAt, resolution, resolutionReason };
+  return [{ ...tracked, trace: undefined, finding: resolved }];
+}
+
+/** One that someone has yet to hear the end of is always kept. */
+function withoutOldResolved(all: Tracked[], at: number): Tracked[] {
+  const ageOf = ({ finding }: Tracked): number => at - Date.parse(finding.resolvedAt ?? '');
+  const over = all.filter(({ finding, told }) => finding.resolvedAt && Object.keys(told).length === 0);
+  const old = over
+    .toSorted((a, b) => ageOf(a) - ageOf(b))
+    .filter((tracked, index) => index >= MOST_RESOLVED || ageOf(tracked) >= RESOLVED_RETENTION);
+  const dropped = new Set(old);
+  return all.filter((tracked) => !dropped.has(tracked));
+}
+
+function markSilence(tracked: Tracked, silences: readonly Silence[]): Tracked {
+  const { finding } = tracked;
+  if (finding.resolvedAt) return tracked;
+  const silencedBy = silences.find(({ match }) => selectsFinding(match, finding))?.id ?? null;
+  return { ...tracked, finding: { ...finding, silencedBy } };
+}
+
+/** A symptom usually follows its cause out, so one that nobody has heard of gets its grace period again. */
+function restartIfFreed(tracked: Tracked, known: Tracked[], at: number): Tracked {
+  const { finding, told } = tracked;
+  const wasFolded = known.some((before) => before.finding.id === finding.id && before.finding.causedBy);
+  const freed = wasFolded && !finding.resolvedAt && !finding.causedBy && Object.keys(told).length === 0;
+  return freed ? { ...tracked, graceFrom: at, finding: { ...finding, status: 'pending' } } : tracked;
+}

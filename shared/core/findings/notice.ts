@@ -1,0 +1,107 @@
+import * as z from 'zod';
+import { hours, minutes } from '../../base/time.ts';
+import { clusterSchema } from '../model/cluster.ts';
+import {
+  certainty,
+  confidenceSchema,
+  type Finding,
+  findingSchema,
+  graver,
+  gravity,
+  type Severity,
+  severitySchema,
+  surer,
+} from './finding.ts';
+
+/** A fault that returns within this long of its fix is flapping, and its next fix must hold this long to be news. */
+export const FLAP_WINDOW = minutes(30);
+
+/** A fault that spreads is news each time that it doubles, once it has grown by this many objects. */
+const LEAST_GROWTH = 10;
+
+const REMIND_AFTER: Record<Severity, number> = { critical: hours(4), warning: hours(24), info: Infinity };
+
+export const changeTypeSchema = z.enum(['opened', 'escalated', 'resolved']);
+export const noticeTypeSchema = z.enum([...changeTypeSchema.options, 'reminder']);
+
+export const noticeSchema = z.object({
+  schemaVersion: z.literal(1),
+  id: z.string().describe('The same on every delivery of this notice, at every destination: deduplicate on it'),
+  key: z.string().describe("The same on every notice about one finding: use it as a pager's incident key"),
+  type: noticeTypeSchema,
+  at: z.iso.datetime(),
+  rule: z.string(),
+  severity: severitySchema.describe(
+    'The gravest that the finding has been since it opened, so a filter that let it in lets its resolution in too',
+  ),
+  cluster: clusterSchema,
+  karpenter: z.object({ version: z.string().nullable() }),
+  finding: findingSchema,
+});
+
+/** The worst that one audience has heard of a finding since it opened, and when it last heard. */
+export const toldSchema = z.object({
+  severity: severitySchema,
+  confidence: confidenceSchema,
+  objectCount: z.number().optional(),
+  at: z.number(),
+});
+
+export type ChangeType = z.infer<typeof changeTypeSchema>;
+export type NoticeType = z.infer<typeof noticeTypeSchema>;
+export type Notice = z.infer<typeof noticeSchema>;
+export type Told = z.infer<typeof toldSchema>;
+
+/** How a finding differs from what was last said of it. */
+export function changeSince(finding: Finding, told: Told | undefined): ChangeType | undefined {
+  if (finding.status === 'resolved') return told && 'resolved';
+  if (finding.status === 'pending' || finding.causedBy) return undefined;
+  if (!told) return 'opened';
+  const worse =
+    gravity(finding.severity) > gravity(told.severity) || certainty(finding.confidence) > certainty(told.confidence);
+  const heardOf = told.objectCount ?? Number.POSITIVE_INFINITY;
+  const grown = finding.objectCount >= Math.max(2 * heardOf, heardOf + LEAST_GROWTH);
+  return worse || grown ? 'escalated' : undefined;
+}
+
+interface Occasion {
+  at: number;
+  flapping: boolean;
+  /** Whether a silence covers the finding for this audience. */
+  muted: boolean;
+  /** Whether the routes send the finding, as it now is, to this audience. */
+  routed: boolean;
+}
+
+/** The one decision of what an audience is owed about a finding, given what it has heard. */
+export function noticeDue(
+  finding: Finding,
+  told: Told | undefined,
+  { at, flapping, muted, routed }: Occasion,
+): NoticeType | undefined {
+  const change = changeSince(finding, told);
+  // Whoever heard the alert hears the all-clear, silence or not: a pager's incident would stay open otherwise.
+  if (change === 'resolved') {
+    const clearFor = at - Date.parse(finding.resolvedAt ?? '');
+    const mayReturn = finding.resolution === 'fixed' || finding.resolutionReason !== undefined;
+    return flapping && mayReturn && clearFor < FLAP_WINDOW ? undefined : change;
+  }
+  if (muted) return undefined;
+  if (change === 'escalated') return change;
+  if (!routed) return undefined;
+  if (!told) return change;
+  const nags = finding.status === 'firing' && !finding.causedBy && finding.confidence !== 'latent';
+  return nags && at - told.at >= REMIND_AFTER[finding.severity] ? 'reminder' : undefined;
+}
+
+/** Keeping the worst, not the last, stops a cluster that drops in and out of sight from escalating each time. */
+export const worstTold = (
+  { severity, confidence, objectCount }: Finding,
+  told: Told | undefined,
+  at: number,
+): Told => ({
+  severity: graver(severity, told?.severity ?? severity),
+  confidence: surer(confidence, told?.confidence ?? confidence),
+  objectCount: Math.max(objectCount, told?.objectCount ?? 0),
+  at,
+});

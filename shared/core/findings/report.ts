@@ -1,0 +1,45 @@
+import * as z from 'zod';
+import { VERSION_SOURCES } from '../karpenter/install.ts';
+import { clusterSchema } from '../model/cluster.ts';
+import { UNREAD_REASONS } from '../model/read.ts';
+import { checkSchema, findingSchema } from './finding.ts';
+import { changeTypeSchema } from './notice.ts';
+
+const span = { from: z.iso.datetime(), to: z.iso.datetime() };
+
+/** The result of one audit: what `audit --format json` prints, and the body of a history record. */
+export const reportSchema = z.object({
+  schemaVersion: z.literal(1),
+  at: z.iso.datetime(),
+  cluster: clusterSchema,
+  karpenter: z.object({
+    version: z.string().nullable(),
+    versionSource: z.enum(VERSION_SOURCES).nullable(),
+    namespace: z.string().nullable(),
+    deployment: z.string().nullable(),
+  }),
+  kubernetes: z.object({ version: z.string().nullable() }),
+  log: z
+    .object({
+      source: z.string(),
+      from: span.from.nullable(),
+      to: span.to.nullable(),
+      skipped: z
+        .object({ ...span, why: z.string() })
+        .nullable()
+        .describe('The part that a budget or an error cut off'),
+      staleSince: span.to.optional().describe('Present where nothing shows that the log went on after this time'),
+    })
+    .nullable()
+    .describe('Null where the log is unread'),
+  unread: z
+    .array(z.object({ source: z.string(), reason: z.enum(UNREAD_REASONS), detail: z.string() }))
+    .describe('source is "log", "cluster" for all of it, or the name of one kind of resource'),
+  findings: z.array(findingSchema).describe('Those that are open, and those that this audit resolved'),
+  changes: z
+    .array(z.object({ key: z.string(), type: changeTypeSchema }))
+    .describe('What is news since the last audit. key is the id of a finding'),
+  checks: z.array(checkSchema),
+});
+
+export type Report = z.infer<typeof reportSchema>;

@@ -1,0 +1,107 @@
+/** Decides which audits get a record. The others are noted in a ledger, and the next record accounts for them. */
+import * as z from 'zod';
+import { idOf } from '../../base/hash.ts';
+import { iso, seconds } from '../../base/time.ts';
+import type { Report } from '../findings/report.ts';
+import { addGap, type Gap, patienceFor, RECORD_EVERY, sightOf, sightSchema } from './coverage.ts';
+import { type Coverage, type EntryOf, type Trigger, triggerSchema } from './entry.ts';
+
+/** Keeps the ledger small in a storm of events. An hour of sweeps a minute apart stays under it. */
+const MOST_UNRECORDED = 100;
+
+/** What a cluster's audits carry forward. It is stored with every audit, so it is terse. */
+export const ledgerSchema = z.object({
+  standing: z.string(),
+  /** The newest audit that a record accounts for. Absent once the cluster has departed. */
+  recorded: z.object({ at: z.number(), sight: sightSchema }).optional(),
+  /** The audits since, all of which saw what the recorded one did. */
+  unrecorded: z.array(z.tuple([z.number(), triggerSchema.shape.type])).default([]),
+  /** The last that was known, which a blind audit does not erase. */
+  karpenterVersion: z.string().optional(),
+});
+
+export type Ledger = z.infer<typeof ledgerSchema>;
+
+interface Audited {
+  report: Report;
+  trigger: Trigger;
+  departed: EntryOf<'audit'>['departed'];
+  /** The time between sweeps. The command line has none. */
+  interval?: number;
+}
+
+/** What a reviewer would call a change. Times, counts and wording move with every audit, and are left out. */
+function standingOf({ report, departed, interval }: Audited): string {
+  if (departed) return 'departed';
+  const { karpenter, kubernetes, log, findings, checks } = report;
+  const open = findings
+    .filter(({ status }) => status !== 'resolved')
+    .map(({ id, status, severity, confidence, causedBy, silencedBy, objectCount }) => [
+      id,
+      status,
+      severity,
+      confidence,
+      causedBy,
+      silencedBy,
+      objectCount,
+    ]);
+  const outcomes = checks.map(({ rule, outcome }) => [rule, outcome]);
+  const view = [sightOf(report), Boolean(log?.skipped), interval];
+  return idOf(JSON.stringify([karpenter.version, kubernetes.version, view, open.sort(), outcomes]));
+}
+
+/** Accounts for the audits since the last record, and gives the newest of them. */
+function coverageOf(
+  { report, trigger, departed, interval }: Audited,
+  ledger: Ledger | undefined,
+): { coverage: Coverage; newest: NonNullable<Ledger['recorded']> } {
+  const current = { at: Date.parse(report.at), trigger: trigger.type, sight: sightOf(report) };
+  const start = ledger?.recorded ?? current;
+  const earlier = (ledger?.unrecorded ?? []).map(([at, trigger]) => ({ at, trigger, sight: start.sight }));
+
+  const gaps: Gap[] = [];
+  let [newest, longestWait] = [start, 0];
+  for (const audit of [...earlier, current]) {
+    const wait = audit.at - newest.at;
+    // An audit of older files is counted, but covers no time.
+    if (wait < 0) continue;
+    const span = { from: iso(newest.at), to: iso(audit.at) };
+    if (wait > patienceFor(interval)) addGap(gaps, { ...span, reason: 'no-audit' });
+    else if (newest.sight === 'blind') addGap(gaps, { ...span, reason: 'blind' });
+    [newest, longestWait] = [{ at: audit.at, sight: audit.sight }, Math.max(longestWait, wait)];
+  }
+  const coverage = {
+    from: iso(start.at),
+    intervalSeconds: interval === undefined ? null : Math.round(interval / seconds(1)),
+    audits: (departed ? earlier : [...earlier, current]).map((audit) => ({ ...audit, at: iso(audit.at) })),
+    longestWaitSeconds: Math.round(longestWait / seconds(1)),
+    gaps,
+  };
+  return { coverage, newest };
+}
+
+/** Whether waiting for the next audit could leave an hour with no record. */
+function isDue(at: number, { recorded, unrecorded }: Ledger, interval: number | undefined): boolean {
+  if (!recorded) return false;
+  const nextWithin = interval === undefined ? at - (unrecorded.at(-1)?.[0] ?? recorded.at) : patienceFor(interval);
+  return at + nextWithin > recorded.at + RECORD_EVERY || unrecorded.length >= MOST_UNRECORDED;
+}
+
+/** The entry that an audit adds to its cluster's history, if anything has changed or one is due. */
+export function enterAudit(audited: Audited, ledger: Ledger | undefined): { entry?: EntryOf<'audit'>; ledger: Ledger } {
+  const { report, trigger, departed, interval } = audited;
+  const [at, standing] = [Date.parse(report.at), standingOf(audited)];
+  if (standing === ledger?.standing && report.changes.length === 0 && !isDue(at, ledger, interval)) {
+    return { ledger: departed ? ledger : { ...ledger, unrecorded: [...ledger.unrecorded, [at, trigger.type]] } };
+  }
+
+  const { coverage, newest } = coverageOf(audited, ledger);
+  const was = ledger?.karpenterVersion;
+  const karpenterVersion = report.karpenter.version ?? was;
+  const previousKarpenterVersion = was !== undefined && was !== karpenterVersion ? was : null;
+  const { schemaVersion: _, ...body } = report;
+  return {
+    entry: { type: 'audit', ...body, trigger, departed, previousKarpenterVersion, coverage },
+    ledger: { standing, unrecorded: [], ...(!departed && { recorded: newest, karpenterVersion }) },
+  };
+}

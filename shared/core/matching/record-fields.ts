@@ -1,0 +1,57 @@
+/** The objects that a log record or a complaint is about. */
+
+import { isRecord } from '../../base/json.ts';
+import { minutes } from '../../base/time.ts';
+import type { LogRecord } from '../model/log.ts';
+import type { Fields } from './log-match.ts';
+
+/** Karpenter keeps the result of an EC2NodeClass's dry runs for 30 minutes, and looks again within 10 more. */
+export const DRY_RUN_REPEATS = minutes(45);
+
+/** A pattern for an object's name. It cannot start with a dash, and so cannot pass for a flag. */
+export const NAME = '[a-z0-9][a-z0-9.-]{0,252}';
+
+const PATH = RegExp(`^(?:${NAME}/)?${NAME}$`);
+
+/** Before 0.37 the keys were in lower case, and their values plain names. */
+function nameIn({ fields = {} }: LogRecord, ...keys: string[]): string | undefined {
+  for (const key of keys) {
+    const value = fields[key];
+    const name = isRecord(value) ? (value.namespace ? `${value.namespace}/${value.name}` : value.name) : value;
+    if (typeof name === 'string' && PATH.test(name)) return name;
+  }
+  return undefined;
+}
+
+export const nodeClaimIn = (record: LogRecord): string | undefined =>
+  nameIn(record, 'NodeClaim', 'nodeclaim', 'Machine', 'machine');
+
+export const NODE_KEYS = ['Node', 'node'];
+export const nodeIn = (record: LogRecord): string | undefined => nameIn(record, ...NODE_KEYS);
+
+/** A NodeClaim is named after its NodePool. */
+export const poolOfClaim = (claim: string): string => claim.replace(/-[a-z0-9]{5}$/, '');
+
+export function launchContext(record: LogRecord): Partial<Fields> {
+  const claim = nodeClaimIn(record);
+  return {
+    nodePool: nameIn(record, 'NodePool', 'nodepool', 'Provisioner', 'provisioner') ?? (claim && poolOfClaim(claim)),
+    nodeClass: nameIn(record, 'EC2NodeClass'),
+  };
+}
+
+/** `apps/web-55487bc978-x2m8q` is of `apps/web`. Generated suffixes have no vowels. */
+export function workloadOf(pod: string): string {
+  const [suffix = ''] = /(?:-[bcdfghj-np-tv-z2-9]{8,10}|-\d{8,10})?-[a-z0-9]{5}$|-\d{1,5}$/.exec(pod) ?? [];
+  const isWord = /^-[a-z]{5}$/.test(suffix) && /[aeiou]/.test(suffix);
+  return isWord ? pod : pod.slice(0, pod.length - suffix.length);
+}
+
+export function podContext(record: LogRecord): Partial<Fields> {
+  const pod = nameIn(record, 'Pod', 'pod');
+  return { workload: pod && workloadOf(pod), namespace: pod?.includes('/') ? pod.split('/')[0] : undefined };
+}
+
+/** Whether the process exits after this record, as it does when its first AWS call fails. */
+export const isFatal = ({ level, text }: LogRecord): boolean =>
+  level === 'FATAL' || /^panic: |(?:API|api) connectivity|failed detecting cluster endpoint/.test(text);

@@ -1,0 +1,96 @@
+/**
+ * Karpenter repeats its errors in conditions and events, and the API server in the lists that it fails. Running
+ * that text through the log's classifier lets one signature find a fault in either place.
+ */
+
+import { redact } from '../../base/redact.ts';
+import { minutes, parseTime } from '../../base/time.ts';
+import type { ObjectRef } from '../findings/finding.ts';
+import type { Condition, Metadata } from '../model/objects.ts';
+import { itemsIfRead } from '../model/read.ts';
+import { type ClusterState, resourceOf, unreadKinds } from '../model/state.ts';
+import { classifierFor, type Fields, type Listener } from './classifier.ts';
+import { abridged, presentableFields } from './log-match.ts';
+
+/** An event outlives its cause by an hour, and one that recurs is renewed every few minutes. */
+const EVENT_LIFE = minutes(15);
+
+/** It keeps the reason of a launch that failed until later ones have worked, which in an idle NodePool is for ever. */
+const RECORD_OF_LAUNCHES = 'NodeRegistrationHealthy';
+/** Every new NodeClaim has these, and so has a NodePool that has not launched a node since its last change. */
+const UNINFORMATIVE = ['AwaitingReconciliation', 'NodeNotFound'];
+
+/** Something that the cluster itself says is wrong. */
+export interface Complaint {
+  rule?: string;
+  fields: Partial<Fields>;
+  text: string;
+  object?: ObjectRef;
+  since?: number;
+  /** Set for an event, which tells of the past as a log line does. Anything else holds now. */
+  event?: { last: number; count: number };
+}
+
+interface Conditioned {
+  metadata: Metadata;
+  status: { conditions: Condition[] };
+}
+
+export function complaintsIn(state: ClusterState, listeners: readonly Listener[], at: number): Complaint[] {
+  const classify = classifierFor(listeners);
+  function hear(
+    text: string,
+    object: ObjectRef | undefined,
+    rest: Pick<Complaint, 'since' | 'event'> = {},
+  ): Complaint[] {
+    const match = classify({ text, fields: object && { [object.kind]: object } });
+    if (!match) return [];
+    const shown = `${object ? `${object.kind} ${object.name}: ` : ''}${abridged(text)}`;
+    return [{ rule: match.rule.id, fields: presentableFields(match.fields), text: shown, object, ...rest }];
+  }
+
+  function hearCondition(object: ObjectRef, condition: Condition): Complaint[] {
+    const { type, status, reason = '', message = '' } = condition;
+    // Most failures leave a condition Unknown, not False. One that nothing has looked at yet tells of none.
+    if (status === 'True' || (status === 'Unknown' && UNINFORMATIVE.includes(reason))) return [];
+    const [text, since] = [`${type}=${status} ${reason}: ${message}`, parseTime(condition.lastTransitionTime)];
+    if (type !== RECORD_OF_LAUNCHES) return hear(text, object, { since });
+    // Any other reason is that of a NodeClaim, which has said so itself.
+    const isNews = reason === 'RegistrationFailed' && since !== undefined && at - since <= EVENT_LIFE;
+    return isNews ? hear(text, object, { since, event: { last: since, count: 1 } }) : [];
+  }
+
+  const unhealthy = (kind: string, objects: Conditioned[]): Complaint[] =>
+    objects
+      .filter(({ metadata }) => !metadata.deletionTimestamp)
+      .flatMap(({ metadata: { name }, status }) =>
+        status.conditions.flatMap((condition) => hearCondition({ kind, namespace: null, name }, condition)),
+      );
+
+  const events = itemsIfRead(state.events).flatMap(
+    ({ involvedObject: { kind, namespace = null, name }, reason, message, count, ...times }) => {
+      const last = parseTime(times.lastTimestamp);
+      if (!kind || !name || last === undefined || at - last > EVENT_LIFE) return [];
+      return hear(
+        `${reason}: ${message}`,
+        { kind, namespace, name },
+        { since: parseTime(times.firstTimestamp) ?? last, event: { last, count: count ?? 1 } },
+      );
+    },
+  );
+
+  return [
+    ...unhealthy('EC2NodeClass', itemsIfRead(state.nodeClasses)),
+    ...unhealthy('NodePool', itemsIfRead(state.nodePools)),
+    ...unhealthy('NodeClaim', itemsIfRead(state.nodeClaims)),
+    ...events,
+    ...unreadKinds(state)
+      .filter(
+        ({ kind, reason, detail }) =>
+          reason === 'failed' && detail.startsWith('HTTP') && resourceOf(kind).includes('karpenter'),
+      )
+      .flatMap(({ kind, detail }) =>
+        hear(redact(detail), { kind: 'CustomResourceDefinition', namespace: null, name: resourceOf(kind) }),
+      ),
+  ];
+}

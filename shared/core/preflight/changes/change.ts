@@ -1,0 +1,106 @@
+/** A change in a release that matters only on the way to it, so that no rule of the audit looks for it. */
+
+import { clip, oneLine } from '../../../base/text.ts';
+import { refTo } from '../../engine/rule.ts';
+import type { ObjectRef, Step } from '../../findings/finding.ts';
+import { controllerContainer, findController, variable } from '../../karpenter/controller.ts';
+import type { Install } from '../../karpenter/install.ts';
+import { within } from '../../karpenter/releases.ts';
+import { UPGRADE_GUIDE } from '../../karpenter/upgrades.ts';
+import type { Container } from '../../model/objects.ts';
+import { itemsIfRead, type Read, read, unread } from '../../model/read.ts';
+import { type Kind, lockout, type ObjectOf, resourceOf } from '../../model/state.ts';
+import type { ClusterNode, Workload } from '../../model/survey.ts';
+import { inCluster } from '../../remedies/commands.ts';
+import { crosses, type Hop } from '../path.ts';
+import { type Answer, unanswered } from '../report.ts';
+import type { Today } from '../today.ts';
+
+const MOST_OBJECTS = 20;
+
+export const NOT_SURVEYED = "only karpwatch preflight lists the cluster's pods and nodes";
+
+type Inputs = { [K in Kind]: ObjectOf<K>[] } & { install: Install; workloads: Workload[]; nodes: ClusterNode[] };
+type Need = keyof Inputs;
+
+export interface Effect {
+  title: string;
+  cause: string;
+  remedy: Step[];
+  /** Where it is given and empty, nothing is affected and nothing is said. */
+  objects?: ObjectRef[];
+  /** Set where a change that can block only warns here. */
+  mild?: boolean;
+  avoid?: string[];
+}
+
+export interface Change<Needs extends Need = Need> {
+  id: string;
+  /** The release that brings it, or which steps do. */
+  at: string | ((hop: Hop) => boolean);
+  /** Whether it can block: always, or at some steps. */
+  blocks?: true | ((today: Today, hop: Hop) => boolean);
+  replacesNodes?: true;
+  /** Rules and checks that say the same, more exactly. */
+  explainedBy?: readonly string[];
+  reference?: string;
+  needs: readonly Needs[];
+  effect(inputs: Pick<Inputs, Needs>, today: Today, hop: Hop): Effect | undefined;
+}
+
+export const defineChange = <const Needs extends Need = never>(change: Change<Needs>): Change<Needs> => change;
+
+export const refsTo = (kind: string, objects: { metadata: { name: string; namespace?: string } }[]): ObjectRef[] =>
+  objects.map(({ metadata }) => refTo(kind, metadata));
+
+export function examine(change: Change, today: Today, hop: Hop): Answer {
+  const { id: rule, at, replacesNodes, explainedBy, reference = UPGRADE_GUIDE } = change;
+  const answer: Answer = { concerns: [], unchecked: [] };
+  if (!(typeof at === 'string' ? crosses(hop, at) : at(hop))) return answer;
+
+  const blocks = change.blocks === true || (change.blocks?.(today, hop) ?? false);
+  const inputs: Partial<Record<Need, unknown>> = {};
+  for (const need of change.needs) {
+    const input = inputFor(need, today);
+    if (!input.ok) return unanswered(rule, input.detail, blocks);
+    inputs[need] = input.value;
+  }
+  const effect = change.effect(inputs as Inputs, today, hop);
+  if (!effect || effect.objects?.length === 0) return answer;
+
+  const { title, cause, objects = [], mild, avoid = [] } = effect;
+  const concern = {
+    ...{ rule, title, cause, avoid, replacesNodes, explainedBy },
+    objects: objects.slice(0, MOST_OBJECTS),
+    objectCount: objects.length,
+    foreseen: [],
+    remedy: inCluster(today, effect.remedy),
+    references: [reference],
+    blocks: blocks && !mild,
+  };
+  return { ...answer, concerns: [concern] };
+}
+
+function inputFor(need: Need, { state, karpenter }: Today): Read<unknown> {
+  if (lockout(state)) return unread('not-given', 'the cluster was not read');
+  const named = <T>(name: string, list: Read<T>): Read<T> =>
+    list.ok ? read(list.value) : { ...list, detail: `${name} could not be read (${clip(oneLine(list.detail), 200)})` };
+  if (need === 'install') return named(resourceOf('deployments'), karpenter.install);
+  if (need !== 'workloads' && need !== 'nodes') return named<unknown>(resourceOf(need), state[need]);
+  if (!state.survey) return unread('not-given', NOT_SURVEYED);
+  return need === 'nodes' ? named('nodes', state.survey.nodes) : named('pods', state.survey.pods);
+}
+
+export const deploymentRef = ({ deployment, namespace }: Install): ObjectRef =>
+  refTo('Deployment', { name: deployment, namespace });
+
+export const controllerOf = ({ state }: Today): Container | undefined =>
+  controllerContainer(findController(itemsIfRead(state.deployments))?.spec.template.spec.containers ?? []);
+
+/** The gate was off by default before 0.33, and went in 1.0. */
+export function driftIsOn(today: Today): boolean {
+  const container = controllerOf(today);
+  const gate = /\bDrift=(\w+)/.exec((container && variable(container, 'FEATURE_GATES')?.value) ?? '')?.[1];
+  const { version } = today.karpenter.release;
+  return within(version, '>=1.0.0') || (gate ? gate === 'true' : within(version, '>=0.33.0'));
+}

@@ -1,0 +1,69 @@
+/** Preflight in a line, for each cluster of a fleet. */
+import semver from 'semver';
+import * as z from 'zod';
+import { unique } from '../../base/collections.ts';
+import { InputError } from '../../base/errors.ts';
+import { clip, listed } from '../../base/text.ts';
+import type { Scene } from '../context/audit-context.ts';
+import { minorOf } from '../karpenter/releases.ts';
+import type { Rulebook } from '../rules/rule-set.ts';
+import { NOT_SURVEYED } from './changes/change.ts';
+import type { Versions } from './path.ts';
+import { preflight } from './preflight.ts';
+import { caveatAbout, kubernetesNamed, releaseNamed, type Target } from './target.ts';
+
+export { type Target, targetSchema } from './target.ts';
+
+const MOST_BLOCKERS = 10;
+
+export const readinessSchema = z.object({
+  target: z.object({ karpenter: z.string().nullable(), kubernetes: z.string().nullable() }),
+  verdict: z.enum(['ready', 'blocked', 'unknown', 'already-there', 'no-karpenter']),
+  blockers: z.array(z.object({ rule: z.string(), title: z.string() })),
+  detail: z.string().nullable().describe('Why it is unknown, or what a ready verdict leaves out'),
+});
+
+export type Readiness = z.infer<typeof readinessSchema>;
+
+export function readiness(scene: Scene, rulebook: Rulebook, { karpenter, kubernetes }: Target): Readiness {
+  const wanted = {
+    karpenter: karpenter && releaseNamed(karpenter),
+    kubernetes: kubernetes && kubernetesNamed(kubernetes),
+  };
+  const base = {
+    target: { karpenter: wanted.karpenter ?? null, kubernetes: wanted.kubernetes ?? null },
+    blockers: [],
+    detail: caveatAbout(wanted.karpenter) ?? null,
+  };
+  try {
+    const { verdict, blockers, unchecked } = preflight(scene, rulebook, { target: stillAhead(scene, wanted) });
+    if (verdict !== 'unknown')
+      return {
+        ...base,
+        verdict,
+        blockers: blockers.slice(0, MOST_BLOCKERS).map(({ rule, title }) => ({ rule, title })),
+      };
+    const reasons = unique(unchecked.filter(({ mayBlock }) => mayBlock).map(({ reason }) => reason));
+    const gaps = reasons.filter((reason) => reason !== NOT_SURVEYED);
+    return gaps.length > 0
+      ? { ...base, verdict, detail: clip(listed(gaps, 2), 400) }
+      : { ...base, verdict: 'ready', detail: NOT_SURVEYED };
+  } catch (error) {
+    if (error instanceof InputError) return { ...base, verdict: 'unknown', detail: error.message };
+    throw error;
+  }
+}
+
+/** A cluster that is past the fleet's target has met it. */
+function stillAhead(
+  { karpenter: { release }, state }: Scene,
+  { karpenter, kubernetes }: Partial<Versions>,
+): Partial<Versions> {
+  return {
+    karpenter: karpenter && release && semver.gt(release.version, karpenter) ? undefined : karpenter,
+    kubernetes:
+      kubernetes && state.kubernetesVersion && minorOf(state.kubernetesVersion) > minorOf(kubernetes)
+        ? undefined
+        : kubernetes,
+  };
+}

@@ -1,0 +1,119 @@
+/** Steps that let karpwatch reach and read a cluster. */
+
+import { unique } from '../../base/collections.ts';
+import { sh } from '../../base/shell.ts';
+import type { Scene } from '../context/audit-context.ts';
+import type { Step } from '../findings/finding.ts';
+import { type Origin, slugOf } from '../model/cluster.ts';
+import type { Unread } from '../model/read.ts';
+import { ALL_KINDS, resourceOf } from '../model/state.ts';
+import { disruptive, kubectl, safe } from './commands.ts';
+
+/** The Kubernetes group that infra/rbac.yaml binds. */
+export const READER_GROUP = 'karpwatch';
+
+/** The reader's own words, by which a remedy knows that a relay is involved. */
+export const RELAY_TOO_OLD = 'is too old to read this kind';
+export const NO_POD_LOGS_BY_RELAY = "The pods' logs cannot be read through a relay.";
+
+const READ_CHECK = 'Check that the group may read: this prints yes. The next audit then closes this finding.';
+
+export function grantReads(scene: Scene): Step[] {
+  const apply = kubectl(scene)`apply -f infra/rbac.yaml`;
+  const kinds = unique(ALL_KINDS.map(resourceOf)).join(', ');
+  if (scene.origin.type !== 'eks') {
+    return [
+      safe(
+        `Have a cluster admin grant your user read access to ${kinds}. karpwatch's infra/rbac.yaml grants just that to the group ${READER_GROUP}.`,
+        apply,
+      ),
+      safe('Check that this prints yes.', kubectl(scene)`auth can-i list deployments.apps -A`),
+    ];
+  }
+  return [
+    safe(
+      `From karpwatch's folder, apply its read-only RBAC for the group ${READER_GROUP}. It grants no Secret and no write.`,
+      apply,
+    ),
+    safe(READ_CHECK, kubectl(scene)`auth can-i list deployments.apps -A --as karpwatch --as-group ${READER_GROUP}`),
+  ];
+}
+
+export function explainLockout({ reason }: Unread, { origin }: Scene): string {
+  const caller = origin.type === 'eks' ? (origin.principal ?? 'your AWS identity') : 'your kubeconfig user';
+  if (reason === 'unauthorized') return `The cluster does not accept the sign-in of ${caller}.`;
+  if (reason === 'denied') return `The cluster knows ${caller}, but lets it read nothing.`;
+  if (reason === 'unreachable') return "The cluster's API endpoint does not answer from where karpwatch runs.";
+  return 'The cluster could not be signed in to or read.';
+}
+
+export function regainAccess({ reason }: Unread, scene: Scene): Step[] {
+  const { origin } = scene;
+  if (origin.type !== 'eks') {
+    if (reason === 'denied') return grantReads(scene);
+    const action =
+      reason === 'unauthorized'
+        ? 'Renew the credentials of this context'
+        : 'Open the network path to the server (VPN, proxy, firewall)';
+    return [safe(`${action}, until this answers.`, kubectl(scene)`get deployments -A`)];
+  }
+
+  const { name, region } = origin.cluster;
+  const { principal } = origin;
+  if (reason === 'unauthorized' || reason === 'denied') return [admit(reason, origin), ...grantReads(scene)];
+
+  const verify = safe('Check that the next audit closes this finding.');
+  if (reason !== 'unreachable') {
+    const role = onboard(
+      origin,
+      'If the error is that the reader role cannot be assumed, write a script that makes it.',
+    );
+    return [safe('Mend what the error in the evidence names.'), ...(principal ? role : []), verify];
+  }
+  const opening = principal
+    ? onboard(
+        origin,
+        'If the endpoint is private, or admits only some addresses, leave it so. Write a script that deploys a relay in its VPC, and admits port 443 from that relay.',
+      )
+    : [safe("Run karpwatch from a network that the endpoint admits, or with the right to invoke its VPC's relay.")];
+  return [
+    safe(
+      'See who may reach the endpoint.',
+      sh`aws eks describe-cluster --name ${name} --region ${region} --query cluster.resourcesVpcConfig`,
+    ),
+    ...opening,
+    verify,
+  ];
+}
+
+type EksOrigin = Extract<Origin, { type: 'eks' }>;
+
+function onboardCommand({ cluster, auditor }: EksOrigin): string {
+  const flags = auditor ? ['--auditor-account', auditor.account, '--auditor-region', auditor.region] : [];
+  return sh`karpwatch onboard ${[cluster.id, ...flags]}`;
+}
+
+/** With `--output`, onboard refuses to replace a file that differs. */
+export function onboard(origin: EksOrigin, text: string): Step[] {
+  const folder = `onboard-${slugOf(origin.cluster.id)}`;
+  return [
+    safe(
+      `${text} If a StackSet makes the reader role, add --no-member.`,
+      onboardCommand(origin) + sh` --output ${folder}`,
+    ),
+    disruptive('Read onboard.sh in that folder, and run it.', sh`(cd ${folder} && sh onboard.sh)`),
+  ];
+}
+
+function admit(reason: 'unauthorized' | 'denied', origin: EksOrigin): Step {
+  const { cluster, principal } = origin;
+  if (!principal) {
+    const text = `Have a cluster admin give your IAM role an access entry with the Kubernetes group ${READER_GROUP}.`;
+    return safe(text, 'aws sts get-caller-identity');
+  }
+  const verb = reason === 'unauthorized' ? 'create' : 'update';
+  return disruptive(
+    `Map the role to the group ${READER_GROUP}. For a cluster in CONFIG_MAP mode, or for these steps as Terraform or YAML, use ${onboardCommand(origin)} instead.`,
+    sh`aws eks ${verb}-access-entry --cluster-name ${cluster.name} --region ${cluster.region} --principal-arn ${principal} --kubernetes-groups ${READER_GROUP}`,
+  );
+}

@@ -1,0 +1,135 @@
+/** Steps that retire NodeClaims which cannot be repaired. */
+
+import { sh } from '../../base/shell.ts';
+import { plural } from '../../base/text.ts';
+import { parseTime } from '../../base/time.ts';
+import type { Scene } from '../context/audit-context.ts';
+import type { Step } from '../findings/finding.ts';
+import { newestPatch, within } from '../karpenter/releases.ts';
+import { conversionClient, type NodeClaim, nameOf, servedVersions } from '../model/objects.ts';
+import { itemsIfRead } from '../model/read.ts';
+import { installBoth } from './charts.ts';
+import { destructive, disruptive, kubectl, safe } from './commands.ts';
+
+const FINALIZER = 'karpenter.sh/termination';
+/** Finalizers come off one at a time, so a long list is worked through over several audits. */
+const MOST_AT_ONCE = 5;
+/** The test makes the patch fail, and change nothing, if anything else holds the object too. */
+const RELEASE_PATCH = JSON.stringify([
+  { op: 'test', path: '/metadata/finalizers', value: [FINALIZER] },
+  { op: 'remove', path: '/metadata/finalizers' },
+]);
+
+export interface Claim {
+  name: string;
+  deleting: boolean;
+  node?: string;
+  /** `aws:///<zone>/<instance id>` */
+  providerID?: string;
+}
+
+/** Since when Karpenter's finalizer has been holding up its deletion. */
+export const deletingSince = ({ metadata }: NodeClaim): number | undefined =>
+  metadata.finalizers.includes(FINALIZER) ? parseTime(metadata.deletionTimestamp) : undefined;
+
+export const claimOf = (claim: NodeClaim): Claim => ({
+  name: nameOf(claim),
+  deleting: deletingSince(claim) !== undefined,
+  node: claim.status.nodeName,
+  providerID: claim.status.providerID,
+});
+
+export function replaceClaims(claims: Claim[], scene: Scene): Step[] {
+  const stuck = claims.filter(({ deleting }) => deleting);
+  const live = claims.find(({ deleting }) => !deleting);
+  const columns =
+    'custom-columns=NAME:.metadata.name,GROUP:.spec.nodeClassRef.group,DELETING-SINCE:.metadata.deletionTimestamp';
+  return [
+    ...(stuck.length > 0 ? releaseAll(stuck, scene) : []),
+    ...prevent(scene),
+    ...(live ? [retire(live, scene)] : []),
+    safe('Check that every NodeClaim left has a group.', kubectl(scene)`get nodeclaims.v1.karpenter.sh -o ${columns}`),
+  ];
+}
+
+const instanceOf = ({ providerID }: Claim): string | undefined => /\/(i-[0-9a-f]+)$/.exec(providerID ?? '')?.[1];
+
+const drain = (node: string, scene: Scene): string =>
+  kubectl(scene)`drain ${node} --ignore-daemonsets --delete-emptydir-data`;
+
+export function releaseAll(stuck: Claim[], scene: Scene): Step[] {
+  const claims = stuck.slice(0, MOST_AT_ONCE);
+  const rest = stuck.length - claims.length;
+  return [
+    showInstances(claims, scene),
+    ...claims.flatMap((claim) => release(claim, scene)),
+    ...(rest > 0
+      ? [safe(`Do the same for ${plural(rest, 'more NodeClaim')}; karpwatch audit then prints their commands.`)]
+      : []),
+  ];
+}
+
+function release(claim: Claim, scene: Scene): Step[] {
+  const { name, node } = claim;
+  const instance = instanceOf(claim) ?? 'its instance';
+  return [
+    ...(node
+      ? [
+          disruptive(
+            `Drain the node of ${name}, then terminate ${instance}. emptyDir data is lost.`,
+            drain(node, scene),
+            `${instance} still runs`,
+          ),
+        ]
+      : []),
+    destructive(
+      `Release ${name}.`,
+      kubectl(
+        scene,
+      )`patch ${`nodeclaims.${patchableVersion(scene)}.karpenter.sh`} ${name} --type=json -p ${RELEASE_PATCH}`,
+      `it is in deletion, and ${instance} is terminated or no longer listed`,
+    ),
+  ];
+}
+
+function showInstances(claims: Claim[], scene: Scene): Step {
+  const instances = claims.flatMap((claim) => instanceOf(claim) ?? []);
+  const region = scene.cluster.region ?? /^aws:\/\/\/([a-z]+(?:-[a-z]+)+-\d+)/.exec(claims[0]?.providerID ?? '')?.[1];
+  if (instances.length < claims.length || !region) {
+    const columns =
+      'custom-columns=NAME:.metadata.name,DELETING-SINCE:.metadata.deletionTimestamp,INSTANCE:.status.providerID';
+    return safe(
+      "Find each NodeClaim's instance, and look up its state in EC2.",
+      kubectl(scene)`get nodeclaims.karpenter.sh ${claims.map(({ name }) => name)} -o ${columns}`,
+    );
+  }
+  // A filter, unlike --instance-ids, does not fail on an instance that EC2 has forgotten.
+  return safe(
+    "See which instances still run, with credentials for the cluster's account.",
+    sh`aws ec2 describe-instances --region ${region} --filters ${`Name=instance-id,Values=${instances.join(',')}`} --query ${'Reservations[].Instances[].[InstanceId,State.Name]'} --output text`,
+  );
+}
+
+/** Before Kubernetes 1.30 the v1 schema refuses any change to such an object, and only v1beta1 takes the patch. */
+function patchableVersion({ state }: Scene): string {
+  const crd = itemsIfRead(state.crds).find((one) => nameOf(one) === 'nodeclaims.karpenter.sh');
+  const v1Works = state.kubernetesVersion !== null && within(state.kubernetesVersion, '>=1.30.0');
+  return v1Works || (crd && !servedVersions(crd).includes('v1beta1')) ? 'v1' : 'v1beta1';
+}
+
+function prevent(scene: Scene): Step[] {
+  const version = scene.karpenter.release?.version ?? '1.0.0';
+  const target = newestPatch(version);
+  const converting = itemsIfRead(scene.state.crds).some(conversionClient);
+  if (!within(version, '1.0.x') || (converting && within(version, '>=1.0.4'))) return [];
+  return installBoth(scene, target, `Run ${target} with conversion on, so that no more NodeClaims lose their group.`);
+}
+
+function retire({ name, node }: Claim, scene: Scene): Step {
+  const remove = kubectl(scene)`delete nodeclaims.karpenter.sh ${name} --wait=false`;
+  return destructive(
+    `Replace the NodeClaims that are not yet in deletion one at a time, starting with ${name}. emptyDir data is lost.`,
+    node ? `${drain(node, scene)} && ${remove}` : remove,
+    'it still has no group, and its pods can run elsewhere',
+  );
+}

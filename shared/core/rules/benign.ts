@@ -1,0 +1,32 @@
+import type { Listener } from '../matching/classifier.ts';
+
+/** Errors that working installs log. They are tried after every rule, so none can hide a fault on the same line. */
+export const benign: Listener = {
+  id: 'benign',
+  quiet: 0,
+  signatures: [
+    // A client hung up, or a probe did not finish the handshake.
+    { phrase: 'TLS handshake error', pattern: /EOF|connection reset by peer|i\/o timeout/ },
+    // Before 1.0.2 the controller's readiness check calls its own webhook in plain HTTP.
+    { phrase: 'client sent an HTTP request to an HTTPS server' },
+    // Two writers raced, and the loser tries again.
+    { phrase: 'the object has been modified' },
+    { phrase: 'aunch template', pattern: /[Dd]elet[\s\S]{0,600}(?:NotFound|does not exist)/ },
+    // The object went away while it was being worked on.
+    { phrase: 'not found', pattern: /(?:[Nn]ode(?:[Cc]laim)?s?(?:\.karpenter\.sh)?|[Pp]ods?) "[^"]{1,253}" not found/ },
+    { phrase: 'failed looking up pod eviction reason' },
+    { phrase: 'instance types are recommended' },
+    // Consistency checks report on a node that stays usable.
+    { phrase: 'consistency error' },
+    { phrase: 'check failed, expected' },
+    { phrase: 'StorageClass', pattern: /StorageClass[\s\S]{0,300}not found/ },
+    { phrase: 'context canceled' },
+    { phrase: 'nonexistent offering' },
+    // Other senders share the interruption queue.
+    { phrase: 'parsing sqs message' },
+    { phrase: 'failed parsing interruption message' },
+    { phrase: 'were excluded because they would breach' },
+    { phrase: 'acquire', pattern: /(?:[Aa]ttempting to acquire leader|[Ss]uccessfully acquired) lease/ },
+    { phrase: 'watch of ', pattern: /watch of \S{1,100} ended with/ },
+  ],
+};

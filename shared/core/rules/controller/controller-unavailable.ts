@@ -1,0 +1,231 @@
+import { plural } from '../../../base/text.ts';
+import { latest, minutes, parseTime, readableTime } from '../../../base/time.ts';
+import { installOf, type Scene } from '../../context/audit-context.ts';
+import { objectsLeft } from '../../context/presence.ts';
+import { readyReplicas } from '../../context/replicas.ts';
+import { waitingPods } from '../../context/waiting-pods.ts';
+import { cannotTell, defineRule, fail, pass, refTo, type Verdict } from '../../engine/rule.ts';
+import { findController } from '../../karpenter/controller.ts';
+import { conditionOf, nameOf, type Pod } from '../../model/objects.ts';
+import { itemsIfRead } from '../../model/read.ts';
+import { disruptive, helm, kubectl, safe } from '../../remedies/commands.ts';
+import { checkReady } from '../../remedies/controller.ts';
+import { STOPS_CONTROLLER } from '../causes.ts';
+
+/** The leader renews its lease every two seconds. */
+const LEASE_LAPSES = minutes(2);
+/** A rollout or a node replacement takes a few minutes. */
+const ROLLOUT = minutes(5);
+const CRASH_LOOP = 3;
+const RECENTLY = minutes(15);
+
+type Reason =
+  'deleted' | 'out-of-memory' | 'crash-loop' | 'image' | 'unscheduled' | 'scaled-down' | 'unready' | 'no-leader';
+
+interface Facts {
+  reason: Reason;
+  /** Whether no replica is doing the work. */
+  down: boolean;
+}
+
+const WORDS: Record<Reason, { title: string; cause: string; fix: string }> = {
+  deleted: {
+    title: 'is gone, and its NodePools and nodes remain',
+    cause: 'No Deployment runs Karpenter: it was deleted or pruned, or its chart was uninstalled.',
+    fix: 'Install the same release of the chart again, with the same values. If Karpenter is meant to go, do that first, and delete the NodePools while it runs.',
+  },
+  'out-of-memory': {
+    title: 'keeps running out of memory',
+    cause: 'Its memory grows with the number of nodes and pods, and has passed its limit.',
+    fix: "Double controller.resources.limits.memory and the request in the chart's values.",
+  },
+  'crash-loop': {
+    title: 'keeps crashing',
+    cause: 'It exits soon after each start.',
+    fix: 'Mend what its last lines name; karpwatch explain knows many of them.',
+  },
+  image: {
+    title: 'cannot pull its image',
+    cause:
+      'The tag or digest does not exist, or the node cannot reach the registry. Tags have a v up to 0.34, and none after.',
+    fix: 'Correct controller.image, or the path to the registry.',
+  },
+  unscheduled: {
+    title: 'has no node to run on',
+    cause: 'It must run on nodes that it does not manage, with each replica on its own node and zone.',
+    fix: 'Give it room on a managed node group or a Fargate profile.',
+  },
+  'scaled-down': {
+    title: 'is scaled to zero',
+    cause: 'Someone set its replicas to 0.',
+    fix: 'If that is no longer meant, restore replicas.',
+  },
+  unready: {
+    title: 'has no ready replica',
+    cause: 'Its pods are missing, or fail their readiness probe.',
+    fix: 'Mend what the events of its pods and ReplicaSet name.',
+  },
+  'no-leader': {
+    title: 'has no leader',
+    cause:
+      'Its pods run, but none renews the leader lease: they cannot reach the API server, or may not update the lease.',
+    fix: 'Mend what its log says of the lease, then restart it.',
+  },
+};
+
+interface Trouble {
+  reason: Reason;
+  text: string;
+  /** Repeated restarts are their own proof that it has lasted. */
+  recurring?: boolean;
+}
+
+function troubleOf(pod: Pod, at: number): Trouble[] {
+  const scheduled = conditionOf(pod, 'PodScheduled');
+  if (scheduled?.status === 'False')
+    return [{ reason: 'unscheduled', text: `Pod ${nameOf(pod)}: ${scheduled.message ?? 'not scheduled'}` }];
+  return pod.status.containerStatuses.flatMap(({ state, lastState, restartCount }): Trouble[] => {
+    const waiting = state.waiting?.reason ?? '';
+    if (/Image/.test(waiting))
+      return [{ reason: 'image', text: `Pod ${nameOf(pod)}: ${waiting} ${state.waiting?.message ?? ''}` }];
+    const exit = state.terminated ?? lastState.terminated;
+    const recurring =
+      restartCount >= CRASH_LOOP &&
+      (waiting === 'CrashLoopBackOff' || at - (parseTime(exit?.finishedAt) ?? 0) < RECENTLY);
+    const oom = exit?.reason === 'OOMKilled';
+    // A count says nothing of when: three failovers in a year and one just now are no crash loop.
+    if (waiting !== 'CrashLoopBackOff' && !state.terminated && !(oom && recurring)) return [];
+    const text = `Pod ${nameOf(pod)} has restarted ${plural(restartCount, 'time')}, last with ${exit?.reason ?? waiting}${exit?.exitCode ? ` (exit code ${exit.exitCode})` : ''}.`;
+    return [{ reason: oom ? 'out-of-memory' : 'crash-loop', text, recurring }];
+  });
+}
+
+function withNoDeployment({ state }: Scene): Verdict<Facts> {
+  const left = objectsLeft(state);
+  if (left === 0) return cannotTell("there is no controller, and Karpenter's objects could not be listed");
+  return fail({
+    subject: 'controller',
+    confidence: 'confirmed',
+    // A chart that is installed afresh is away for a minute or so.
+    grace: minutes(3),
+    evidence: [`No Deployment runs Karpenter. NodePools and NodeClaims that remain: ${left}.`],
+    links: { scope: [], explainedBy: [] },
+    facts: { reason: 'deleted', down: true },
+  });
+}
+
+/**
+ * Only the leader works, and a standby is ready all the same, so a ready pod does not prove that work is done. The
+ * leader renews its Lease every 2 seconds, and gives it up when it shuts down.
+ */
+export const controllerUnavailable = defineRule({
+  id: 'controller-unavailable',
+  summary: 'The controller has no ready replica, is crashing or out of memory, has no leader, or has been deleted.',
+  confirm: "kubectl get pods in Karpenter's namespace, and the renewTime of its Lease.",
+  example: { facts: { reason: 'out-of-memory' as const, down: true } },
+  severity: 'critical',
+  grace: ROLLOUT,
+  explainedBy: STOPS_CONTROLLER,
+  withoutController: true,
+  needs: ['deployments'],
+
+  check({ deployments, open }, scene): Verdict<Facts> {
+    const { state, at } = scene;
+    const install = installOf(scene);
+    if (!install) return withNoDeployment(scene);
+    const deployment = findController(deployments);
+    const pods = itemsIfRead(state.pods).filter(({ metadata }) => !metadata.deletionTimestamp);
+    const ready = readyReplicas(scene);
+    const fault = {
+      subject: 'controller',
+      confidence: 'confirmed' as const,
+      objects: [refTo('Deployment', { name: install.deployment, namespace: install.namespace })],
+    };
+    if (deployment?.spec.replicas === 0) {
+      return fail({
+        ...fault,
+        // A cluster that is parked for the night has nothing for it to do.
+        severity: itemsIfRead(state.nodeClaims).length + waitingPods({}, scene).length > 0 ? 'warning' : 'info',
+        links: { scope: [], explainedBy: [] },
+        facts: { reason: 'scaled-down', down: true },
+      });
+    }
+    if (ready === undefined) return cannotTell("the controller's pods were not read");
+
+    const down = ready === 0;
+    const troubles = pods.flatMap((pod) => troubleOf(pod, at)).filter(({ recurring }) => down || recurring);
+    if (down || troubles.length > 0) {
+      const reason = (troubles.find((one) => one.reason === 'out-of-memory') ?? troubles[0])?.reason ?? 'unready';
+      const unready = pods.map(
+        (pod) => conditionOf(pod, 'Ready')?.lastTransitionTime ?? pod.metadata.creationTimestamp,
+      );
+      const available = deployment && conditionOf(deployment, 'Available');
+      const since =
+        available?.status === 'False'
+          ? parseTime(available.lastTransitionTime)
+          : (latest(unready.map(parseTime)) ?? install.startedAt);
+      // Two audits can each catch a different rollout, so a pod that is starting is timed by its own age alone.
+      const isStarting = ['unready', 'unscheduled'].includes(reason) && pods.length > 0 && at - (since ?? 0) < ROLLOUT;
+      return fail({
+        ...fault,
+        severity: down ? 'critical' : 'warning',
+        grace: troubles.some(({ recurring }) => recurring) ? 0 : isStarting ? Number.POSITIVE_INFINITY : undefined,
+        since,
+        evidence: [
+          `${ready} of ${plural(deployment?.spec.replicas ?? 0, 'replica')} ready${install.memoryLimit ? `, with a memory limit of ${install.memoryLimit}` : ''}.`,
+          ...troubles.map(({ text }) => text),
+        ],
+        // No error in its log explains the kernel's or the scheduler's doing.
+        links: {
+          scope: [],
+          explains: down,
+          ...(reason !== 'crash-loop' && reason !== 'unready' && { explainedBy: [] }),
+        },
+        facts: { reason, down },
+      });
+    }
+
+    const isBlind = [state.pods, state.leases].some((list) => !list.ok && list.reason !== 'not-given');
+    if (isBlind && open.length > 0) return cannotTell("the controller's pods or its Lease were not read");
+
+    const renewed = parseTime(
+      itemsIfRead(state.leases).find((lease) => nameOf(lease) === install.lease)?.spec.renewTime,
+    );
+    // A dump that is older than the audit has a lease to match.
+    if (renewed === undefined || Math.min(at, state.takenAt ?? at) - renewed < LEASE_LAPSES)
+      return pass(`${plural(ready, 'replica')} ready`);
+    const evidence = [`The Lease ${install.lease} was last renewed at ${readableTime(renewed)}.`];
+    return fail({
+      ...fault,
+      since: renewed,
+      evidence,
+      links: { scope: [] },
+      facts: { reason: 'no-leader', down: true },
+    });
+  },
+
+  describe({ reason, down }: Facts, scene) {
+    const install = installOf(scene);
+    const pods = install
+      ? ['-n', install.namespace, '-l', install.selector]
+      : ['-n', 'kube-system', '-l', 'app.kubernetes.io/name=karpenter'];
+    const look =
+      reason === 'crash-loop' || reason === 'no-leader'
+        ? safe(
+            "Read the controller's last lines.",
+            kubectl(scene)`logs ${[...pods, '--tail=30', ...(reason === 'crash-loop' ? ['--previous'] : [])]}`,
+          )
+        : reason === 'deleted'
+          ? safe('See whether Helm still knows the release.', helm(scene)`list -A -a --filter karpenter`)
+          : safe("Look at the controller's pods.", kubectl(scene)`describe pods ${pods}`);
+    return {
+      title: `Karpenter's controller ${WORDS[reason].title}`,
+      cause: WORDS[reason].cause,
+      impact: down
+        ? 'Nodes neither launch nor terminate, and spot interruptions go unhandled.'
+        : 'Another replica is ready, but each restart of the leader pauses all work.',
+      remedy: [look, disruptive(WORDS[reason].fix), checkReady(scene)],
+      avoid: ['Do not uninstall Karpenter or its CRDs to start afresh: that deletes its nodes.'],
+    };
+  },
+});

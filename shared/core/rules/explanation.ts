@@ -1,0 +1,108 @@
+/** Names the cause of a pasted error, with the same signatures and words as an audit. */
+import * as z from 'zod';
+import { unique } from '../../base/collections.ts';
+import type { Scene } from '../context/audit-context.ts';
+import { wordsFor } from '../engine/observation.ts';
+import type { Rule } from '../engine/rule.ts';
+import { findingSchema, gravity, severitySchema, type Words } from '../findings/finding.ts';
+import { findKarpenter } from '../karpenter/install.ts';
+import { type Sighting, sighter } from '../matching/log-match.ts';
+import { namedCluster } from '../model/cluster.ts';
+import { type LogRecord, NO_LOG } from '../model/log.ts';
+import { unread } from '../model/read.ts';
+import { unreadState } from '../model/state.ts';
+import { unknownError } from './controller/unknown-error.ts';
+import type { Rulebook } from './rule-set.ts';
+
+export const explanationSchema = z.object({
+  schemaVersion: z.literal(1),
+  verdict: z.enum(['known', 'benign', 'unknown']),
+  rule: z.string().nullable().describe('Null unless known. With several problems in the text, the gravest'),
+  fields: z.record(z.string(), z.string()).describe('What the text names, such as the IAM action'),
+  severity: severitySchema.optional(),
+  confirm: z.string().optional().describe('How to tell that this is what is wrong'),
+  ...findingSchema
+    .pick({ title: true, cause: true, impact: true, remedy: true, avoid: true, references: true })
+    .partial().shape,
+  others: z.array(z.string()).describe('The other rules that the text matches'),
+});
+
+export type Explanation = z.infer<typeof explanationSchema>;
+
+/** No cluster is read, though a commit in the text may give the release. */
+function sceneOf(commit?: string): Scene {
+  const state = unreadState(unread('not-given', 'no cluster was read'));
+  return {
+    cluster: namedCluster('local'),
+    origin: { type: 'files' },
+    at: 0,
+    state,
+    logs: NO_LOG,
+    karpenter: findKarpenter(state, commit ? { commit } : undefined),
+    past: { reachedCluster: false, heardController: false, missedSweeps: 0, open: [] },
+  };
+}
+
+function known(rule: Rule, words: Partial<Words>, rest: Partial<Explanation> = {}): Explanation {
+  const { id, severity, summary, confirm, references } = rule;
+  return {
+    schemaVersion: 1,
+    verdict: 'known',
+    rule: id,
+    fields: {},
+    severity,
+    title: summary,
+    ...words,
+    confirm,
+    references: [...references],
+    others: [],
+    ...rest,
+  };
+}
+
+function explainSightings(rule: Rule, sightings: Sighting[], scene: Scene): Explanation {
+  const [suspicion] = rule.suspect?.(sightings, scene) ?? [];
+  const fields = Object.assign({}, ...sightings.toReversed().map((sighting) => sighting.fields));
+  return known(rule, suspicion ? wordsFor(rule, suspicion.facts, scene) : {}, {
+    fields,
+    severity: suspicion?.severity ?? rule.severity,
+  });
+}
+
+/** A rule in general, as its example shows it. */
+export function explainRule(rule: Rule): Explanation {
+  const { example } = rule;
+  if (!example) return known(rule, {});
+  if ('facts' in example) return known(rule, wordsFor(rule, example.facts, sceneOf()));
+  const sighting = sighter([rule])({ text: example.line, level: 'ERROR' });
+  return { ...explainSightings(rule, sighting ? [sighting] : [], sceneOf()), fields: {}, severity: rule.severity };
+}
+
+/** `readings` are ways of taking the same text, best first. The first in which a rule knows anything is used. */
+export function explainText(readings: LogRecord[][], { rules, listeners }: Rulebook): Explanation {
+  const sight = sighter(listeners);
+  const classified = readings.map((records) => records.flatMap((record) => sight(record) ?? []));
+  const isFault = ({ rule }: Sighting): boolean => rule !== unknownError.id && rules.some(({ id }) => id === rule);
+  const sightings = classified.find((all) => all.some(isFault))?.filter(isFault) ?? [];
+  const matched = rules.filter(({ id }) => sightings.some(({ rule }) => rule === id));
+
+  if (matched.length === 0) {
+    const seen = unique(classified.flat().map((sighting) => sighting.rule));
+    const verdict = seen.length > 0 && !seen.includes(unknownError.id) ? 'benign' : 'unknown';
+    return { schemaVersion: 1, verdict, rule: null, fields: {}, others: [] };
+  }
+
+  const scene = sceneOf(readings.flat().findLast(({ commit }) => commit)?.commit);
+  const candidates = matched.map((rule) => {
+    const explanation = explainSightings(
+      rule,
+      sightings.filter((sighting) => sighting.rule === rule.id),
+      scene,
+    );
+    const isCause = !matched.some(({ id }) => rule.explainedBy.includes(id));
+    // Of equally grave problems, a cause comes before its symptom.
+    return { explanation, rank: 2 * gravity(explanation.severity ?? rule.severity) + Number(isCause) };
+  });
+  const { explanation } = candidates.reduce((best, next) => (next.rank > best.rank ? next : best));
+  return { ...explanation, others: matched.map(({ id }) => id).filter((id) => id !== explanation.rule) };
+}

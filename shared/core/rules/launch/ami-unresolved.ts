@@ -1,0 +1,75 @@
+import { listed } from '../../../base/text.ts';
+import { minutes } from '../../../base/time.ts';
+import { defineErrorRule } from '../../engine/error-rule.ts';
+import { upstreamIssue } from '../../engine/rule.ts';
+import { classesOf, classMended, classNotReady } from '../../engine/state-checks.ts';
+import { lineOf } from '../../karpenter/releases.ts';
+import { safe } from '../../remedies/commands.ts';
+import { aws, called, change, checkClasses, selectorsOf } from '../../remedies/objects.ts';
+import { STOPS_AWS_CALLS } from '../causes.ts';
+import { weighByUse } from './selectors.ts';
+
+/**
+ * A selector that matches nothing sets AMIsReady=False with no line, and is tried again within minutes. An alias that
+ * does not resolve is an error at least once a minute, and leaves AMIsReady as it was. A retired alias sets
+ * AMIsReady=False, and its error is not retried.
+ */
+export const amiUnresolved = defineErrorRule({
+  id: 'ami-unresolved',
+  summary: "An EC2NodeClass's AMI selector or alias leads to no usable image.",
+  confirm:
+    'The SSM parameter for that alias does not exist for this Kubernetes version and region. AMIsReady can stay true meanwhile.',
+  example: 'getting amis, getting AMI queries, failed to discover any AMIs for alias (alias=al2023@v20250101)',
+  severity: 'critical',
+  grace: minutes(5),
+  graceOfHarm: minutes(3),
+  subject: 'AMI selector',
+  signatures: [
+    { phrase: 'AMIs for alias' },
+    { phrase: 'no amis exist given constraints' },
+    { phrase: 'ParameterNotFound' },
+    { phrase: 'satisfy requirements of amis' },
+    { phrase: 'AL2 aliases are no longer supported', means: { retired: 'AL2' } },
+    { phrase: 'AMINotFound' },
+    { phrase: 'UnsupportedAlias' },
+    { phrase: 'InvalidAMIID' },
+    { phrase: 'value is an invalid AMI ID' },
+    { phrase: 'Not authorized for images' },
+    { phrase: 'AMIAuthorizationFailure' },
+    { phrase: 'Failed to resolve AMIs' },
+  ],
+  details: [/(?<alias>[a-z0-9]{2,20}@[\w.]{1,30})/, /"(?<parameter>\/aws\/service\/[\w./-]{1,200})"/],
+  explainedBy: STOPS_AWS_CALLS,
+  references: [upstreamIssue(9115)],
+  shownBy: ['nodeClasses', 'nodeClaims'],
+  refutedBy: classMended('AMIsReady'),
+  confirmedBy: classNotReady,
+  weigh: weighByUse,
+
+  describe(clues, scene) {
+    const { alias, parameter: [parameter] = [], retired, nodeClass } = clues;
+    const kubernetes = scene.state.kubernetesVersion
+      ? `Kubernetes ${lineOf(scene.state.kubernetesVersion)}`
+      : "the cluster's Kubernetes version";
+    return {
+      title: `No AMI is found for ${alias ? listed(alias, 2) : called('EC2NodeClass', nodeClass)}`,
+      cause: retired
+        ? 'EKS publishes no Amazon Linux 2 images from Kubernetes 1.33.'
+        : `The selector${selectorsOf(classesOf(clues, scene), 'amiSelectorTerms')} matches no image that this account can launch for ${kubernetes}. A pinned version is not published for a Kubernetes that came after it.${alias ? ' Karpenter says the same when its role is denied ssm:GetParameter, or SSM cannot be reached.' : ''}`,
+      impact: 'NodePools that use the class launch no node, or only from images found earlier.',
+      remedy: [
+        ...(parameter
+          ? [safe('See whether the parameter exists.', aws(scene)`ssm get-parameter --name ${parameter}`)]
+          : []),
+        change(
+          scene,
+          'nodeClasses',
+          nodeClass,
+          `set amiSelectorTerms to ${retired ? 'an al2023 or bottlerocket alias' : `an alias or image published for ${kubernetes}`}. Every node on another image drifts and is replaced.`,
+        ),
+      ],
+      avoid: ['Do not pin @latest in production to get past it: each new image then replaces every node.'],
+      verify: checkClasses(scene, nodeClass),
+    };
+  },
+});

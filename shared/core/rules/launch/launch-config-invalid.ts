@@ -1,0 +1,79 @@
+import { minutes } from '../../../base/time.ts';
+import { defineErrorRule } from '../../engine/error-rule.ts';
+import { anyOf, classesOf, classMended, classNotReady, launchedSince } from '../../engine/state-checks.ts';
+import { DRY_RUN_REPEATS } from '../../matching/record-fields.ts';
+import { nameOf } from '../../model/objects.ts';
+import { called, change, checkLaunches } from '../../remedies/objects.ts';
+import { weighByUse } from './selectors.ts';
+
+const FIELDS: [RegExp, string][] = [
+  [/BlockDevice|Snapshot/, 'blockDeviceMappings'],
+  [/VPCMismatch|different networks/, 'subnetSelectorTerms and securityGroupSelectorTerms, which must lead to one VPC'],
+  [/UserData/, 'userData'],
+  [/TagValidation/, 'tags'],
+  [/PlacementGroup/, 'the placement group selector'],
+];
+
+/**
+ * EC2's refusal is an error at each retry of the dry run or the launch, about once a minute (5 minutes in 1.0). A
+ * refused dry run leaves ValidationSucceeded as it was, except for oversized user data in 1.14. Bad tags and a missing
+ * placement group set a condition to False until the class or the group is mended.
+ */
+export const launchConfigInvalid = defineErrorRule({
+  id: 'launch-config-invalid',
+  summary: 'EC2 refuses a setting of an EC2NodeClass.',
+  confirm:
+    "The EC2NodeClass's ValidationSucceeded or a NodeClaim's Launched condition is not true. The error may mention authorization though IAM is fine.",
+  example:
+    "with fleet error(s), InvalidBlockDeviceMapping: Volume of size 2GB is smaller than snapshot 'snap-0123abcd', expect size>= 4GB",
+  severity: 'critical',
+  grace: minutes(5),
+  quietWith: { nodeClass: DRY_RUN_REPEATS },
+  subject: 'launch settings',
+  per: 'code',
+  signatures: [
+    { phrase: 'belong to different networks', means: { code: 'SecurityGroupSubnetVPCMismatch' } },
+    { phrase: 'validating tags, ', means: { code: 'TagValidationFailed' } },
+    { phrase: 'User data is limited to', means: { code: 'UserDataSizeLimitExceeded' } },
+    ...[
+      'SecurityGroupSubnetVPCMismatch',
+      'UserDataSizeLimitExceeded',
+      'TagValidationFailed',
+      'PlacementGroupNotFound',
+      'InvalidBlockDeviceMapping',
+    ].map((code) => ({ phrase: code, means: { code } })),
+    {
+      phrase: 'Invalid',
+      pattern:
+        /(?:aunch|[Ff]leet|RunInstances|creating instance)[\s\S]{0,500}?\b(?<code>Invalid(?:Parameter\w{0,20}|UserData|Snapshot|KeyPair|Group|SubnetID|FleetConfiguration))\b/,
+    },
+  ],
+  details: [/\bInvalid[\w.]{1,40}: (?<detail>[^;(\n]{1,200})/],
+  shownBy: ['nodeClasses', 'nodeClaims'],
+  onDemand: ({ nodeClass }) => !nodeClass,
+  refutedBy: anyOf(launchedSince, classMended('Ready')),
+  confirmedBy: classNotReady,
+  weigh: weighByUse,
+
+  describe(clues, scene) {
+    const { code: [code = ''] = [], detail: [detail] = [] } = clues;
+    const names = clues.nodeClass ?? classesOf(clues, scene).map(nameOf);
+    return {
+      title: `EC2 refuses the launch settings of ${called('EC2NodeClass', names)}: ${code}`,
+      cause: detail
+        ? `EC2 says: ${detail}`
+        : 'The class asks for something that EC2 does not allow; the evidence has its words.',
+      impact: 'Every NodePool that uses the class launches no node.',
+      remedy: [
+        change(
+          scene,
+          'nodeClasses',
+          names,
+          `correct ${FIELDS.find(([pattern]) => pattern.test(code))?.[1] ?? 'the setting that EC2 names'}. Existing nodes may drift.`,
+        ),
+      ],
+      avoid: ['Do not widen the IAM policy: "validating authorization" only names the dry run that found it.'],
+      verify: checkLaunches(scene, clues.nodePool),
+    };
+  },
+});

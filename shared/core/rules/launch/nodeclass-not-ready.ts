@@ -1,0 +1,107 @@
+import { minutes, parseTime } from '../../../base/time.ts';
+import type { Scene } from '../../context/audit-context.ts';
+import { defineErrorRule } from '../../engine/error-rule.ts';
+import { classesOf } from '../../engine/state-checks.ts';
+import { NAME } from '../../matching/record-fields.ts';
+import type { Complaint } from '../../matching/status-match.ts';
+import { conditionOf, type NodePool, nameOf, trueSince } from '../../model/objects.ts';
+import { itemsIfRead } from '../../model/read.ts';
+import { kubectl, safe } from '../../remedies/commands.ts';
+import { called, change } from '../../remedies/objects.ts';
+import { STOPS_NODE_CLASS, STOPS_WRITES } from '../causes.ts';
+
+const isReady = (pool: NodePool): boolean => trueSince(pool, 'Ready') !== undefined;
+
+/** NodePools have had conditions since 1.0; the reason is in those that Ready depends on. */
+function unready({ state }: Scene): Complaint[] {
+  return itemsIfRead(state.nodePools).flatMap((pool) => {
+    const ready = conditionOf(pool, 'Ready');
+    const name = pool.spec.template.spec.nodeClassRef?.name;
+    if (!ready || ready.status === 'True' || pool.metadata.deletionTimestamp) return [];
+    const nodeClass = itemsIfRead(state.nodeClasses).find((one) => nameOf(one) === name);
+    const failing = [...(nodeClass?.status.conditions ?? []), ...pool.status.conditions].filter(
+      ({ type, status }) => status !== 'True' && !['Ready', 'NodeRegistrationHealthy'].includes(type),
+    );
+    const missing = failing.some(({ reason }) => reason === 'NodeClassNotFound') ? name : undefined;
+    const text = `NodePool ${nameOf(pool)} is not ready: ${failing.map(({ type, status, reason, message }) => `${type}=${status} ${reason ?? ''} ${message ?? ''}`).join('; ')}`;
+    return [{ fields: { nodePool: nameOf(pool), missing }, since: parseTime(ready.lastTransitionTime), text }];
+  });
+}
+
+/**
+ * nodepool.readiness copies the EC2NodeClass's readiness to the NodePool at each change, so Ready is current state.
+ * The provisioner logs an error for each unready NodePool about every 10 seconds, but only while pods wait.
+ */
+export const nodeclassNotReady = defineErrorRule({
+  id: 'nodeclass-not-ready',
+  summary: 'Karpenter ignores a NodePool because it, or its EC2NodeClass, is not ready.',
+  confirm: 'Follow the NodePool to its EC2NodeClass, and find the condition that is not true: the cause is only there.',
+  example: 'ignoring nodepool, not ready',
+  severity: 'critical',
+  // A class is briefly unready after each change.
+  grace: minutes(5),
+  subject: 'NodePools',
+  per: 'nodePool',
+  signatures: [
+    { phrase: 'ignoring nodepool, not ready' },
+    { phrase: 'nodePool not ready' },
+    {
+      phrase: 'not found',
+      pattern: RegExp(`(?:EC2NodeClass|AWSNodeTemplate)\\.karpenter\\.k8s\\.aws "(?<missing>${NAME})" not found`),
+    },
+    { phrase: 'object is awaiting reconciliation' },
+    { phrase: 'no nodepools found', means: { none: 'true' }, logged: 'routinely' },
+    { phrase: 'no dynamic nodepools found', means: { none: 'true' }, logged: 'routinely' },
+  ],
+  explainedBy: [...STOPS_NODE_CLASS, ...STOPS_WRITES],
+  shownBy: ['nodePools'],
+  inspect: unready,
+
+  refutedBy({ clues: { nodePool, missing } }, { state: { nodePools, nodeClasses } }) {
+    if (missing && itemsIfRead(nodeClasses).some((one) => missing.includes(nameOf(one))))
+      return 'the EC2NodeClass exists now';
+    const pools = itemsIfRead(nodePools).filter((pool) => nodePool?.includes(nameOf(pool)) ?? true);
+    if (nodePool && pools.length === 0 && itemsIfRead(nodePools).length > 0) return 'the NodePool is gone';
+    return pools.length > 0 && pools.every(isReady) ? 'the NodePools are ready' : undefined;
+  },
+  weigh: ({ clues: { missing, nodePool } }, { state }) => ({
+    severity: !nodePool || itemsIfRead(state.nodePools).some(isReady) ? 'warning' : 'critical',
+    ...(missing && { explainedBy: [] }),
+  }),
+
+  describe(clues, scene) {
+    const { nodePool, missing: [missing] = [], none } = clues;
+    const classes = classesOf(clues, scene).map(nameOf);
+    return {
+      title: missing
+        ? `EC2NodeClass ${missing} does not exist, so ${called('NodePool', nodePool)} is ignored`
+        : none && !nodePool
+          ? 'Karpenter has no NodePool that it can use'
+          : `Karpenter ignores ${called('NodePool', nodePool)}, which is not ready`,
+      cause: missing
+        ? 'nodeClassRef names a class that was never applied, or has been deleted.'
+        : `A condition of the NodePool or of ${classes.length > 0 ? called('EC2NodeClass', classes) : 'its EC2NodeClass'} is not true${nodePool ? '' : ', or there is no NodePool'}.`,
+      impact: 'No node launches for it, and the pods that need it wait.',
+      remedy: missing
+        ? [
+            change(
+              scene,
+              'nodePools',
+              nodePool,
+              `point nodeClassRef at a class that exists, or apply the EC2NodeClass ${missing}.`,
+            ),
+          ]
+        : [
+            safe(
+              'Find the condition that is not true, and mend what it names. If ValidationSucceeded stays Unknown, check that spec.instanceProfile exists. Annotating the class makes Karpenter validate it again.',
+              kubectl(scene)`describe ${['ec2nodeclasses.karpenter.k8s.aws', ...classes]}`,
+            ),
+          ],
+      avoid: ['Do not delete and recreate the NodePool: its nodes go with it.'],
+      verify: safe(
+        'Check that the NodePool becomes ready.',
+        kubectl(scene)`get ${['nodepools.karpenter.sh', ...(nodePool ?? [])]}`,
+      ),
+    };
+  },
+});

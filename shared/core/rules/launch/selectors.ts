@@ -1,0 +1,62 @@
+import type { Scene } from '../../context/audit-context.ts';
+import type { ErrorRule } from '../../engine/error-rule.ts';
+import type { Case } from '../../engine/evidence.ts';
+import { classesHave, classesOf } from '../../engine/state-checks.ts';
+import type { Severity } from '../../findings/finding.ts';
+import { nameOf } from '../../model/objects.ts';
+import { safe } from '../../remedies/commands.ts';
+import { aws, called, change, checkClasses, selectorsOf } from '../../remedies/objects.ts';
+
+interface Selector {
+  noun: string;
+  condition: string;
+  field: 'subnetSelectorTerms' | 'securityGroupSelectorTerms';
+  /** The arguments of `aws ec2` that list the candidates. */
+  listing: string[];
+}
+
+/** A class that no NodePool uses stops no node. */
+export const weighByUse = (
+  { clues: { nodeClass, nodePool } }: Case,
+  { state: { nodePools } }: Scene,
+): { severity?: Severity } =>
+  nodeClass &&
+  !nodePool &&
+  nodePools.ok &&
+  !nodePools.value.some(({ spec }) => nodeClass.includes(spec.template.spec.nodeClassRef?.name ?? ''))
+    ? { severity: 'warning' }
+    : {};
+
+/** What the rules for subnets and security groups have in common. */
+export const selectingNothing = ({
+  noun,
+  condition,
+  field,
+  listing,
+}: Selector): Pick<ErrorRule, 'shownBy' | 'refutedBy' | 'weigh' | 'describe'> => ({
+  shownBy: ['nodeClasses'],
+  refutedBy: classesHave(condition),
+  weigh: weighByUse,
+  describe(clues, scene) {
+    const classes = classesOf(clues, scene);
+    const names = classes.length > 0 ? classes.map(nameOf) : clues.nodeClass;
+    return {
+      title: `No ${noun} matches ${called('EC2NodeClass', names)}`,
+      cause: `Its ${field}${selectorsOf(classes, field)} find nothing in the account and region: a tag is missing or misspelt, or the ${noun}s were recreated without it.`,
+      impact: 'Every NodePool that uses the class launches no node.',
+      remedy: [
+        safe(
+          `See the ${noun}s and their tags. Tag the right ones to match, which needs no change in the cluster.`,
+          aws(scene)`ec2 ${listing}`,
+        ),
+        change(
+          scene,
+          'nodeClasses',
+          names,
+          `correct ${field} instead, if that is what is wrong. Nodes that no longer match will drift.`,
+        ),
+      ],
+      verify: checkClasses(scene, names),
+    };
+  },
+});

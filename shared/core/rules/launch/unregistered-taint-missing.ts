@@ -1,0 +1,51 @@
+import { minutes } from '../../../base/time.ts';
+import { defineErrorRule } from '../../engine/error-rule.ts';
+import { claimReached, classesOf } from '../../engine/state-checks.ts';
+import { nameOf } from '../../model/objects.ts';
+import { called, change, checkLaunches } from '../../remedies/objects.ts';
+
+/**
+ * 1.0 sets Registered=False, logs one error for the node, and deletes the NodeClaim at the 15-minute timeout. 1.5 and
+ * 1.14 log an error and an event for each such node, and register it all the same.
+ */
+export const unregisteredTaintMissing = defineErrorRule({
+  id: 'unregistered-taint-missing',
+  summary: 'Nodes join without the taint karpenter.sh/unregistered, which Karpenter 1.x expects.',
+  confirm: "The EC2NodeClass has amiFamily Custom, or user data that sets the kubelet's taints itself.",
+  example: 'missing required startup taint, karpenter.sh/unregistered',
+  severity: 'critical',
+  grace: 0,
+  subject: 'startup taint',
+  per: 'nodePool',
+  signatures: [
+    { phrase: 'missing required startup taint', means: { fatal: 'true' } },
+    { phrase: 'UnregisteredTaintNotFound', means: { fatal: 'true' } },
+    { phrase: 'prevents registration', pattern: /prevents registration[ -]related race conditions/ },
+    { phrase: 'UnregisteredTaintMissing' },
+  ],
+  references: ['https://karpenter.sh/v1.0/upgrading/v1-migration/'],
+  shownBy: ['nodeClaims'],
+  onDemand: () => true,
+  // Later releases register that very node all the same, a moment after the error.
+  refutedBy: ({ last, ...subject }, scene) =>
+    claimReached('Registered')({ ...subject, last: last && last + (subject.clues.fatal ? 0 : minutes(1)) }, scene),
+  weigh: ({ clues }) => (clues.fatal ? {} : { severity: 'warning', explains: false }),
+
+  describe: (clues, scene) => ({
+    title: `Nodes of ${called('NodePool', clues.nodePool)} join without the taint karpenter.sh/unregistered`,
+    cause:
+      "Karpenter adds it to the user data that it writes. A custom AMI family, or user data that sets the kubelet's taints, must add it too.",
+    impact: clues.fatal
+      ? 'Karpenter refuses each node, and replaces it after 15 minutes.'
+      : "Pods can land on a node before it has its NodePool's labels and taints.",
+    remedy: [
+      change(
+        scene,
+        'nodeClasses',
+        classesOf(clues, scene).map(nameOf),
+        'make userData start the kubelet with --register-with-taints=karpenter.sh/unregistered:NoExecute. Existing nodes drift.',
+      ),
+    ],
+    verify: checkLaunches(scene, clues.nodePool),
+  }),
+});

@@ -1,0 +1,136 @@
+import { unique } from '../../../base/collections.ts';
+import { listed } from '../../../base/text.ts';
+import { minutes, parseTime, readableTime } from '../../../base/time.ts';
+import type { Scene } from '../../context/audit-context.ts';
+import { defineErrorRule } from '../../engine/error-rule.ts';
+import { refTo } from '../../engine/rule.ts';
+import type { Clues } from '../../matching/classifier.ts';
+import { NAME, nodeIn } from '../../matching/record-fields.ts';
+import type { Complaint } from '../../matching/status-match.ts';
+import { type DisruptionBudget, type DrainingPod, type NodeClaim, trueSince } from '../../model/objects.ts';
+import { itemsIfRead } from '../../model/read.ts';
+import { disruptive, kubectl, safe } from '../../remedies/commands.ts';
+import { deletingSince } from '../../remedies/nodeclaims.ts';
+import { called } from '../../remedies/objects.ts';
+import { STOPS_NODES } from '../causes.ts';
+
+/** A drain waits for disruption budgets and slow shutdowns as a matter of course. */
+const LONGEST_DRAIN = minutes(45);
+
+/** Karpenter writes this on a NodeClaim that has a terminationGracePeriod, and then deletes whatever pods are left. */
+const deadlineOf = ({ metadata }: NodeClaim): number | undefined =>
+  parseTime(metadata.annotations['karpenter.sh/nodeclaim-termination-timestamp']);
+
+function draining({ state, at }: Scene): Complaint[] {
+  return itemsIfRead(state.nodeClaims).flatMap((claim) => {
+    const since = deletingSince(claim);
+    const { nodeName: node } = claim.status;
+    const past = ['Drained', 'InstanceTerminating'].some((type) => trueSince(claim, type) !== undefined);
+    // A NodeClaim that has lost its group is stuck for that reason.
+    const broken = claim.apiVersion.endsWith('/v1') && !claim.spec.nodeClassRef?.group;
+    if (since === undefined || !node || past || broken || at - since < LONGEST_DRAIN) return [];
+    const deadline = deadlineOf(claim) ?? 0;
+    const ending = deadline > at ? `, and has until ${readableTime(deadline)}` : '';
+    return [
+      {
+        fields: ending ? { boundedNode: node } : { node, overdue: 'true' },
+        since,
+        object: refTo('NodeClaim', claim.metadata),
+        text: `Node ${node} has been draining since ${readableTime(since)}${ending}.`,
+      },
+    ];
+  });
+}
+
+function selects({ metadata, spec: { selector } }: DisruptionBudget, { metadata: pod }: DrainingPod): boolean {
+  if (!selector || metadata.namespace !== pod.namespace) return false;
+  const labelled = Object.entries(selector.matchLabels).map(([key, value = '']) => ({
+    key,
+    operator: 'In',
+    values: [value],
+  }));
+  return [...labelled, ...selector.matchExpressions].every(({ key, operator, values }) => {
+    const value = pod.labels[key];
+    const holds = value !== undefined && (operator.endsWith('In') ? values.includes(value) : true);
+    return operator === 'In' || operator === 'Exists' ? holds : !holds;
+  });
+}
+
+/** Only what bears on a pod that is still on one of these nodes. */
+function holdersOf(nodes: string[], { budget = [], pod = [] }: Clues, { state }: Scene): string[] {
+  const pathOf = ({ metadata }: DisruptionBudget | DrainingPod): string => `${metadata.namespace}/${metadata.name}`;
+  const pods = (state.drainingPods ?? []).filter(
+    ({ spec, status }) => nodes.includes(spec.nodeName ?? '') && status.phase === 'Running',
+  );
+  const exhausted = itemsIfRead(state.disruptionBudgets).filter(
+    (one) => one.status.disruptionsAllowed === 0 && pods.some((held) => selects(one, held)),
+  );
+  const budgets = unique([...budget, ...exhausted.map(pathOf)]);
+  const annotated = pods.filter(({ metadata }) =>
+    Object.values(metadata.annotations).some((value) => value !== 'false'),
+  );
+  return [
+    ...(budgets.length > 0 ? [`the PodDisruptionBudget ${listed(budgets, 3)} allows no disruption`] : []),
+    ...(budgets.length === 0 && pod.length > 0 ? [`a PodDisruptionBudget protects the pod ${listed(pod, 3)}`] : []),
+    ...(annotated.length > 0 ? [`the pod ${listed(annotated.map(pathOf), 3)} has karpenter.sh/do-not-disrupt`] : []),
+  ];
+}
+
+/**
+ * Karpenter writes a FailedDraining event about every 2 minutes during any drain, healthy or not, and logs nothing.
+ * Only 1.0 also logs an error that names the budget. A drain has no deadline without a terminationGracePeriod.
+ */
+export const drainBlocked = defineErrorRule({
+  id: 'drain-blocked',
+  summary: 'A node has been draining for far too long.',
+  confirm:
+    'Its NodeClaim has an old deletionTimestamp, and a pod on it has a disruption budget that allows nothing, or karpenter.sh/do-not-disrupt.',
+  example: 'Failed to drain node, 4 pods are waiting to be evicted',
+  severity: 'warning',
+  grace: LONGEST_DRAIN,
+  subject: 'drains',
+  signatures: [
+    { phrase: 't drain node' },
+    { phrase: 'Failed to drain node' },
+    // This one is about a node that Karpenter has chosen not to drain.
+    { phrase: 'prevents pod evictions', means: { notDraining: 'true' } },
+  ],
+  details: [
+    RegExp(`(?:(?:PDB|pdb) "|PodDisruptionBudget=\\[?)(?<budget>${NAME}/${NAME})`),
+    RegExp(`(?:evicting pod (?=\\S{1,510} violates)|violates a PDB \\(Pod=)(?<pod>${NAME}/${NAME})`),
+  ],
+  // Before 1.14, the event about a budget gives the pod's namespace and name as the node's.
+  fieldsOf: (record) => ({ named: nodeIn(record)?.includes('/') ? undefined : nodeIn(record) }),
+  disregard: ({ fields }) => fields.notDraining !== undefined,
+  explainedBy: [...STOPS_NODES, 'nodeclaim-finalizer-stuck'],
+  shownBy: ['nodeClaims'],
+  inspect: draining,
+  // Before 0.32 there are no NodeClaims to go by.
+  refutedBy: (_, { state }) =>
+    itemsIfRead(state.nodeClaims).length > 0 ? 'no NodeClaim has been draining for long' : undefined,
+  weigh: ({ clues }) => (clues.boundedNode && !clues.overdue ? { severity: 'info' } : {}),
+
+  describe(clues, scene) {
+    // Every drain has events, so the nodes that they name count only where no NodeClaim says more.
+    const nodes = clues.node ?? clues.boundedNode ?? clues.named ?? [];
+    const holders = holdersOf(nodes, clues, scene);
+    return {
+      title: `${called('Node', nodes)} cannot be drained`,
+      cause: `A pod on it cannot be evicted${holders.length > 0 ? `: ${holders.join(', and ')}` : ', because of a PodDisruptionBudget or karpenter.sh/do-not-disrupt'}.`,
+      impact: `The node stays${clues.boundedNode && !clues.overdue ? ' until its terminationGracePeriod ends' : ''}, is paid for, and uses up its NodePool's disruption budget.`,
+      remedy: [
+        safe(
+          'See what is left on it.',
+          nodes[0]
+            ? kubectl(scene)`get pods -A -o wide --field-selector spec.nodeName=${nodes[0]}`
+            : kubectl(scene)`get poddisruptionbudgets -A`,
+        ),
+        disruptive(
+          "Let that pod go. For a budget that selects it, add a replica or mend the unready ones. For do-not-disrupt, wait for the pod's work to end. In future, terminationGracePeriod in the NodePool bounds every drain.",
+        ),
+      ],
+      avoid: ["Do not remove the node's finalizer: the pods then die with no eviction, and the instance may stay."],
+      verify: safe('Check that the NodeClaim goes.', kubectl(scene)`get nodeclaims.karpenter.sh`),
+    };
+  },
+});

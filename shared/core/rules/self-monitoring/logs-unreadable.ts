@@ -1,0 +1,106 @@
+import { sh } from '../../../base/shell.ts';
+import { minutes, readableTime } from '../../../base/time.ts';
+import { installOf, type Scene } from '../../context/audit-context.ts';
+import { cannotTell, defineRule, fail, notApplicable, pass, type Verdict } from '../../engine/rule.ts';
+import type { Step, Words } from '../../findings/finding.ts';
+import type { LogWindow } from '../../model/log.ts';
+import type { Unread, UnreadReason } from '../../model/read.ts';
+import { NO_POD_LOGS_BY_RELAY } from '../../remedies/access.ts';
+import { kubectl, safe } from '../../remedies/commands.ts';
+
+const SET_GROUP =
+  "If Karpenter's log goes to another group, set logs.group in karpwatch.yml, tag the cluster with karpwatch:log-group, or pass --log-group. If it goes to another region, set logs.region. If it goes nowhere, install a shipper, such as the amazon-cloudwatch-observability add-on; pods on Fargate need the aws-logging ConfigMap.";
+
+const ADVICE: Partial<Record<UnreadReason, string>> = {
+  denied:
+    'Allow logs:FilterLogEvents and logs:DescribeLogStreams on the group. A deploy grants them for the usual groups and those in karpwatch.yml, so add any other to logs.allowedGroups, and in a member account to the parameter ExtraLogGroups; a service control policy can still deny it.',
+  missing: SET_GROUP,
+  silent: `Check that the log shipper runs on the controller's nodes. ${SET_GROUP}`,
+};
+
+type Skipped = NonNullable<LogWindow['skipped']>;
+
+export const logsUnreadable = defineRule({
+  id: 'logs-unreadable',
+  summary: 'Karpenter runs in this cluster, but its log cannot be read, or holds more than an audit reads.',
+  confirm: "The finding's cause names each place that was tried, and why it gave nothing.",
+  aboutSight: true,
+  severity: 'warning',
+  grace: 0,
+  needs: [],
+
+  check(_, { logs, origin, past, karpenter: { install } }): Verdict<Unread | Skipped> {
+    if (logs.ok) {
+      const { skipped } = logs.value;
+      if (!skipped?.overflow) return pass(skipped ? 'the log was read in part' : 'the log was read');
+      // One burst is only noted in the report.
+      return fail({
+        subject: 'skipped lines',
+        confidence: 'confirmed',
+        severity: 'info',
+        grace: minutes(10),
+        facts: skipped,
+      });
+    }
+    if (logs.reason === 'not-given') return notApplicable(logs.detail);
+    // The report lists the log as unread, and a person at a terminal needs no more.
+    if (origin.type === 'kubeconfig') return notApplicable("the pods' logs are optional");
+    if (!install.ok) return cannotTell('the cluster could not be read, and may have no Karpenter');
+    if (!install.value) return notApplicable('there is no controller to log anything');
+    // An idle controller is as silent as a dead shipper, and a log that was never shipped is a choice.
+    const mild = logs.reason === 'silent' || (logs.reason === 'missing' && !past.heardController);
+    return fail({
+      subject: 'controller log',
+      confidence: 'confirmed',
+      severity: mild ? 'info' : 'warning',
+      // Throttling passes, and the cursor waits for it.
+      grace: logs.reason === 'failed' ? minutes(15) : 0,
+      facts: logs,
+    });
+  },
+
+  describe: (facts: Unread | Skipped, scene) => ('why' in facts ? partlyRead(facts) : notRead(facts, scene)),
+});
+
+const notRead = (failure: Unread, scene: Scene): Words => ({
+  title: "karpwatch cannot read Karpenter's log",
+  cause: failure.detail,
+  impact: "Only the cluster's state is audited. A fault that needs the log to confirm it stays latent.",
+  remedy: remedy(failure, scene),
+  avoid: [],
+});
+
+const partlyRead = ({ from, to, why }: Skipped): Words => ({
+  title: "karpwatch reads only part of Karpenter's log",
+  cause: `The log from ${readableTime(from)} to ${readableTime(to)} was not read whole: ${why}.`,
+  impact: 'Counts are too low, a rare error may be missed, and no finding resolves because the log has gone quiet.',
+  remedy: [
+    safe('Mend the error that the controller logs most. Another finding usually names it.'),
+    safe('To read more from CloudWatch, raise logs.maxPages in karpwatch.yml. In a busy group, set logs.streamPrefix.'),
+    safe('Check that the next audit closes this finding.'),
+  ],
+  avoid: [],
+});
+
+function remedy({ reason, detail }: Unread, scene: Scene): Step[] {
+  const { name, region } = scene.cluster;
+  const advice =
+    ADVICE[reason] ??
+    'Mend what the error names. The FilterLogEvents quota is shared by every reader in the account and region.';
+  const groups = region
+    ? [
+        safe(
+          "List the log groups that bear the cluster's name.",
+          sh`aws logs describe-log-groups --region ${region} --log-group-name-pattern ${name} --query ${'logGroups[].logGroupName'}`,
+        ),
+      ]
+    : [];
+  const verify = region
+    ? [safe('Check that the log is read now.', sh`karpwatch audit --cluster ${name} --region ${region}`)]
+    : [];
+  const podLogs = safe(
+    "Or do without CloudWatch: from karpwatch's folder, let it read the logs of the pods in Karpenter's namespace. That covers every pod there.",
+    kubectl(scene)`apply -n ${installOf(scene)?.namespace ?? 'kube-system'} -f infra/rbac-logs.yaml`,
+  );
+  return [...groups, safe(advice), ...(detail.includes(NO_POD_LOGS_BY_RELAY) ? [] : [podLogs]), ...verify];
+}

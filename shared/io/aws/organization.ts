@@ -1,0 +1,41 @@
+import {
+  type Account,
+  OrganizationsClient,
+  paginateListAccounts,
+  paginateListAccountsForParent,
+  paginateListOrganizationalUnitsForParent,
+} from '@aws-sdk/client-organizations';
+import { seconds } from '../../base/time.ts';
+import type { Config } from '../config/schema.ts';
+import { clientOptions } from './clients.ts';
+import { assumeRole } from './reader-role.ts';
+
+export interface Member {
+  id: string;
+  /** `ACTIVE`, or why the account cannot be used. */
+  state: string;
+}
+
+/** One call at a time, as Organizations allows only a few a second. It throws rather than give part of the list. */
+export async function listMembers({ units, role }: NonNullable<Config['organization']>): Promise<Member[]> {
+  const client = new OrganizationsClient(clientOptions({ credentials: role ? assumeRole(role) : undefined }));
+  const options = { abortSignal: AbortSignal.timeout(seconds(80)) };
+  const accounts: Account[] = [];
+
+  async function visit(ParentId: string): Promise<void> {
+    for await (const page of paginateListAccountsForParent({ client }, { ParentId }, options))
+      accounts.push(...(page.Accounts ?? []));
+    for await (const page of paginateListOrganizationalUnitsForParent({ client }, { ParentId }, options))
+      for (const { Id } of page.OrganizationalUnits ?? []) if (Id) await visit(Id);
+  }
+
+  try {
+    if (units) for (const unit of units) await visit(unit);
+    else
+      for await (const page of paginateListAccounts({ client }, {}, options)) accounts.push(...(page.Accounts ?? []));
+  } finally {
+    client.destroy();
+  }
+  // State is taking the place of Status.
+  return accounts.flatMap(({ Id, State, Status }) => (Id ? { id: Id, state: State ?? Status ?? 'ACTIVE' } : []));
+}

@@ -1,0 +1,76 @@
+/** Keeps track of the controller's log in CloudWatch: reads it where it last was, and decides when to search again. */
+
+import { unique } from '../../../base/collections.ts';
+import { idOf } from '../../../base/hash.ts';
+import { hours, latest, minutes } from '../../../base/time.ts';
+import type { LogCoverage } from '../../../core/model/log.ts';
+import { type Cursor, LONGEST_SILENCE, OVERLAP, type Search } from '../../../core/model/log-cursor.ts';
+import { containersSince } from '../pods/attribution.ts';
+import { discover, probe, type Searching } from './discovery.ts';
+import { isSameGroup } from './log-group.ts';
+import { type Start, sampleCloudWatch } from './sample.ts';
+
+/** Searches that change nothing are repeated at intervals that double, between these. */
+const SHORTEST_PAUSE = minutes(10);
+const LONGEST_PAUSE = hours(1);
+
+export interface Followed extends Pick<Cursor, 'search' | 'cloudWatch'> {
+  coverage: LogCoverage;
+}
+
+export async function followCloudWatch(cursor: Cursor, searching: Searching): Promise<Followed> {
+  const { settings, identity, now } = searching;
+  const { group, region, streamPrefix, shared, refusedTag } = settings;
+  const pods = unique(containersSince(identity, now).map(({ pod }) => pod)).sort();
+  const inputs = {
+    // Stored cursors hold this digest, so a setting that is not set must not change it.
+    settings: idOf(JSON.stringify([group, streamPrefix, shared, refusedTag, ...(region ? [region] : [])])),
+    // A cluster that cannot be read for once has not changed its pods.
+    pods: pods.length > 0 ? idOf(...pods) : (cursor.search?.pods ?? ''),
+  };
+  const sameSettings = cursor.search?.settings === inputs.settings;
+  const last = sameSettings && cursor.search?.pods === inputs.pods ? cursor.search : undefined;
+  let known = sameSettings ? cursor.cloudWatch : undefined;
+
+  async function sample(start: Start, search: Search | undefined): Promise<Followed> {
+    // What the pods' own logs gave while CloudWatch had nothing may yet turn up there.
+    const countedTo = latest([start.countedTo, cursor.pods && cursor.heardAt]) ?? 0;
+    const { coverage, cursor: next } = await sampleCloudWatch({ ...start, countedTo }, searching);
+    return { coverage, search, cloudWatch: next ?? (known && { ...known, countedTo }) };
+  }
+
+  if (last && known) {
+    const doubtful = known.heard.at < Math.max(now - LONGEST_PAUSE, identity?.startedAt ?? 0);
+    if (!doubtful || !isDue(last, now)) {
+      const followed = await sample(known, last);
+      if (followed.coverage.ok || followed.coverage.reason !== 'missing') return followed;
+      known = undefined;
+    }
+  } else if (last?.failure && last.lookout && !group && !isDue(last, now)) {
+    const { line } = await probe(last.lookout, last.at - OVERLAP, {
+      ...searching,
+      groups: searching.groups.share(1 / 4),
+    });
+    if (!line) return { coverage: last.failure, search: last };
+  }
+
+  const found = await discover(now - LONGEST_SILENCE, searching);
+  const search = { ...inputs, since: last?.since ?? now, at: now };
+  if ('place' in found) {
+    const { place, line } = found;
+    const heard = { at: line.timestamp, stream: line.stream };
+    if (known && isSameGroup(known.place, place)) return sample({ ...known, place, heard }, search);
+    known = undefined;
+    return sample({ place, heard, countedTo: cursor.heardAt ?? 0 }, search);
+  }
+  if (known) {
+    // The controller may only be idle.
+    const followed = await sample(known, search);
+    if (followed.coverage.ok || followed.coverage.reason !== 'missing') return followed;
+  }
+  const { failure, lookout, spoilt } = found;
+  return { coverage: failure, search: spoilt ? search : { ...search, failure, lookout } };
+}
+
+const isDue = ({ since, at }: Search, now: number): boolean =>
+  now - at >= Math.min(Math.max(at - since, SHORTEST_PAUSE), LONGEST_PAUSE);

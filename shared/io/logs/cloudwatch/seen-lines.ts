@@ -1,0 +1,40 @@
+import { OVERLAP, type Progress } from '../../../core/model/log-cursor.ts';
+
+const MOST_SEEN = 2000;
+
+export interface Entry {
+  fingerprint: string;
+  timestamp: number;
+}
+
+/** The lines that have been counted, so that overlapping scans count each once. */
+export class Ledger {
+  readonly #seen: Map<string, number>;
+  readonly #countedTo: number;
+
+  constructor({ seen = {}, countedTo = 0 }: Partial<Progress> = {}) {
+    this.#seen = new Map(Object.entries(seen));
+    this.#countedTo = countedTo;
+  }
+
+  has({ fingerprint, timestamp }: Entry): boolean {
+    return timestamp <= this.#countedTo || this.#seen.has(fingerprint);
+  }
+
+  /** Returns whether the line is new. */
+  add(entry: Entry): boolean {
+    if (this.has(entry)) return false;
+    this.#seen.set(entry.fingerprint, entry.timestamp);
+    return true;
+  }
+
+  /** Keeps the newest fingerprints that a scan resuming from `readTo` can meet. */
+  progress(readTo: number): Progress {
+    const needed = [...this.#seen].filter(([, time]) => time >= readTo - OVERLAP).sort((a, b) => b[1] - a[1]);
+    return {
+      readTo,
+      seen: Object.fromEntries(needed.slice(0, MOST_SEEN)),
+      countedTo: Math.max(this.#countedTo, needed[MOST_SEEN]?.[1] ?? 0),
+    };
+  }
+}

@@ -1,0 +1,85 @@
+/** A CloudWatch event that is believed to be the controller's. */
+
+import { idOf } from '../../../base/hash.ts';
+import type { EksCluster } from '../../../core/model/cluster.ts';
+import type { LogListener } from '../../../core/model/log.ts';
+import type { Identity, Place } from '../../../core/model/log-cursor.ts';
+import type { Unread } from '../../../core/model/read.ts';
+import type { LogSettings } from '../../config/schema.ts';
+import { type Emitter, emitterOfStream, unwrap } from '../parse/envelope.ts';
+import { type ParsedLine, parseLine } from '../parse/line.ts';
+import { isControllers } from '../pods/attribution.ts';
+import { type LogEvent, type LogGroups, type Query, tooLarge } from './log-group.ts';
+
+const MOST_PAGES = 5;
+
+/** What every step of reading CloudWatch works with. */
+export interface Sampling {
+  groups: LogGroups;
+  cluster: EksCluster;
+  settings: LogSettings;
+  identity?: Identity;
+  listener: LogListener;
+  now: number;
+}
+
+export interface ShippedLine extends LogEvent {
+  emitter?: Emitter;
+  parsed: ParsedLine;
+  /** The runtime cut the line here, and no shipper has rejoined it. */
+  cut: boolean;
+  fingerprint: string;
+}
+
+export function controllerLine(
+  event: LogEvent,
+  place: Place,
+  { cluster, identity }: Sampling,
+): ShippedLine | undefined {
+  const { layout, shared } = place;
+  const unwrapped = unwrap(event.message);
+  // The stream's name comes first: with some shippers, all of the message is the pod's own words.
+  const emitter = emitterOfStream(event.stream) ?? unwrapped.emitter ?? podAfterHead(event, place);
+  const believed = emitter
+    ? isControllers(emitter, { identity, clusterName: cluster.name, shared })
+    : layout.by === 'setting' && !shared;
+  if (!believed) return undefined;
+  const parsed = parseLine(unwrapped);
+  // Not the event id: a line that is shipped twice gets two.
+  const fingerprint = idOf(emitter?.pod ?? '', parsed.time ?? event.timestamp, JSON.stringify(unwrapped.line));
+  const cut = unwrapped.partial === true && typeof unwrapped.line === 'string';
+  return { ...event, emitter, parsed, cut, fingerprint: fingerprint.slice(0, 12) };
+}
+
+function podAfterHead({ stream }: LogEvent, { layout }: Place): Emitter | undefined {
+  const pod = layout.by === 'stream' ? /^[a-z0-9-]+/.exec(stream.slice(layout.head.length))?.[0] : undefined;
+  return pod ? { pod } : undefined;
+}
+
+/** The controller's newest line among what the queries select. With neither a line nor a failure, there is none. */
+export async function newestLine(
+  place: Place,
+  queries: Query[],
+  from: number,
+  sampling: Sampling,
+): Promise<{ line?: ShippedLine; failure?: Unread }> {
+  let newest: ShippedLine | undefined;
+  let failure: Unread | undefined;
+  for (const [index, query] of queries.entries()) {
+    const { ending, pages } = await sampling.groups.share(1 / (queries.length - index)).scan(query, {
+      from: newest?.timestamp ?? from,
+      to: sampling.now,
+      pages: MOST_PAGES,
+      pageSize: 20,
+      visit(event) {
+        const line = controllerLine(event, place, sampling);
+        newest = line ?? newest;
+        return line !== undefined;
+      },
+    });
+    if (typeof ending === 'object') return newest ? { line: newest } : { failure: ending };
+    // Pages full of other pods' lines say that the query does not select the controller's. Empty ones say nothing.
+    if (ending === 'out-of-budget' && pages < MOST_PAGES) failure = tooLarge(place.group);
+  }
+  return newest ? { line: newest } : { failure };
+}

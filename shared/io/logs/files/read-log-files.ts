@@ -1,0 +1,144 @@
+import { basename } from 'node:path';
+import { InputError } from '../../../base/errors.ts';
+import { parseJson } from '../../../base/json.ts';
+import { readableTime } from '../../../base/time.ts';
+import type { LogListener } from '../../../core/model/log.ts';
+import { displayName, peek, STANDARD_INPUT, utf8Chunks } from '../../files/decode.ts';
+import { DEEPEST, nestsTooDeep, TOO_DEEP } from '../../files/limits.ts';
+import { linesOf } from '../../files/lines.ts';
+import { filesAt } from '../../files/paths.ts';
+import { assemblingByContainer } from '../parse/containers.ts';
+import { emitterOfStream, isBlank, type Unwrapped } from '../parse/envelope.ts';
+import { labelReader } from '../parse/labels.ts';
+import type { Entry } from '../parse/multiline.ts';
+import { droppingStrangers, isFromController } from '../parse/other-pods.ts';
+import { correctingLoneTime } from '../parse/outlier-time.ts';
+import { dating } from '../parse/timestamps.ts';
+import { isExport, readExport } from './exports.ts';
+import { type Skimmer, skimmerFor } from './skim/skim.ts';
+import { skimmedText } from './skim/two-threads.ts';
+
+const HEAD_BYTES = 2048;
+
+/** The times of one file's records, those after `until` included. */
+export interface FileTimes {
+  first: number;
+  newest: number;
+  secondNewest?: number;
+}
+
+export interface LogFiles {
+  names: string[];
+  from?: number;
+  to?: number;
+  /** Whether a record that can only be the controller's was handed over. */
+  heard: boolean;
+  /** Of the files that are the controller's log. */
+  times: FileTimes[];
+}
+
+interface Options {
+  /** What was logged after this is left out. */
+  until?: number;
+  /** A time that is known to have come, from something other than these files. */
+  knownAt?: number;
+  warn(message: string): void;
+}
+
+/** Streams log files to `listener`. */
+export async function readLogFiles(
+  paths: string[],
+  listener: LogListener,
+  { until = Number.POSITIVE_INFINITY, knownAt, warn }: Options,
+): Promise<LogFiles> {
+  const summary: LogFiles = { names: paths.map(displayName), heard: false, times: [] };
+  const skimmer = skimmerFor({ routinePhrases: listener.routinePhrases, until });
+
+  /** Returns false for a file with content of which nothing is the controller's or known to a rule. */
+  async function readFile(file: string): Promise<boolean> {
+    let blank = true;
+    let known = false;
+    let controllers = false;
+    let times: FileTimes | undefined;
+
+    function add(entry: Entry): void {
+      const { record } = entry;
+      const { time } = record;
+      controllers ||= isFromController(entry);
+      if (time !== undefined) {
+        times = including(times, time);
+        if (time > until) return;
+        summary.from = Math.min(summary.from ?? time, time);
+        summary.to = Math.max(summary.to ?? time, time);
+      }
+      summary.heard ||= controllers;
+      if (listener.add(record)) known = true;
+    }
+
+    const corrected = (from: number, to: number): void =>
+      warn(
+        `one line of ${displayName(file)} is dated ${readableTime(from)}, far ahead of the rest, so it counts as logged at ${readableTime(to)}; if its time is right, pass it as --at`,
+      );
+    // Up to `until` every time is believed, and none after it matters.
+    const believed = correctingLoneTime(
+      { add, end() {} },
+      { knownAt: Number.isFinite(until) ? Infinity : knownAt, corrected },
+    );
+    const stages = assemblingByContainer(droppingStrangers(dating(believed, until)));
+    // A node's own files are named after the container.
+    const owner = emitterOfStream(basename(file));
+    await eachLine(file, skimmer, (unwrapped) => {
+      blank &&= isBlank(unwrapped);
+      unwrapped.emitter = owner ?? unwrapped.emitter;
+      stages.add(unwrapped);
+    });
+    stages.end();
+    if (controllers && times) summary.times.push(times);
+    return blank || controllers || known;
+  }
+
+  for (const path of paths) {
+    const files = path === STANDARD_INPUT ? [path] : await filesAt(path, /./, 'file');
+    const strangers: string[] = [];
+    for (const file of files) if (!(await readFile(file))) strangers.push(file);
+    if (strangers.length === files.length) {
+      throw new InputError(
+        `${displayName(path)} holds no line that reads as a Karpenter log; expected what kubectl logs prints`,
+      );
+    }
+    for (const file of strangers) warn(`skipped ${file}, in which no line reads as a Karpenter log`);
+  }
+  return summary;
+}
+
+function including(times: FileTimes | undefined, time: number): FileTimes {
+  if (!times) return { first: time, newest: time };
+  const { first, newest, secondNewest = 0 } = times;
+  return {
+    first: Math.min(first, time),
+    newest: Math.max(newest, time),
+    secondNewest: Math.max(secondNewest, Math.min(newest, time)),
+  };
+}
+
+async function eachLine(file: string, skimmer: Skimmer, take: (line: Unwrapped) => void): Promise<void> {
+  const name = displayName(file);
+  const content = await peek(utf8Chunks(file), HEAD_BYTES);
+  if (isExport(content.head.toString())) return (await readExport(content.chunks, name)).forEach(take);
+
+  const open = labelReader();
+  function takeLines(texts: string[]): void {
+    for (const text of texts) {
+      for (const line of linesOf(text)) {
+        const unwrapped = open(line);
+        if (!unwrapped) continue;
+        if (isTooDeep(unwrapped)) throw new InputError(`${name} has a line that ${TOO_DEEP}`);
+        take(unwrapped);
+      }
+    }
+  }
+  for await (const texts of skimmedText(file, content, skimmer)) takeLines(texts);
+}
+
+const isTooDeep = ({ line }: Unwrapped): boolean =>
+  typeof line === 'string' && line.length > 2 * DEEPEST && /^[{[].*[}\]]$/.test(line) && nestsTooDeep(parseJson(line));

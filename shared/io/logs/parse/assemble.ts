@@ -1,0 +1,26 @@
+/** Turns a container's lines into its records, which are not one to a line once runtimes and people have had them. */
+import type { LogRecord } from '../../../core/model/log.ts';
+import { joiningContinuations } from './continuations.ts';
+import { rejoiningCutLines } from './cut-lines.ts';
+import { type Unwrapped, unwrap } from './envelope.ts';
+import { partingJoinedLines } from './joined-lines.ts';
+import { type Entry, parsingSpreadRecords } from './multiline.ts';
+import type { Stage } from './stage.ts';
+import { dating } from './timestamps.ts';
+
+export const assembling = (next: Stage<Entry>): Stage<Unwrapped> =>
+  rejoiningCutLines(partingJoinedLines(parsingSpreadRecords(joiningContinuations(next))));
+
+/** The records in one container's lines: oldest first, bare or enveloped. A line in no known form is a record too. */
+export function recordsIn(lines: Iterable<string>): LogRecord[] {
+  const records: LogRecord[] = [];
+  const stages = assembling(
+    dating({
+      add: ({ record: { text, time, level, fields, commit } }) => records.push({ text, time, level, fields, commit }),
+      end() {},
+    }),
+  );
+  for (const line of lines) stages.add(unwrap(line.replace(/^\ufeff|\r$/g, '')));
+  stages.end();
+  return records;
+}

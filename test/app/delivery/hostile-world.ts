@@ -1,0 +1,171 @@
+/** The real audit and delivery, in memory, where any outside call may be throttled, time out or kill its caller. */
+import { backlogs, replayParked } from '../../../shared/app/delivery/backlog.ts';
+import { deliver } from '../../../shared/app/delivery/deliver.ts';
+import { RateLimited, Refused } from '../../../shared/app/delivery/failures.ts';
+import { minutes, seconds } from '../../../shared/base/time.ts';
+import { mailboxesOf, nameOf } from '../../../shared/io/store/outbox.ts';
+import { memoryTable } from '../../support/memory-table.ts';
+import { NOW } from '../../support/objects.ts';
+import { auditScripted, virtualClock } from '../../support/scripted-faults.ts';
+import { textsIn } from '../../support/servers/slack.ts';
+
+const SLACK = { parameter: '/slack', routes: [] };
+const TYPES = { RESOLVED: 'resolved', Now: 'escalated', Still: 'reminder' };
+
+export function hostileWorld(random, { bot, trouble }) {
+  const chance = (probability) => random() < probability;
+  const clock = virtualClock(NOW);
+  const table = memoryTable();
+  let wakeUps = [];
+  let slackClosedUntil = 0;
+
+  const world = {
+    clock,
+    table,
+    trouble,
+    slackIsDown: false,
+    /** What was committed, in order. */
+    letters: [],
+    /** What arrived, in order. `unmarked` is set where a crash or time-out came between the send and its mark. */
+    heard: [],
+    records: new Set(),
+    ignoredRetryAfter: 0,
+    mishaps: new Set(),
+  };
+
+  /** One Lambda invocation. Once it has crashed, nothing that it does has any effect. */
+  function invocation() {
+    const self = { crashed: false, throttled: 0, unmarked: [] };
+    const excuse = () => {
+      for (const arrival of self.unmarked.splice(0)) arrival.unmarked = true;
+    };
+    function mishap(kind) {
+      world.mishaps.add(kind);
+      self.crashed ||= kind.startsWith('crash');
+      if (kind !== 'throttling') excuse();
+      throw new Error(kind);
+    }
+    self.call = async (effect) => {
+      // Lets the other invocations overtake this one.
+      while (chance(0.4)) await null;
+      if (self.crashed) throw new Error('crashed');
+      if (chance(world.trouble)) mishap('crash before');
+      if (chance(world.trouble) && ++self.throttled <= 3) mishap('throttling');
+      const result = await effect();
+      if (chance(world.trouble)) mishap('crash after');
+      if (chance(world.trouble)) mishap('time-out');
+      return result;
+    };
+    self.table = {
+      get: (keys) => self.call(() => table.get(keys)),
+      list: (...range) => self.call(() => table.list(...range)),
+      write: (changes) =>
+        self.call(async () => {
+          await table.write(changes);
+          self.unmarked.length = 0;
+          const fresh = changes.filter(({ partition, value }) => partition === 'outbox' && value && !value.parked);
+          world.letters.push(...fresh.map(({ value }) => value));
+        }),
+    };
+    self.arrive = (...arrivals) => {
+      world.heard.push(...arrivals);
+      self.unmarked.push(...arrivals);
+    };
+    return self;
+  }
+
+  function destinationsFor(self) {
+    const publish = (destination, { cluster, type, id }) =>
+      self.call(() => self.arrive({ destination, cluster: cluster.name, type, id }));
+    const slackCall = (effect) =>
+      self.call(() => {
+        if (clock.now() < slackClosedUntil) world.ignoredRetryAfter++;
+        if (world.slackIsDown) throw new Error('HTTP 503');
+        if (chance(world.trouble)) throw new Refused('not_in_channel');
+        if (!chance(world.trouble * 2)) return effect();
+        const pause = chance(0.5) ? seconds(2) : minutes(7);
+        slackClosedUntil = clock.now() + pause;
+        throw new RateLimited('ratelimited', pause);
+      });
+    // As a reader would, this goes by the message's words alone.
+    const show = (message) =>
+      slackCall(() => {
+        const type = TYPES[message.text.split(/[ :]/)[1]] ?? 'opened';
+        const clusters = new Set(
+          textsIn(message.blocks)
+            .join(' ')
+            .match(/cluster-\d/g),
+        );
+        self.arrive(...[...clusters].map((cluster) => ({ destination: 'slack', cluster, type })));
+        return bot ? { channel: 'C0', ts: String(world.heard.length) } : undefined;
+      });
+    const threads = { edit: () => slackCall(() => !chance(world.trouble)), reply: (_, message) => show(message) };
+    const connect = async () => ({ post: show, threads: bot ? threads : undefined });
+    return {
+      topics: {
+        reconcile: () => self.call(() => {}),
+        publishToCluster: (_, notice) => publish('cluster-topic', notice),
+        publishToFleet: (notice) => publish('fleet-topic', notice),
+      },
+      slack: new Map([['default', { connect, region: 'eu-west-1', sweepInterval: minutes(5) }]]),
+      archive: (line) => self.call(() => world.records.add(line)),
+    };
+  }
+
+  async function audit(cluster, fault) {
+    const self = invocation();
+    try {
+      const { letters } = await auditScripted(self.table, cluster, fault, { now: clock.now, slack: SLACK });
+      await self.call(() => wakeUps.push(...mailboxesOf(letters)));
+    } catch (error) {
+      if (error.name === 'Conflict') world.mishaps.add('conflict');
+      else if (!world.mishaps.has(error.message) && error.message !== 'crashed') throw error;
+    }
+  }
+
+  async function deliverTo(mailbox) {
+    const self = invocation();
+    const round = { table: self.table, clock, deadline: clock.now() + seconds(30) };
+    try {
+      await deliver(mailbox, destinationsFor(self), round);
+      if (chance(world.trouble * 4)) wakeUps.push(mailbox);
+    } catch {
+      // It may have died before it could note the Retry-After.
+      if (mailbox.destination === 'slack') slackClosedUntil = 0;
+      wakeUps.push(mailbox);
+    }
+  }
+
+  /** Takes messages in any order, but like a FIFO queue never two of one group at once. The rest come late. */
+  function deliveries() {
+    const taken = new Map();
+    wakeUps = wakeUps.filter((mailbox) => {
+      if (chance(world.trouble * 4)) return true;
+      return taken.has(nameOf(mailbox)) ? chance(world.trouble * 8) : !taken.set(nameOf(mailbox), mailbox);
+    });
+    return [...taken.values()].map(deliverTo);
+  }
+
+  return Object.assign(world, {
+    /** Runs these audits, each a cluster and its fault, side by side with each other and with deliveries. */
+    async step(audits) {
+      await Promise.all([...audits.map(([cluster, fault]) => audit(cluster, fault)), ...deliveries()]);
+      if (chance(0.7)) await Promise.all(deliveries());
+    },
+
+    /** With no more trouble, does what the minute's wake-up does, until no destination that is up is owed anything. */
+    async settle() {
+      world.trouble = 0;
+      await replayParked(table);
+      for (let round = 0; round < 30; round++) {
+        wakeUps = (await backlogs(table)).found.filter(
+          ({ destination }) => destination !== 'slack' || !world.slackIsDown,
+        );
+        if (wakeUps.length === 0) return;
+        clock.time += minutes(10);
+        await Promise.all(deliveries());
+      }
+      throw new Error('the outbox never emptied');
+    },
+  });
+}

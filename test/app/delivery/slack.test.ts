@@ -1,0 +1,314 @@
+import { inspect } from 'node:util';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { backlogs, discardParked, replayParked } from '../../../shared/app/delivery/backlog.ts';
+import { deliver } from '../../../shared/app/delivery/deliver.ts';
+import { slackTargets } from '../../../shared/app/delivery/receivers.ts';
+import { connectToSlack } from '../../../shared/app/delivery/slack/client.ts';
+import { hours, minutes, seconds } from '../../../shared/base/time.ts';
+import { slackSchema } from '../../../shared/io/config/slack-settings.ts';
+import { owed } from '../../../shared/io/store/outbox.ts';
+import { memoryTable } from '../../support/memory-table.ts';
+import { NOW } from '../../support/objects.ts';
+import { auditScripted, clusterNamed, virtualClock } from '../../support/scripted-faults.ts';
+import { BOT_TOKEN, inChannel, startSlack, textsIn } from '../../support/servers/slack.ts';
+
+const KINDS = ['a bot token', 'a webhook'];
+
+/** A deployment in miniature: scripted audits, and real deliveries to the Slack stand-in. */
+async function workspace(kind, settings = {}) {
+  const server = await startSlack();
+  onTestFinished(server.stop);
+  const [table, clock] = [memoryTable(), virtualClock(NOW)];
+  const self = {
+    server,
+    table,
+    clock,
+    secret: kind === 'a webhook' ? `${server.webhookUrl}\n` : BOT_TOKEN,
+    slack: slackSchema.parse({ parameter: '/slack', channel: '#karpenter', ...settings }),
+    results: [],
+
+    async wake() {
+      const channelFor = (target) => ({
+        region: 'eu-west-1',
+        sweepInterval: minutes(5),
+        connect: () => connectToSlack({ ...target, apiUrl: server.apiUrl }, async () => self.secret),
+      });
+      const slack = new Map([...slackTargets(self.slack)].map(([address, target]) => [address, channelFor(target)]));
+      for (const { destination, address } of await self.backlog())
+        self.results.push(
+          await deliver({ destination, address }, { slack }, { table, clock, deadline: clock.now() + seconds(30) }),
+        );
+    },
+    async audit(cluster, fault, options) {
+      const named = typeof cluster === 'string' ? clusterNamed(cluster) : cluster;
+      await auditScripted(table, named, fault, { now: clock.now, slack: self.slack, ...options });
+      // The topics and the history are not under test.
+      for (const letter of await table.list('outbox'))
+        if (letter.value.destination !== 'slack') await table.write([{ partition: 'outbox', name: letter.place }]);
+      await self.wake();
+    },
+    async pass(span) {
+      for (const end = clock.now() + span; clock.now() < end; await self.wake()) clock.time += minutes(1);
+    },
+    backlog: async () => (await backlogs(table)).found.filter(({ destination }) => destination === 'slack'),
+    /** Each message as it now reads. `↳` marks a reply, and `!` one that shows in the channel too. */
+    said: () =>
+      server.messages.map(
+        (message) =>
+          `${message.thread_ts ? `↳${inChannel(message) ? '!' : ''} ` : ''}${message.text.replace(/^\S+ | \(1111.*|: It is broken/g, '')}`,
+      ),
+  };
+  return self;
+}
+
+async function lifeOfAFault(slack) {
+  for (const [fault, pause] of [
+    ['warning', minutes(5)],
+    ['critical', hours(4)],
+    ['critical', minutes(5)],
+    [undefined, 0],
+  ]) {
+    await slack.audit('prod', fault);
+    slack.clock.time += pause;
+  }
+}
+
+test('with a bot token a finding is one message, which its resolution edits, and all else goes in its thread', async () => {
+  const slack = await workspace('a bot token');
+  await lifeOfAFault(slack);
+  expect(slack.said()).toEqual([
+    'RESOLVED: prod',
+    '↳! Now CRITICAL on prod',
+    '↳ Still CRITICAL on prod',
+    '↳ RESOLVED on prod',
+  ]);
+  expect(textsIn(slack.server.messages[0].blocks)).toContainEqual(
+    expect.stringMatching(/^Fixed: .+\. It lasted 4 h 10 min\.$/),
+  );
+});
+
+test('with a webhook each notice is a message', async () => {
+  const slack = await workspace('a webhook');
+  await lifeOfAFault(slack);
+  expect(slack.said()).toEqual(['WARNING: prod', 'Now CRITICAL: prod', 'Still CRITICAL: prod', 'RESOLVED: prod']);
+});
+
+test('a fault that flaps keeps its thread, and one that returns next day gets a new one', async () => {
+  const slack = await workspace('a bot token');
+  for (let flaps = 0; flaps < 12; flaps++) {
+    await slack.audit('prod', flaps % 2 ? undefined : 'warning');
+    slack.clock.time += minutes(5);
+  }
+  expect(slack.said()).toEqual(['WARNING: prod', '↳ RESOLVED on prod', '↳! Again WARNING on prod']);
+  for (const fault of [undefined, 'warning']) {
+    slack.clock.time += hours(12);
+    await slack.audit('prod', fault);
+  }
+  expect(slack.said()).toEqual([
+    'RESOLVED: prod',
+    '↳ RESOLVED on prod',
+    '↳! Again WARNING on prod',
+    '↳ RESOLVED on prod',
+    'WARNING: prod',
+  ]);
+});
+
+test('where someone has deleted the message, the next change is a new one, with a thread of its own', async () => {
+  const slack = await workspace('a bot token');
+  await slack.audit('prod', 'warning');
+  slack.server.messages.pop().deleted = true;
+  await slack.audit('prod', 'critical');
+  await slack.audit('prod', undefined);
+  expect(slack.said()).toEqual(['RESOLVED: prod', '↳ RESOLVED on prod']);
+});
+
+describe.for(KINDS)('a storm, with %s', (kind) => {
+  test.for([
+    ['at once', () => 0, 10],
+    ['evenly over ten minutes', () => seconds(3), 100],
+    ['in two sweeps', (index) => (index === 100 ? minutes(5) : 200), 100],
+  ])(
+    'of 200 clusters %s is at most ten messages that name them all, and so is its end',
+    async ([, pauseBefore, length]) => {
+      const slack = await workspace(kind);
+      const names = Array.from({ length: 200 }, (_, index) => `c${1000 + index}`.padEnd(length, 'x'));
+      for (const fault of ['critical', undefined]) {
+        for (const [index, name] of names.entries()) {
+          slack.clock.time += pauseBefore(index);
+          await slack.audit(name, fault);
+        }
+        await slack.pass(minutes(4));
+        const messages = slack.server.messages.splice(0);
+        const text = textsIn(messages).join(' ');
+        expect(names.filter((name) => !text.includes(name))).toEqual([]);
+        expect(messages.filter(inChannel).length).toBeLessThanOrEqual(10);
+        expect(messages.length).toBeLessThanOrEqual(20);
+      }
+      expect(await slack.backlog()).toEqual([]);
+    },
+  );
+
+  test('of clusters that are not onboarded is one summary', async () => {
+    const slack = await workspace(kind);
+    for (let index = 0; index < 250; index++)
+      await slack.audit(`new-${index}`, 'info', { rule: 'cluster-not-onboarded' });
+    await slack.pass(minutes(10));
+    expect(slack.said()).toEqual(['INFO: cluster-not-onboarded on 250 clusters']);
+  });
+});
+
+test('a storm holds back no other rule, and its summary strikes out the clusters that are mended', async () => {
+  const slack = await workspace('a bot token');
+  for (const name of 'abcdef') await slack.audit(name, 'warning');
+  await slack.audit('g', 'critical', { rule: 'other' });
+  expect(slack.said()).toEqual(['WARNING: a', 'WARNING: b', 'WARNING: c', 'CRITICAL: g']);
+  await slack.pass(minutes(3));
+  await slack.audit('e', undefined);
+  expect(slack.said().slice(4)).toEqual(['WARNING: scripted on 2 clusters, 1 resolved', '↳ RESOLVED on e']);
+  expect(JSON.stringify(slack.server.messages[4])).toContain(
+    '"text":"e (111122223333, eu-west-1)","style":{"strike":true}',
+  );
+});
+
+describe('routes', () => {
+  const payments = { channel: '#payments', mention: 'S0PAYMENTS' };
+  const where = ({ server }) =>
+    server.messages.map(({ channel, text }) => `${channel}${/ <.*>$/.exec(text) ?? ''}`).sort();
+
+  test.for([
+    [{ account: 111122223333 }, { account: '444455556666' }],
+    [{ region: 'eu-*' }, { region: ['us-east-1', 'eu-west-2'] }],
+    [{ cluster: 'pay*-prod' }, { cluster: 'pay' }],
+    [{ cluster: clusterNamed('payments-prod').id }, { cluster: 'arn:*:us-*' }],
+    [{ tags: { team: 'payments', pci: true } }, { tags: { team: 'payments', absent: '*' } }],
+    [
+      { rule: 'script*', severity: ['critical'] },
+      { rule: 'script*', severity: 'warning' },
+    ],
+  ])('take a finding that fits %j, and leave one that must fit %j to the default', async (matches) => {
+    const places = [];
+    for (const match of matches) {
+      const slack = await workspace('a bot token', { routes: [{ match, ...payments }] });
+      await slack.audit('payments-prod', 'critical', { tags: { team: 'payments', pci: 'true' } });
+      places.push(where(slack));
+    }
+    expect(places).toEqual([['C001 <!subteam^S0PAYMENTS>'], ['C000']]);
+  });
+
+  test('stop at the first match unless it continues, and a channel that two name hears once', async () => {
+    const routes = [
+      { ...payments, continue: true },
+      { channel: '#payments', mention: ['here'] },
+      { mention: 'channel' },
+    ];
+    const slack = await workspace('a bot token', { routes });
+    await slack.audit('prod', 'critical');
+    expect(where(slack)).toEqual(['C001 <!subteam^S0PAYMENTS> <!here>']);
+  });
+
+  test('tell a new channel of a finding that has got worse, and both channels of its end', async () => {
+    const slack = await workspace('a bot token', {
+      routes: [{ match: { severity: 'critical' }, channel: '#payments' }],
+    });
+    await lifeOfAFault(slack);
+    const repliesIn = (id) => slack.said().filter((_, index) => slack.server.messages[index].channel === id);
+    expect(repliesIn('C000')).toEqual(['RESOLVED: prod', '↳! Now CRITICAL on prod', '↳ RESOLVED on prod']);
+    expect(repliesIn('C001')).toEqual(['RESOLVED: prod', '↳ Still CRITICAL on prod', '↳ RESOLVED on prod']);
+  });
+
+  test('to a channel that does not exist delay no other, and once corrected tell the right one', async () => {
+    const slack = await workspace('a bot token', { routes: [{ channel: '#paymnets', continue: true }] });
+    await slack.audit('prod', 'critical');
+    expect(await slack.backlog()).toMatchObject([{ address: '#paymnets', parked: 1 }]);
+    slack.slack.routes[0].channel = '#payments';
+    await slack.audit('prod', 'critical');
+    expect([where(slack), await slack.backlog()]).toEqual([['C000', 'C001'], []]);
+  });
+});
+
+describe.for(KINDS)('failures, with %s', (kind) => {
+  const refusal =
+    kind === 'a webhook' ? { status: 410, body: 'is_archived' } : { body: { ok: false, error: 'is_archived' } };
+
+  test('a short Retry-After is waited out at once, and nothing is sent during a long one', async () => {
+    const slack = await workspace(kind);
+    const pauses = ['2', '600'];
+    slack.server.failWith = () => pauses.length > 0 && { status: 429, headers: { 'retry-after': pauses.shift() } };
+    await slack.audit('prod', 'critical');
+    expect(slack.clock.now()).toBe(NOW + seconds(2));
+    await slack.pass(minutes(9));
+    expect(slack.server.requests).toBe(2);
+    await slack.pass(minutes(1));
+    expect(slack.said()).toEqual(['CRITICAL: prod']);
+  });
+
+  test('after a day of outage all news arrives in order, with one reminder and not six', async () => {
+    const slack = await workspace(kind);
+    slack.server.failWith = kind === 'a webhook' ? { status: 500 } : { body: { ok: false, error: 'internal_error' } };
+    for (let hour = 0; hour <= 24; hour++) {
+      await slack.audit('prod', 'critical');
+      slack.clock.time += hours(1);
+    }
+    slack.server.failWith = undefined;
+    await slack.wake();
+    expect(slack.said()).toEqual(['CRITICAL: prod', expect.stringContaining('Still CRITICAL')]);
+  });
+
+  test('a refusal parks the notice and those after it, but no other finding, until a replay', async () => {
+    const slack = await workspace(kind);
+    slack.server.failWith = refusal;
+    await slack.audit('prod', 'critical');
+    slack.server.failWith = undefined;
+    await slack.audit('prod', undefined);
+    await slack.audit('other', 'warning');
+    expect(slack.said()).toEqual(['WARNING: other']);
+    expect(await slack.backlog()).toMatchObject([
+      { waiting: 0, parked: 2, error: expect.stringContaining('is_archived') },
+    ]);
+
+    expect(await replayParked(slack.table)).toBe(2);
+    await slack.wake();
+    expect(slack.said().slice(1)).toEqual(
+      kind === 'a webhook' ? ['CRITICAL: prod', 'RESOLVED: prod'] : ['RESOLVED: prod', '↳ RESOLVED on prod'],
+    );
+  });
+
+  test('what is discarded goes to the history', async () => {
+    const slack = await workspace(kind);
+    slack.server.failWith = refusal;
+    await slack.audit('prod', 'critical');
+    expect(await discardParked(slack.table, slack.clock, 'someone')).toBe(1);
+    expect((await owed(slack.table)).map(({ content }) => content.entry)).toContainEqual(
+      expect.objectContaining({ outcome: 'discarded', reason: 'discarded by someone' }),
+    );
+    expect(await slack.backlog()).toEqual([]);
+  });
+
+  test('an error that quotes the secret is kept without it', async () => {
+    const slack = await workspace(kind);
+    slack.server.failWith = { status: 502, body: `no route to ${slack.secret}` };
+    await slack.audit('prod', 'critical');
+    expect(slack.results[0].failed.error).toContain('502');
+    expect(inspect(slack.results, { depth: null })).not.toContain('not-a-real');
+  });
+});
+
+test.for([
+  [BOT_TOKEN, 'needs slack.channel'],
+  ['not-a-real-anything', 'the parameter /slack holds neither'],
+])('the secret %s fails with the reason', async ([secret, reason]) => {
+  await expect(connectToSlack({ parameter: '/slack' }, async () => secret)).rejects.toThrow(reason);
+});
+
+test.for(KINDS)('%s can be checked without posting anything', async (kind) => {
+  const { server, secret } = await workspace(kind);
+  const slack = await connectToSlack(
+    { parameter: '/slack', channel: '#karpenter', apiUrl: server.apiUrl },
+    async () => secret,
+  );
+  await slack.check();
+  server.failWith =
+    kind === 'a webhook' ? { status: 403, body: 'invalid_token' } : { body: { ok: false, error: 'invalid_auth' } };
+  await expect(slack.check()).rejects.toThrow('invalid_');
+  expect(server.messages).toEqual([]);
+});

@@ -1,0 +1,61 @@
+/** STS and EKS for an account with given clusters, on loopback. */
+import { onTestFinished, vi } from 'vitest';
+import { idOf } from '../../../shared/base/hash.ts';
+import { serve } from '../../support/servers/processes.ts';
+
+export const MEMBER = '444455556666';
+export const AUDITOR = ['--auditor-account', '111122223333', '--auditor-region', 'eu-west-1'];
+export const READER = `arn:aws:iam::${MEMBER}:role/karpwatch-reader-eu-west-1`;
+
+export const described = (name, { region = 'us-west-2', mode = 'API', status = 'ACTIVE', ...vpc } = {}) => ({
+  name,
+  region,
+  status,
+  accessConfig: { authenticationMode: mode },
+  resourcesVpcConfig: {
+    vpcId: 'vpc-0a1',
+    subnetIds: ['subnet-1', 'subnet-2'],
+    clusterSecurityGroupId: `sg-${idOf(name).slice(0, 8)}`,
+    endpointPublicAccess: true,
+    endpointPrivateAccess: true,
+    publicAccessCidrs: ['0.0.0.0/0'],
+    ...vpc,
+  },
+});
+
+/** One of each kind. */
+export const FLEET = [
+  described('open'),
+  described('private', { endpointPublicAccess: false }),
+  described('limited', { mode: 'API_AND_CONFIG_MAP', publicAccessCidrs: ['203.0.113.0/24'] }),
+  described('2019_old', { mode: 'CONFIG_MAP' }),
+  described('open', { region: 'us-east-2', vpcId: 'vpc-0b2', endpointPublicAccess: false }),
+];
+
+const refusal = (status, type) => ({ status, headers: { 'x-amzn-errortype': type }, body: { message: 'refused' } });
+
+/** Returns the calls, as they come. */
+export async function cannedAccount(clusters, { deniedRegion } = {}) {
+  const calls = [];
+  const { url, stop } = await serve(({ method, url: path, headers }, body) => {
+    const [, , region, service] = /Credential=([^,]+)/.exec(headers.authorization)[1].split('/');
+    calls.push(`${service} ${new URLSearchParams(body).get('Action') ?? method}`);
+    if (service === 'sts') {
+      const identity = `<Arn>arn:aws:iam::${MEMBER}:user/owner</Arn><Account>${MEMBER}</Account>`;
+      return {
+        body: `<GetCallerIdentityResponse><GetCallerIdentityResult>${identity}</GetCallerIdentityResult></GetCallerIdentityResponse>`,
+      };
+    }
+    if (region === deniedRegion) return refusal(403, 'AccessDeniedException');
+    const here = clusters.filter((cluster) => cluster.region === region);
+    if (path === '/clusters') return { body: { clusters: here.map(({ name }) => name) } };
+    const cluster = here.find(({ name }) => path === `/clusters/${name}`);
+    return cluster ? { body: { cluster } } : refusal(404, 'ResourceNotFoundException');
+  });
+  vi.stubEnv('AWS_ENDPOINT_URL', url);
+  onTestFinished(async () => {
+    vi.unstubAllEnvs();
+    await stop();
+  });
+  return calls;
+}

@@ -1,0 +1,196 @@
+import { CreateQueueCommand, SQSClient } from '@aws-sdk/client-sqs';
+import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
+import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
+import { days, hours, iso, minutes, seconds } from '../../shared/base/time.ts';
+import { karpwatch } from '../support/command-line.ts';
+import { auditRequest } from '../support/events.ts';
+import { errorLine } from '../support/log-lines.ts';
+import { ACCOUNT, arnOf, REGION, startAws } from '../support/servers/aws.ts';
+import { deploy } from '../support/servers/deployment.ts';
+import { resourcesOf } from '../support/servers/iam.ts';
+import { programs } from '../support/servers/kubernetes.ts';
+import { freePort } from '../support/servers/processes.ts';
+import { BOT_TOKEN, inChannel, startSlack, textsIn } from '../support/servers/slack.ts';
+
+// Each finding goes to two workspaces: one through a bot, and one through a webhook.
+const settings = (apiUrl) => `
+rules: { cluster-not-onboarded: off }
+logs: { group: '/karpenter/{cluster}' }
+signatures: [{ id: zonal-shift, contains: zonally shifted, severity: critical }]
+slack:
+  parameter: /bot
+  channel: '#karpenter'
+  apiUrl: ${apiUrl}
+  routes:
+    - { parameter: /hook, continue: true }
+    - { match: { tags: { team: payments } }, channel: '#payments', mention: S0PAYMENTS }
+`;
+
+describe.skipIf(!programs)('alerts from the deployed stack', () => {
+  let aws;
+  let bot;
+  let hook;
+  let stack;
+  let fleet;
+  let nowhere;
+
+  beforeAll(async () => {
+    [aws, bot, hook] = await Promise.all([startAws(), startSlack(), startSlack()]);
+    for (const [Name, Value] of Object.entries({ '/bot': BOT_TOKEN, '/hook': hook.webhookUrl }))
+      await aws.client(SSMClient).send(new PutParameterCommand({ Name, Type: 'SecureString', Value }));
+    stack = await deploy(aws, settings(bot.apiUrl));
+    fleet = await stack.subscribe('karpwatch-fleet');
+    nowhere = { server: `https://127.0.0.1:${await freePort()}` };
+    // CloudWatch takes old events, but none from more than two hours ahead.
+    aws.clock.ahead = -days(2);
+    vi.stubEnv('AWS_ENDPOINT_URL', aws.endpoint);
+  });
+
+  afterAll(() => Promise.all([stack?.stop(), aws?.stop(), bot?.stop(), hook?.stop()]));
+
+  afterEach(async () => {
+    expect(stack.refusedCalls()).toEqual([]);
+    expect(stack.failed, stack.functionLogs.slice(-3000)).toEqual([]);
+    expect(stack.functionLogs).not.toContain('not-a-real');
+    bot.messages.length = hook.messages.length = 0;
+    await fleet();
+  });
+
+  const complain = (name) =>
+    aws.log(name, [errorLine('the zone is zonally shifted', iso(aws.clock.now()), '1.14.1')], {
+      group: `/karpenter/${name}`,
+    });
+
+  async function broken(name, more) {
+    await aws.addCluster(name, nowhere, REGION, more);
+    await complain(name);
+  }
+
+  async function sweepAfter(span) {
+    aws.clock.ahead += span;
+    await stack.sweep();
+  }
+
+  const json = async (...args) => JSON.parse((await karpwatch(...args, '--format', 'json')).stdout);
+
+  test('a thread is opened, updated and closed, and the command in its message silences it', async () => {
+    await broken('threaded', { tags: { team: 'payments' } });
+    await sweepAfter(0);
+    const [root] = bot.messages;
+    expect(bot.messages).toMatchObject([
+      { channel: 'C001', text: expect.stringMatching(/CRITICAL.*<!subteam\^S0PAYMENTS>$/) },
+    ]);
+    const silenceCommand = textsIn(root.blocks).find((text) => text.startsWith('karpwatch silence'));
+    expect(['Clusters', 'CriticalFindings'].map(stack.metric)).toEqual([0, 0]);
+
+    aws.clock.ahead += hours(4);
+    await complain('threaded');
+    await sweepAfter(seconds(1));
+    expect(bot.messages.slice(1)).toMatchObject([
+      { thread_ts: root.ts, text: expect.stringContaining('Still CRITICAL') },
+    ]);
+    expect(['Clusters', 'CriticalFindings', 'OverdueClusters'].map(stack.metric)).toEqual([1, 1, 1]);
+
+    const [silence] = (await json(...silenceCommand.split(' ').slice(1))).silences;
+    aws.clock.ahead += hours(4);
+    await complain('threaded');
+    await sweepAfter(seconds(1));
+    expect((await json('status')).clusters).toMatchObject([{ findings: [{ silencedBy: silence.id }] }]);
+    expect(await stack.history(undefined, 'silence')).toMatchObject([
+      { author: `arn:aws:sts::${ACCOUNT}:user/moto`, silence },
+    ]);
+
+    await aws.deleteCluster('threaded');
+    await sweepAfter(minutes(5));
+    expect(bot.messages.filter(inChannel)).toMatchObject([{ ts: root.ts, text: expect.stringContaining('RESOLVED') }]);
+    expect(bot.messages.slice(2)).toMatchObject([{ thread_ts: root.ts, text: expect.stringContaining('RESOLVED') }]);
+    expect(hook.messages).toHaveLength(3);
+    expect((await fleet()).map(({ type }) => type)).toEqual(['opened', 'reminder', 'resolved']);
+    expect((await json('status')).clusters).toEqual([]);
+  });
+
+  test('an owner subscribes, with a filter on the body', async () => {
+    await aws.addCluster('owned', nowhere);
+    await sweepAfter(minutes(5));
+    const filters = { wanted: ['--severity', 'warning', '--rule', 'zonal-shift'], unwanted: ['--rule', 'iam-denied'] };
+    for (const [QueueName, flags] of Object.entries(filters)) {
+      await aws.client(SQSClient).send(new CreateQueueCommand({ QueueName }));
+      const made = await json(
+        'subscribe',
+        'owned',
+        '--queue',
+        `arn:aws:sqs:${REGION}:${ACCOUNT}:${QueueName}`,
+        ...flags,
+      );
+      expect(made.topic).toBe(`arn:aws:sns:${REGION}:${ACCOUNT}:karpwatch-${ACCOUNT}-${REGION}-owned`);
+    }
+    await complain('owned');
+    await sweepAfter(seconds(1));
+    await aws.deleteCluster('owned');
+    await sweepAfter(minutes(5));
+    const got = (await stack.messagesIn('wanted')).map((body) => JSON.parse(body));
+    expect(got.map(({ type, rule }) => `${type} ${rule}`)).toEqual(['opened zonal-shift', 'resolved zonal-shift']);
+    expect(await stack.messagesIn('unwanted')).toEqual([]);
+  });
+
+  test('an outage and a refusal each set off an alarm, delay nobody else, and lose nothing', async () => {
+    const threshold = (name) =>
+      resourcesOf(stack.template, 'AWS::CloudWatch::Alarm').find(({ MetricName }) => MetricName === name).Threshold;
+    const alarming = () =>
+      ['OldestUndeliveredSeconds', 'ParkedNotices'].map((name) => stack.metric(name) > threshold(name));
+    bot.failWith = { body: { ok: false, error: 'not_in_channel' } };
+    hook.failWith = { status: 500, body: 'rollup_error' };
+    await broken('outage');
+    await sweepAfter(minutes(1));
+    await aws.deleteCluster('outage');
+    await sweepAfter(minutes(20));
+    expect((await fleet()).map(({ type }) => type)).toEqual(['opened', 'resolved']);
+    expect(alarming()).toEqual([true, true]);
+    expect((await karpwatch('status')).stdout).toMatch(/^(?=.*rollup_error)(?=.*not_in_channel)/s);
+
+    bot.failWith = hook.failWith = undefined;
+    expect(await json('replay')).toMatchObject({ notices: 2 });
+    await sweepAfter(minutes(5));
+    await sweepAfter(minutes(1));
+    expect(hook.messages.map(({ text }) => text.split(' ')[1])).toEqual(['CRITICAL', 'RESOLVED:']);
+    expect(bot.messages).toHaveLength(2);
+    expect([alarming(), await fleet()]).toEqual([[false, false], []]);
+  });
+
+  test('the alarms and the dashboard read only metrics that the functions publish', async () => {
+    await stack.tick('seal');
+    const [{ DashboardBody }] = resourcesOf(stack.template, 'AWS::CloudWatch::Dashboard');
+    const names = [
+      ...JSON.parse(DashboardBody['Fn::Sub']).widgets.flatMap(({ properties }) => properties.metrics ?? []),
+      ...resourcesOf(stack.template, 'AWS::CloudWatch::Alarm').map(({ Namespace, MetricName }) => [
+        Namespace,
+        MetricName,
+      ]),
+    ].flatMap(([namespace, name]) => (namespace === 'karpwatch' ? name : []));
+    expect(names).toContain('BlindClusters');
+    expect(names.filter((name) => stack.metric(name) === undefined)).toEqual([]);
+    expect(stack.functionLogs).toContain('"message":"finding changed"');
+  });
+
+  test('one rule on 200 clusters over ten minutes is at most ten messages that name them all', {
+    timeout: 900_000,
+  }, async () => {
+    // moto takes long over each of these, and they are not under test.
+    stack.paused = ['topics.fifo', 'history.fifo'];
+    const names = Array.from({ length: 200 }, (_, index) => `storm-${1000 + index}`);
+    const start = aws.clock.now() + hours(1);
+    for (const [index, name] of names.entries()) {
+      aws.clock.ahead += Math.max(0, start + index * seconds(3) - aws.clock.now());
+      await broken(name);
+      await stack.emit(auditRequest(arnOf(name)));
+    }
+    aws.clock.ahead += minutes(3);
+    await stack.tick('wake');
+
+    for (const { messages } of [bot, hook]) {
+      const text = textsIn(messages.map(({ blocks }) => blocks)).join(' ');
+      expect(names.filter((name) => !text.includes(name))).toEqual([]);
+      expect(messages.length).toBeLessThanOrEqual(10);
+    }
+  });
+});
