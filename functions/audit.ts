@@ -3,12 +3,12 @@ import { checkCluster } from '../shared/app/doctor/check-cluster.ts';
 import { openFleet } from '../shared/app/fleet/fleet.ts';
 import { auditRequestSchema } from '../shared/app/fleet/requests.ts';
 import { parseClusterArn } from '../shared/core/model/cluster.ts';
-import { rulebookFor } from '../shared/core/rules/rule-set.ts';
+import { ruleSetFor } from '../shared/core/rules/rule-set.ts';
 import { config, logger, stack } from './runtime/deployment.ts';
 import { answeringDoctor } from './runtime/doctor.ts';
 import { queueHandler } from './runtime/queue-handler.ts';
 
-const auditor = { ...openFleet(stack, config), rulebook: rulebookFor(config) };
+const auditor = { ...openFleet(stack, config), ruleSet: ruleSetFor(config) };
 
 const handleQueue = queueHandler(auditRequestSchema, async (request, endsAt) => {
   const cluster = request.clusterArn;

@@ -2,7 +2,7 @@ import { deliver } from '../shared/app/delivery/deliver.ts';
 import { destinationsOf } from '../shared/app/delivery/destinations.ts';
 import { checkDestinations } from '../shared/app/doctor/check-destinations.ts';
 import { seconds, systemClock } from '../shared/base/time.ts';
-import { mailboxSchema } from '../shared/core/decision/outbox-item.ts';
+import { outboxQueueSchema } from '../shared/core/decision/outbox-item.ts';
 import { dynamoTable } from '../shared/io/store/dynamodb.ts';
 import { config, logger, stack } from './runtime/deployment.ts';
 import { answeringDoctor } from './runtime/doctor.ts';
@@ -14,7 +14,7 @@ const RESERVE = seconds(30);
 const table = dynamoTable(stack.table);
 const destinations = destinationsOf(stack, config);
 
-const handleQueue = queueHandler(mailboxSchema, async (mailbox, endsAt) => {
+const handleQueue = queueHandler(outboxQueueSchema, async (mailbox, endsAt) => {
   const result = await deliver(mailbox, destinations, { table, clock: systemClock, deadline: endsAt - RESERVE });
   if ('failed' in result) logger.warn('delivery put off', result.failed);
   else if ('waiting' in result) logger.debug('not due yet', result.waiting);

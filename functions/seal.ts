@@ -1,5 +1,5 @@
 import type { Context } from 'aws-lambda';
-import { bucketShelf } from '../shared/app/history/storage/bucket.ts';
+import { bucketStore } from '../shared/app/history/storage/bucket.ts';
 import { kmsSigner } from '../shared/app/history/storage/kms-signer.ts';
 import { sealChains } from '../shared/app/history/write/chains.ts';
 import { lastSealed } from '../shared/app/history/write/seal.ts';
@@ -12,7 +12,7 @@ import { publishMetrics } from './runtime/metrics.ts';
 const RESERVE = seconds(90);
 
 const table = dynamoTable(stack.table);
-const shelf = bucketShelf(stack.bucket);
+const shelf = bucketStore(stack.bucket);
 
 export async function handler(_tick: unknown, context: Context): Promise<void> {
   const deadline = Date.now() + context.getRemainingTimeInMillis() - RESERVE;

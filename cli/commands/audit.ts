@@ -3,11 +3,11 @@ import { audit } from '../../shared/app/audit/pipeline.ts';
 import type { Source } from '../../shared/app/audit/source.ts';
 import { InputError } from '../../shared/base/errors.ts';
 import { days, readableTime } from '../../shared/base/time.ts';
-import { gravity, isActive, SEVERITIES, type Severity } from '../../shared/core/findings/finding.ts';
+import { isActive, SEVERITIES, type Severity, severityRank } from '../../shared/core/findings/finding.ts';
 import type { Report } from '../../shared/core/findings/report.ts';
-import { rulebookFor } from '../../shared/core/rules/rule-set.ts';
+import { ruleSetFor } from '../../shared/core/rules/rule-set.ts';
 import { loadConfig } from '../../shared/io/config/file.ts';
-import { recall } from '../../shared/io/store/cluster-records.ts';
+import { loadState } from '../../shared/io/store/cluster-records.ts';
 import { addSourceOptions, openSource, type SourceOptions } from '../options/sources.ts';
 import { nonEmpty } from '../options/values.ts';
 import { reportText } from '../output/report-text.ts';
@@ -53,17 +53,17 @@ export function addAudit(program: Command, terminal: Terminal, exit: (code: numb
 
 async function runAudit(options: AuditOptions, warn: (message: string) => void): Promise<Report> {
   const config = await loadConfig(options.config);
-  const rulebook = rulebookFor(config);
+  const ruleSet = ruleSetFor(config);
   const source = await openSource(options, config, warn);
   const trigger = { type: 'command-line' as const, detail: null };
-  if (options.store === undefined) return (await audit({ source, rulebook, trigger })).report;
+  if (options.store === undefined) return (await audit({ source, ruleSet, trigger })).report;
 
   const { openFolder } = await import('../options/local-store.ts');
   const { table, writeHistory } = openFolder(options.store);
-  const { before, silences } = await recall(table, source.cluster.id);
+  const { before, silences } = await loadState(table, source.cluster.id);
   const { report } = await audit({
     source: refusingFuture(source),
-    rulebook,
+    ruleSet,
     trigger,
     target: config.target,
     store: { table, before, silences },
@@ -92,4 +92,5 @@ const refusingFuture = (source: Source): Source => ({
 });
 
 const fails = ({ findings }: Report, failOn: AuditOptions['failOn']): boolean =>
-  failOn !== 'never' && findings.some((finding) => isActive(finding) && gravity(finding.severity) >= gravity(failOn));
+  failOn !== 'never' &&
+  findings.some((finding) => isActive(finding) && severityRank(finding.severity) >= severityRank(failOn));

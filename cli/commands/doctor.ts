@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { adviceLines, hang, wrap } from '../../shared/app/delivery/plain-text.ts';
-import type { Link } from '../../shared/app/doctor/checks.ts';
+import type { DoctorCheck } from '../../shared/app/doctor/checks.ts';
 import { addDeploymentOptions, type DeploymentOptions, homeOf } from '../options/deployment.ts';
 import { EXIT, type Format, formatOption, jsonText, type Terminal, widthOf } from '../output/terminal.ts';
 
@@ -37,7 +37,7 @@ export function addDoctor(program: Command, terminal: Terminal, exit: (code: num
     );
 }
 
-function doctorText(links: Link[], width: number): string {
+function doctorText(links: DoctorCheck[], width: number): string {
   const rows = links.flatMap(({ link, subject, outcome, detail }) => {
     const label = `${LABELS[outcome].padEnd(9)}${link.padEnd(12)}`;
     return hang(label, wrap([subject, detail].filter(Boolean).join(': '), width - label.length));

@@ -5,14 +5,14 @@ import { InputError } from '../../shared/base/errors.ts';
 import { listed, oneLine } from '../../shared/base/text.ts';
 import type { LogRecord } from '../../shared/core/model/log.ts';
 import { type Explanation, explainRule, explainText } from '../../shared/core/rules/explanation.ts';
-import { rulebookFor } from '../../shared/core/rules/rule-set.ts';
+import { ruleSetFor } from '../../shared/core/rules/rule-set.ts';
 import { loadConfig } from '../../shared/io/config/file.ts';
 import { readText, STANDARD_INPUT } from '../../shared/io/files/decode.ts';
 import { recordsIn } from '../../shared/io/logs/parse/assemble.ts';
 import { unescaped } from '../../shared/io/logs/parse/line.ts';
 import { type Format, formatOption, jsonText, type Terminal, widthOf } from '../output/terminal.ts';
 
-const MOST_MEGABYTES = 4;
+const MAX_MEGABYTES = 4;
 
 const EXAMPLES = `
 Examples:
@@ -34,14 +34,14 @@ export function addExplain(program: Command, terminal: Terminal): void {
     .option('--config <file>', 'the settings, for your own signatures')
     .addHelpText('after', EXAMPLES)
     .action(async (words: string[], options: { format: Format; config?: string }) => {
-      const rulebook = rulebookFor(await loadConfig(options.config));
+      const ruleSet = ruleSetFor(await loadConfig(options.config));
       const piped = words.length === 0 || words.join() === STANDARD_INPUT;
       if (piped && terminal.interactive) terminal.err('Paste the error, then press Ctrl-D.\n');
-      const text = (piped ? await readText(STANDARD_INPUT, MOST_MEGABYTES) : words.join(' ')).trim();
+      const text = (piped ? await readText(STANDARD_INPUT, MAX_MEGABYTES) : words.join(' ')).trim();
       if (!text) throw new InputError('there is nothing to explain; give an error or a rule id, or pipe one in');
 
-      const rule = rulebook.rules.find(({ id }) => id === text);
-      const explanation = rule ? explainRule(rule) : explainText(readingsOf(text), rulebook);
+      const rule = ruleSet.rules.find(({ id }) => id === text);
+      const explanation = rule ? explainRule(rule) : explainText(readingsOf(text), ruleSet);
       terminal.out(
         options.format === 'json'
           ? jsonText(explanation)

@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import type * as z from 'zod';
-import { reviewOf } from '../../shared/app/history/report/compliance-report.ts';
+import { complianceReportOf } from '../../shared/app/history/report/compliance-report.ts';
 import { type EventFilter, listEvents } from '../../shared/app/history/report/list.ts';
 import { pageOf } from '../../shared/app/history/report/page.ts';
 import { count } from '../../shared/app/history/report/wording.ts';
@@ -13,13 +13,13 @@ import { listed } from '../../shared/base/text.ts';
 import { readableTime, seconds } from '../../shared/base/time.ts';
 import { FLEET_CHAIN } from '../../shared/core/history/entry.ts';
 import { fileError } from '../../shared/io/files/paths.ts';
-import { openPlace, type PlaceOptions } from '../options/history-location.ts';
+import { type HistoryLocationOptions, openHistory } from '../options/history-location.ts';
 import { EVENT_LAYOUTS, reviewText, verificationText } from '../output/history-text.ts';
 import { EXIT, type Format, jsonText, type Terminal, warner } from '../output/terminal.ts';
 
 const PROGRESS_EVERY = { items: 5000, time: seconds(3) };
 
-type Options = PlaceOptions & Selection & { format: Format };
+type Options = HistoryLocationOptions & Selection & { format: Format };
 
 function checkPeriod({ since, until }: Selection): void {
   if (since !== undefined && until !== undefined && since > until)
@@ -46,7 +46,7 @@ function dueDigest(until: number | undefined, live: boolean, now: number): numbe
 /** With `strict`, --until must be reached even if it is not yet time for that digest. */
 async function verified(options: Options, terminal: Terminal, { strict }: { strict: boolean }): Promise<Verified> {
   checkPeriod(options);
-  const [{ shelf, publicKey, live }, now] = [await openPlace(options), Date.now()];
+  const [{ shelf, publicKey, live }, now] = [await openHistory(options), Date.now()];
   const until = options.until ?? (live ? now : undefined);
   const result = await verifyHistory({
     shelf,
@@ -79,7 +79,7 @@ export async function report(options: Options & { output: string }, terminal: Te
   const { output, format } = options;
   if (output === '-' && format === 'json')
     throw new InputError('--output - and --format json both need standard output');
-  const review = reviewOf(await verified(options, terminal, { strict: false }));
+  const review = complianceReportOf(await verified(options, terminal, { strict: false }));
   const page = pageOf(review, Date.now(), scopeOf(options));
   if (!review.verification.intact) warner(terminal)('the history is not intact; the page says where');
   if (output === '-') return terminal.out(page);
@@ -88,11 +88,11 @@ export async function report(options: Options & { output: string }, terminal: Te
 }
 
 export async function list(
-  options: PlaceOptions & EventFilter & { format: keyof typeof EVENT_LAYOUTS },
+  options: HistoryLocationOptions & EventFilter & { format: keyof typeof EVENT_LAYOUTS },
   terminal: Terminal,
 ): Promise<void> {
   checkPeriod(options);
-  const [{ shelf }, layout] = [await openPlace(options), EVENT_LAYOUTS[options.format]];
+  const [{ shelf }, layout] = [await openHistory(options), EVENT_LAYOUTS[options.format]];
   let started = false;
   for await (const events of listEvents(shelf, options, warner(terminal))) {
     if (events.length === 0) continue;
@@ -102,8 +102,8 @@ export async function list(
   terminal.out(started ? layout.end : layout.none);
 }
 
-export async function key(options: PlaceOptions & { format: Format }, terminal: Terminal): Promise<void> {
-  const publicKey = await (await openPlace(options)).publicKey();
+export async function key(options: HistoryLocationOptions & { format: Format }, terminal: Terminal): Promise<void> {
+  const publicKey = await (await openHistory(options)).publicKey();
   const result: z.infer<typeof publicKeySchema> = {
     schemaVersion: 1,
     keyFingerprint: fingerprintOf(publicKey),

@@ -5,7 +5,7 @@ import { isActive } from '../../shared/core/findings/finding.ts';
 import { CHECK_IDS, preflight } from '../../shared/core/preflight/preflight.ts';
 import type { Preflight } from '../../shared/core/preflight/report.ts';
 import { KNOWN_RELEASES, kubernetesNamed, releaseNamed } from '../../shared/core/preflight/target.ts';
-import { rulebookFor } from '../../shared/core/rules/rule-set.ts';
+import { ruleSetFor } from '../../shared/core/rules/rule-set.ts';
 import { loadConfig } from '../../shared/io/config/file.ts';
 import { addSourceOptions, openSource, type SourceOptions } from '../options/sources.ts';
 import { checked, once, repeated } from '../options/values.ts';
@@ -63,15 +63,15 @@ async function runPreflight(options: PreflightOptions, warn: (message: string) =
   if (stranger) throw new InputError(`--allow: preflight has no check called ${stranger}`);
 
   const config = await loadConfig(options.config);
-  const rulebook = rulebookFor(config);
+  const ruleSet = ruleSetFor(config);
   const source = await openSource({ ...options, survey: true }, config, warn);
-  const { report, scene } = await audit({ source, rulebook, trigger: { type: 'command-line', detail: null } });
-  if (!scene) throw new InputError(`cluster ${source.cluster.name} is gone`);
+  const { report, context } = await audit({ source, ruleSet, trigger: { type: 'command-line', detail: null } });
+  if (!context) throw new InputError(`cluster ${source.cluster.name} is gone`);
   const firing = report.findings
     .filter((finding) => isActive(finding) && finding.severity !== 'info' && !finding.causedBy)
     .map(({ rule, severity, title }) => ({ rule, severity, title }));
-  const karpenter = to && releaseNamed(to, scene.karpenter.release?.version);
-  return { ...preflight(scene, rulebook, { target: { karpenter, kubernetes }, allow }), firing };
+  const karpenter = to && releaseNamed(to, context.karpenter.release?.version);
+  return { ...preflight(context, ruleSet, { target: { karpenter, kubernetes }, allow }), firing };
 }
 
 async function render(result: Preflight, format: PreflightOptions['format'], terminal: Terminal): Promise<string> {

@@ -11,7 +11,7 @@ import { addSelectorOptions, checked, duration, zonedTime } from '../options/val
 import { matchText, silenceTable } from '../output/silence-text.ts';
 import { type Format, formatOption, jsonText, type Terminal, warner } from '../output/terminal.ts';
 
-const LONGEST = days(366);
+const MAX_LENGTH = days(366);
 
 export const silencesSchema = z.object({
   schemaVersion: z.literal(1),
@@ -78,7 +78,7 @@ async function add(options: AddOptions, warn: (message: string) => void): Promis
     );
   if (end === undefined) throw new InputError('a silence needs an end; pass --for or --until');
   if (end <= now) throw new InputError(`--until ${iso(end)} is in the past`);
-  if (end > now + LONGEST)
+  if (end > now + MAX_LENGTH)
     throw new InputError('a silence lasts at most a year; to drop a rule, turn it off in karpwatch.yml');
 
   const [{ table, author, writeHistory }, { statusOf }] = await Promise.all([

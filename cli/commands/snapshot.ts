@@ -4,7 +4,7 @@ import { unique } from '../../shared/base/collections.ts';
 import { InputError } from '../../shared/base/errors.ts';
 import { listed, oneLine, plural } from '../../shared/base/text.ts';
 import { itemsIfRead } from '../../shared/core/model/read.ts';
-import { ALL_KINDS, lockout, resourceOf, unreadKinds } from '../../shared/core/model/state.ts';
+import { ALL_KINDS, accessError, resourceOf, unreadKinds } from '../../shared/core/model/state.ts';
 import { saveSnapshot } from '../../shared/io/dumps/snapshot-file.ts';
 import { fileError } from '../../shared/io/files/paths.ts';
 import { addClusterOptions, readState, type SourceOptions } from '../options/sources.ts';
@@ -28,7 +28,7 @@ export function addSnapshot(program: Command, terminal: Terminal): void {
     .action(async ({ output, format, ...options }: SourceOptions & { output?: string; format: Format }) => {
       const warn = warner(terminal);
       const { cluster, state } = await readState(options, warn);
-      const failure = lockout(state);
+      const failure = accessError(state);
       if (failure) throw new InputError(`cannot read cluster ${cluster.name} (${failure.detail})`);
       const unread = unique(unreadKinds(state).map(({ kind }) => resourceOf(kind)));
       if (unread.length > 0) warn(`not read, and recorded as such: ${listed(unread, 20)}`);

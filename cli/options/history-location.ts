@@ -2,21 +2,21 @@
 import type { KeyObject } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { folderShelf } from '../../shared/app/history/storage/folder.ts';
+import { folderStore } from '../../shared/app/history/storage/folder.ts';
 import { localKeyPaths } from '../../shared/app/history/storage/local-signer.ts';
-import type { Shelf } from '../../shared/app/history/storage/object-store.ts';
+import type { ObjectStore } from '../../shared/app/history/storage/object-store.ts';
 import { parsePublicKey } from '../../shared/app/history/storage/signer.ts';
 import { InputError } from '../../shared/base/errors.ts';
 import { readText } from '../../shared/io/files/decode.ts';
 import { homeOf, type StoreOptions } from './deployment.ts';
 
-export interface PlaceOptions extends StoreOptions {
+export interface HistoryLocationOptions extends StoreOptions {
   copy?: string;
   publicKey?: string;
 }
 
-export interface Place {
-  shelf: Shelf;
+export interface HistoryLocation {
+  shelf: ObjectStore;
   publicKey(): Promise<KeyObject>;
   /** Whether it is being added to now, so that its newest digest must be recent. */
   live: boolean;
@@ -26,19 +26,19 @@ const readPublicKey = async (path: string): Promise<KeyObject> => parsePublicKey
 
 const holdsHistory = (folder: string): boolean => ['records', 'digests'].some((name) => existsSync(join(folder, name)));
 
-async function locate({ store, copy, ...deployment }: PlaceOptions): Promise<Place> {
+async function locate({ store, copy, ...deployment }: HistoryLocationOptions): Promise<HistoryLocation> {
   if (store !== undefined) {
     const [folder, keyPath] = [join(store, 'history'), localKeyPaths(store).publicKey];
     // A store with a key has been sealed, so if its history is gone, that is for verify to say.
     if (!holdsHistory(folder) && !existsSync(keyPath))
       throw new InputError(`there is no history in ${store}; karpwatch audit --store makes one`);
-    return { shelf: folderShelf(folder), publicKey: () => readPublicKey(keyPath), live: false };
+    return { shelf: folderStore(folder), publicKey: () => readPublicKey(keyPath), live: false };
   }
   if (copy !== undefined) {
     const folder = [join(copy, 'history'), copy].find(holdsHistory);
     if (!folder) throw new InputError(`${copy} is no copy of a history: it has no folder named records or digests`);
     const keyless = new InputError('--copy needs --public-key; karpwatch history key prints it');
-    return { shelf: folderShelf(folder), publicKey: () => Promise.reject(keyless), live: false };
+    return { shelf: folderStore(folder), publicKey: () => Promise.reject(keyless), live: false };
   }
   const [home, { deployedHistory }] = await Promise.all([
     homeOf(deployment),
@@ -47,7 +47,7 @@ async function locate({ store, copy, ...deployment }: PlaceOptions): Promise<Pla
   return { ...deployedHistory(home), live: true };
 }
 
-export async function openPlace(options: PlaceOptions): Promise<Place> {
+export async function openHistory(options: HistoryLocationOptions): Promise<HistoryLocation> {
   const [place, pinned] = [await locate(options), options.publicKey];
   return pinned === undefined ? place : { ...place, publicKey: () => readPublicKey(pinned) };
 }

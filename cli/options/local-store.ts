@@ -2,7 +2,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { lock } from 'proper-lockfile';
-import { folderShelf } from '../../shared/app/history/storage/folder.ts';
+import { folderStore } from '../../shared/app/history/storage/folder.ts';
 import { localSigner } from '../../shared/app/history/storage/local-signer.ts';
 import { archiveOn } from '../../shared/app/history/storage/object-store.ts';
 import { archiveAll, sealChains } from '../../shared/app/history/write/chains.ts';
@@ -13,7 +13,7 @@ import { folderTable } from '../../shared/io/store/folder.ts';
 import type { Table } from '../../shared/io/store/table.ts';
 
 /** A run concerns one cluster. Were each digest to name them all, a fleet's digests would grow with its square. */
-const MOST_PARTIAL_DIGESTS = 49;
+const MAX_PARTIAL_DIGESTS = 49;
 /** Outlasts a queue of other runs, and the ten seconds after which a dead one's lock counts as stale. */
 const LOCK_RETRIES = { retries: 600, minTimeout: 10, maxTimeout: 200, randomize: true };
 
@@ -34,7 +34,7 @@ async function takeTurn(folder: string): Promise<() => Promise<void>> {
 
 export function openFolder(root: string): LocalStore {
   const [table, folder] = [folderTable(root), join(root, 'history')];
-  const shelf = folderShelf(folder);
+  const shelf = folderStore(folder);
   return {
     table,
     async writeHistory(warn) {
@@ -43,7 +43,7 @@ export function openFolder(root: string): LocalStore {
         const signer = await localSigner(root);
         const sealed = await lastSealed(shelf, signer.publicKey);
         await archiveAll(table, archiveOn(shelf), sealed);
-        const sealing = { shelf, signer, clock: systemClock, deadline: Infinity, mostPartial: MOST_PARTIAL_DIGESTS };
+        const sealing = { shelf, signer, clock: systemClock, deadline: Infinity, mostPartial: MAX_PARTIAL_DIGESTS };
         const { digest, unreadable = [] } = (await sealChains(table, sealed, sealing)) ?? {};
         for (const error of unreadable) warn(error);
         if ((digest?.broken.length ?? 0) + sealed.impostors.length > 0)

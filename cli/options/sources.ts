@@ -7,7 +7,7 @@ import type { Source } from '../../shared/app/audit/source.ts';
 import { InputError } from '../../shared/base/errors.ts';
 import { type Cluster, namedCluster } from '../../shared/core/model/cluster.ts';
 import { NO_LOG } from '../../shared/core/model/log.ts';
-import { type ClusterState, lockout } from '../../shared/core/model/state.ts';
+import { accessError, type ClusterState } from '../../shared/core/model/state.ts';
 import { type Config, configSchema, logGroupSchema, logSettingsFor } from '../../shared/io/config/schema.ts';
 import { STANDARD_INPUT } from '../../shared/io/files/decode.ts';
 import { checked, configOption, nonEmpty, once, regionName, repeated, zonedTime } from './values.ts';
@@ -135,7 +135,7 @@ async function openKubeconfig({ context: wanted, kubeconfig, name, at, logs, sur
     async read(memory, listener) {
       const { kubeConfig } = context;
       const state = await readLiveCluster(kubeConfig);
-      if (logs || lockout(state)) return { at, state, logs: NO_LOG };
+      if (logs || accessError(state)) return { at, state, logs: NO_LOG };
       const { coverage, cursor } = await readPodLogs(kubeConfig, {
         state,
         listener,
@@ -153,7 +153,7 @@ const surveying = (source: Source, kubeConfig: KubeConfig): Source => ({
   async read(memory, listener) {
     const reading = await source.read(memory, listener);
     // A relay reads only what an audit does.
-    if ('departed' in reading || lockout(reading.state) || reading.route === 'relay') return reading;
+    if ('departed' in reading || accessError(reading.state) || reading.route === 'relay') return reading;
     const { readSurvey } = await import('../../shared/io/kubernetes/survey.ts');
     return { ...reading, state: { ...reading.state, survey: await readSurvey(kubeConfig) } };
   },
@@ -166,7 +166,7 @@ function refusingBlindness(source: Source): Source {
     async read(memory, listener) {
       const reading = await source.read(memory, listener);
       if ('departed' in reading || reading.logs.ok) return reading;
-      const failure = lockout(reading.state);
+      const failure = accessError(reading.state);
       if (!failure) return reading;
       if (source.origin.type === 'files') {
         // An idle controller's log may be empty. The report then says that nothing was checked.

@@ -1,5 +1,5 @@
 import { stringify } from 'csv-stringify/sync';
-import type { Review } from '../../shared/app/history/report/compliance-report.ts';
+import type { ComplianceReport } from '../../shared/app/history/report/compliance-report.ts';
 import { EVENT_FIELDS, type HistoryEvent } from '../../shared/app/history/report/events.ts';
 import {
   chainLabel,
@@ -77,7 +77,10 @@ export function verificationText(verification: Verification): string {
   ]);
 }
 
-export function reviewText({ period, clusters, coverage, findings, verification }: Review, path: string): string {
+export function reviewText(
+  { period, clusters, coverage, findings, verification }: ComplianceReport,
+  path: string,
+): string {
   const causes = findings.filter(({ symptom }) => !symptom);
   const open = causes.filter(({ resolvedAt }) => !resolvedAt).length;
   return paragraphs([

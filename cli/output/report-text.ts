@@ -116,7 +116,7 @@ function caveat({ log, unread }: Report): string {
 function summary(report: Report, roots: Finding[], { stored }: Layout): string {
   const { checks, changes } = report;
   const count = <T>(items: T[], test: (item: T) => boolean): number => items.filter(test).length;
-  const tally = (entries: [number, string][]): string =>
+  const aggregator = (entries: [number, string][]): string =>
     entries
       .filter(([number]) => number > 0)
       .map(([number, word]) => `${number} ${word}`)
@@ -124,11 +124,11 @@ function summary(report: Report, roots: Finding[], { stored }: Layout): string {
   const open = count(roots, ({ status }) => status !== 'resolved');
   const fresh = count(changes, ({ type }) => type === 'opened');
   const news = stored && open > 0 ? `, ${fresh === 0 ? 'none is new' : `${fresh} new`}` : '';
-  const others = tally([
+  const others = aggregator([
     [count(roots, ({ status }) => status === 'pending'), 'pending'],
     [count(roots, ({ status }) => status === 'resolved'), 'resolved'],
   ]);
-  const outcomes = tally([
+  const outcomes = aggregator([
     [count(checks, ({ outcome }) => outcome === 'fail'), 'failed'],
     [count(checks, ({ outcome }) => outcome === 'pass'), 'passed'],
     [count(checks, ({ outcome }) => outcome === 'unknown'), 'unknown'],

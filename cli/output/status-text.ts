@@ -4,7 +4,7 @@ import { standing } from '../../shared/app/delivery/wording.ts';
 import type { ClusterStatus, Status } from '../../shared/app/fleet/status.ts';
 import { oneLine, plural } from '../../shared/base/text.ts';
 import { readableSpan, readableTime } from '../../shared/base/time.ts';
-import { type Finding, gravestFirst, rootsAmong, SEVERITIES } from '../../shared/core/findings/finding.ts';
+import { type Finding, mostSevereFirst, rootsAmong, SEVERITIES } from '../../shared/core/findings/finding.ts';
 import { labelOf } from '../../shared/core/model/cluster.ts';
 import { columns } from './columns.ts';
 import { paragraphs, titledList } from './layout.ts';
@@ -24,7 +24,7 @@ export function statusText(status: Status, layout: Layout): string {
   const list = (title: string, items: string[]): string[] => titledList(title, items, width);
   const open = clusters
     .flatMap((owner) => rootsAmong(owner.findings).map((finding) => ({ finding, owner })))
-    .sort((a, b) => gravestFirst(a.finding, b.finding));
+    .sort((a, b) => mostSevereFirst(a.finding, b.finding));
 
   return paragraphs([
     clusters.length > 0 ? clusterTable(clusters, ago) : [],

@@ -1,14 +1,19 @@
 import type { Context } from 'aws-lambda';
-import { type CheckUp, checkUpSchema, type Diagnosis, type Link } from '../../shared/app/doctor/checks.ts';
+import {
+  type Diagnosis,
+  type DoctorCheck,
+  type DoctorRequest,
+  doctorRequestSchema,
+} from '../../shared/app/doctor/checks.ts';
 
 /** Lets `karpwatch doctor` call a queue's function directly, so that it is the function's own role and network that answer. */
 export const answeringDoctor =
   <Event, Result>(
-    check: (checkUp: CheckUp, endsAt: number) => Promise<Link[]>,
+    check: (checkUp: DoctorRequest, endsAt: number) => Promise<DoctorCheck[]>,
     handler: (event: Event, context: Context) => Promise<Result>,
   ) =>
   async (event: Event, context: Context): Promise<Result | Diagnosis> => {
-    const checkUp = checkUpSchema.safeParse(event).data?.doctor;
+    const checkUp = doctorRequestSchema.safeParse(event).data?.doctor;
     if (!checkUp) return handler(event, context);
     return { schemaVersion: 1, links: await check(checkUp, Date.now() + context.getRemainingTimeInMillis()) };
   };

@@ -7,7 +7,7 @@ import { entrySchema } from '../../shared/core/history/entry.ts';
 
 /** Of the database and of the workgroup. The reviewer's role in history.yml has it too. */
 const NAME = 'karpwatch';
-const QUERIES = join(import.meta.dirname, 'queries');
+const QUERIES = join(import.meta.dirname, '../queries');
 
 type Shape = z.core.JSONSchema.JSONSchema;
 

@@ -6,7 +6,7 @@ import { readerRoleName } from '../../shared/io/config/names.ts';
 import type { Config } from '../../shared/io/config/schema.ts';
 import type { SlackTarget } from '../../shared/io/config/slack-settings.ts';
 import { relayName } from '../../shared/io/eks/relay-protocol.ts';
-import { CONTROL_PLANE_GROUP, USUAL_GROUPS } from '../../shared/io/logs/cloudwatch/default-groups.ts';
+import { CONTROL_PLANE_GROUP, DEFAULT_GROUPS } from '../../shared/io/logs/cloudwatch/default-groups.ts';
 
 type Statement = { Effect: 'Allow'; Action: string | string[]; Resource: unknown[] };
 
@@ -33,7 +33,7 @@ const policy = (roles: string[], PolicyName: string, Statement: Statement[]): un
 
 function readClusters({ logs, clusters }: Config, regions: string[]): Statement[] {
   const groups = [
-    ...(logs.group ? [logs.group] : Object.values(USUAL_GROUPS)),
+    ...(logs.group ? [logs.group] : Object.values(DEFAULT_GROUPS)),
     ...Object.values(clusters).flatMap((cluster) => cluster.logs.group ?? []),
     ...logs.allowedGroups,
     CONTROL_PLANE_GROUP,

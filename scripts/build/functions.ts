@@ -8,7 +8,7 @@ import * as z from 'zod';
 import { settingsFor } from '../../infra/stack/settings.ts';
 import type { Config } from '../../shared/io/config/schema.ts';
 
-export const ROOT = fileURLToPath(new URL('..', import.meta.url));
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 /** A fixed date makes equal code an equal zip, which a deploy then skips. The attributes are Unix mode 644. */
 const ZIP_ENTRY: ZipOptions = { mtime: new Date(2020, 0, 1), os: 3, attrs: 0o100644 << 16 };

@@ -6,7 +6,7 @@ import { buildProgram } from '../../cli/program.ts';
 import { adviceLines } from '../../shared/app/delivery/plain-text.ts';
 import { diagnosisSchema } from '../../shared/app/doctor/checks.ts';
 import { statusSchema } from '../../shared/app/fleet/status.ts';
-import { reviewSchema } from '../../shared/app/history/report/compliance-report.ts';
+import { complianceReportSchema } from '../../shared/app/history/report/compliance-report.ts';
 import { eventListSchema } from '../../shared/app/history/report/events.ts';
 import { digestSchema } from '../../shared/app/history/storage/digest.ts';
 import { recordSchema } from '../../shared/app/history/storage/record.ts';
@@ -95,7 +95,10 @@ export const generatedDocs = async (): Promise<Record<string, string>> => ({
     verificationSchema,
   ),
   'docs/schemas/history-list.json': jsonSchema('The output of karpwatch history list --format json', eventListSchema),
-  'docs/schemas/history-report.json': jsonSchema('The output of karpwatch history report --format json', reviewSchema),
+  'docs/schemas/history-report.json': jsonSchema(
+    'The output of karpwatch history report --format json',
+    complianceReportSchema,
+  ),
   'docs/schemas/history-key.json': jsonSchema('The output of karpwatch history key --format json', publicKeySchema),
   'docs/schemas/notice.json': jsonSchema('A karpwatch notice, as SNS carries it', noticeSchema),
   'docs/schemas/status.json': jsonSchema('The output of karpwatch status --format json', statusSchema),

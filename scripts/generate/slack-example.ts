@@ -3,7 +3,7 @@ import type { KnownBlock, RichTextBlock, RichTextElement } from '@slack/types';
 import { dumpSource, withLogFiles } from '../../shared/app/audit/local-sources.ts';
 import { audit } from '../../shared/app/audit/pipeline.ts';
 import { wrap } from '../../shared/app/delivery/plain-text.ts';
-import { audiencesFor } from '../../shared/app/delivery/receivers.ts';
+import { receiversFor } from '../../shared/app/delivery/receivers.ts';
 import type { SlackMessage } from '../../shared/app/delivery/slack/blocks.ts';
 import { findingMessage, replyMessage } from '../../shared/app/delivery/slack/messages.ts';
 import { summaryMessage } from '../../shared/app/delivery/slack/summaries.ts';
@@ -12,7 +12,7 @@ import { iso, minutes } from '../../shared/base/time.ts';
 import { carriesNotice } from '../../shared/core/decision/outbox-item.ts';
 import type { Notice } from '../../shared/core/findings/notice.ts';
 import { eksCluster } from '../../shared/core/model/cluster.ts';
-import { rulebookFor } from '../../shared/core/rules/rule-set.ts';
+import { ruleSetFor } from '../../shared/core/rules/rule-set.ts';
 
 const SIGNPOSTS = { region: 'eu-west-1', docsUrl: 'https://git.example/karpwatch/docs' };
 const WIDTH = 110;
@@ -22,9 +22,9 @@ async function exampleNotice(): Promise<Notice> {
   const files = (name: string) => ({ paths: [`examples/fleet/payments/${name}`], warn() {} });
   const { letters } = await audit({
     source: withLogFiles(dumpSource(cluster, files('cluster.yaml')), files('karpenter.log')),
-    rulebook: rulebookFor(),
+    ruleSet: ruleSetFor(),
     trigger: { type: 'schedule', detail: null },
-    audiences: audiencesFor(cluster, undefined),
+    receivers: receiversFor(cluster, undefined),
   });
   const notice = letters.find(carriesNotice)?.content.notice;
   if (!notice) throw new Error('the example cluster has no finding');

@@ -1,12 +1,12 @@
-const MOST_REMEMBERED = 1000;
+const MAX_REMEMBERED = 1000;
 
 /** Spares a function the texts that it has lately read. */
-export function remembering<T extends object>(read: (text: string) => T): (text: string) => T {
+export function memoize<T extends object>(read: (text: string) => T): (text: string) => T {
   const known = new Map<string, T>();
   return (text) => {
     let result = known.get(text);
     if (result === undefined) {
-      if (known.size >= MOST_REMEMBERED) known.clear();
+      if (known.size >= MAX_REMEMBERED) known.clear();
       // A copy, since V8 keeps a whole line in memory for as long as any part of it.
       const copy = ` ${text}`.slice(1);
       result = read(copy);
@@ -17,7 +17,7 @@ export function remembering<T extends object>(read: (text: string) => T): (text:
 }
 
 /** Works something out once for each list of objects, however many subjects ask for it. */
-export function perList<T, Result extends object>(derive: (list: T[]) => Result): (list: T[]) => Result {
+export function memoizePerList<T, Result extends object>(derive: (list: T[]) => Result): (list: T[]) => Result {
   const known = new WeakMap<T[], Result>();
   return (list) => {
     const result = known.get(list) ?? derive(list);

@@ -16,12 +16,12 @@ function fitsPattern(text: string, pattern: string): boolean {
 }
 
 /** Whether one of a thing's names fits one of the patterns. With no patterns set, everything does. */
-export const fitsAny = (
+export const matchesAny = (
   names: readonly (string | null | undefined)[],
   patterns?: string | readonly string[],
 ): boolean =>
   patterns === undefined ||
   [patterns].flat().some((pattern) => names.some((name) => typeof name === 'string' && fitsPattern(name, pattern)));
 
-export const fitsTags = (tags: Record<string, string>, wanted: Record<string, readonly string[]>): boolean =>
-  Object.entries(wanted).every(([key, patterns]) => fitsAny([tags[key]], patterns));
+export const matchesTags = (tags: Record<string, string>, wanted: Record<string, readonly string[]>): boolean =>
+  Object.entries(wanted).every(([key, patterns]) => matchesAny([tags[key]], patterns));

@@ -3,8 +3,8 @@ import { spawnSync } from 'node:child_process';
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../../shared/base/errors.ts';
-import { Tally } from '../../shared/core/matching/aggregator.ts';
-import { rulebookFor } from '../../shared/core/rules/rule-set.ts';
+import { MatchAggregator } from '../../shared/core/matching/aggregator.ts';
+import { ruleSetFor } from '../../shared/core/rules/rule-set.ts';
 import { parseDocuments } from '../../shared/io/files/documents.ts';
 import { readLogFiles } from '../../shared/io/logs/files/read-log-files.ts';
 import { HOSTILE_DOCUMENTS, HOSTILE_LOGS } from '../io/files/adversaries.ts';
@@ -86,7 +86,7 @@ const timeToRead = (read, times) =>
     }
   });
 
-const { routinePhrases } = new Tally(rulebookFor().listeners);
+const { routinePhrases } = new MatchAggregator(ruleSetFor().matchers);
 
 function logReader(text) {
   const file = join(folder, 'hostile.log');

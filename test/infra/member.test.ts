@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { readerRoleArn } from '../../shared/io/config/names.ts';
 import { configSchema } from '../../shared/io/config/schema.ts';
-import { CONTROL_PLANE_GROUP, USUAL_GROUPS } from '../../shared/io/logs/cloudwatch/default-groups.ts';
+import { CONTROL_PLANE_GROUP, DEFAULT_GROUPS } from '../../shared/io/logs/cloudwatch/default-groups.ts';
 import { grants, readTemplate, stackOf } from './plain-templates.ts';
 
 const [AUDITOR, MEMBER] = ['111122223333', '444455556666'];
@@ -63,7 +63,7 @@ test('the reader may take six actions, and invoke nothing but a relay', () => {
   expect(may('eks:DescribeCluster', `arn:aws:eks:us-east-2:${MEMBER}:cluster/prod`)).toBe(true);
 });
 
-test.for([...Object.values(USUAL_GROUPS), CONTROL_PLANE_GROUP, ...configSchema.parse({}).logs.allowedGroups])(
+test.for([...Object.values(DEFAULT_GROUPS), CONTROL_PLANE_GROUP, ...configSchema.parse({}).logs.allowedGroups])(
   'it may read the log group %s, as a default deploy may',
   (template) => {
     const group = groupArn(template.replace(/\{\w+\}|\*/g, 'prod'));

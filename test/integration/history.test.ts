@@ -8,7 +8,7 @@ import {
   S3Client,
 } from '@aws-sdk/client-s3';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
-import { bucketShelf } from '../../shared/app/history/storage/bucket.ts';
+import { bucketStore } from '../../shared/app/history/storage/bucket.ts';
 import { DIGESTS } from '../../shared/app/history/storage/digest.ts';
 import { RECORDS } from '../../shared/app/history/storage/record.ts';
 import { iso, minutes } from '../../shared/base/time.ts';
@@ -35,7 +35,7 @@ describe.skipIf(!programs)("the deployed stack's history", () => {
     aws = await startAws();
     stack = await deploy(aws, 'history: { lock: compliance, retentionDays: 30 }');
     const s3 = aws.client(S3Client);
-    shelf = bucketShelf(BUCKET, s3);
+    shelf = bucketStore(BUCKET, s3);
 
     // moto's CloudFormation makes a bucket with no versions or lock.
     const { ObjectLockConfiguration } = stack.template.Resources.HistoryBucket.Properties;
@@ -215,7 +215,7 @@ describe.skipIf(!programs)("the deployed stack's history", () => {
     const client = aws.client(S3Client);
     client.middlewareStack.add((next) => (args) => next({ ...args, input: { ...args.input, MaxKeys: 3 } }));
     const listings = [[], []];
-    for (const [index, one] of [shelf, bucketShelf(BUCKET, client)].entries())
+    for (const [index, one] of [shelf, bucketStore(BUCKET, client)].entries())
       for await (const { key, version } of one.list(RECORDS)) listings[index].push(`${key} ${version}`);
     expect(listings[0].length).toBeGreaterThan(9);
     expect(listings[1].toSorted()).toEqual(listings[0].toSorted());

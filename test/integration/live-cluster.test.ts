@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { lockout } from '../../shared/core/model/state.ts';
+import { accessError } from '../../shared/core/model/state.ts';
 import { openContext } from '../../shared/io/kubernetes/kubeconfig.ts';
 import { readLiveCluster } from '../../shared/io/kubernetes/live.ts';
 import { claim, condition, event, pendingPod } from '../support/cluster.ts';
@@ -94,6 +94,6 @@ describe.skipIf(!programs)('reading a real API server', () => {
     ['stranger', 'denied'],
     ['unknown', 'unauthorized'],
   ])('the user %s finds the cluster %s, and never empty', async ([token, reason]) => {
-    expect(lockout(await readAs(token))).toMatchObject({ reason });
+    expect(accessError(await readAs(token))).toMatchObject({ reason });
   });
 });

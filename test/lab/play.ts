@@ -33,11 +33,11 @@ export async function play(story, lab, onInstalled) {
   const fixedAt = iso(Date.now());
   lab.note('Began the fix.');
   await story.fix(lab);
-  const aftermath = lab.wait(story.fixedFor ?? FIXED_FOR);
+  const followup = lab.wait(story.fixedFor ?? FIXED_FOR);
   await lab.untilPodsRun(minutes(story.fixedFor ?? FIXED_FOR));
   const recoveredAt = iso(Date.now());
   lab.note('Every pod runs.');
-  await aftermath;
+  await followup;
   await story.verify?.(lab);
   return { brokenAt, fixedAt, recoveredAt };
 }

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { gravity } from '../../shared/core/findings/finding.ts';
+import { severityRank } from '../../shared/core/findings/finding.ts';
 import { auditJson, commandsOf } from '../support/command-line.ts';
 import { reference } from './folder.ts';
 
@@ -10,7 +10,7 @@ const fits = (finding, { rule, atLeast = 'warning', says = [] }) =>
   rule.includes(finding.rule) &&
   finding.status === 'firing' &&
   !finding.causedBy &&
-  gravity(finding.severity) >= gravity(atLeast) &&
+  severityRank(finding.severity) >= severityRank(atLeast) &&
   finding.confidence !== 'latent' &&
   says.every((text) => JSON.stringify(finding).toLowerCase().includes(text.toLowerCase()));
 

@@ -3,13 +3,13 @@ import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import FakeTimers from '@sinonjs/fake-timers';
 import { eksSource } from '../../shared/app/audit/eks-source.ts';
 import { audit } from '../../shared/app/audit/pipeline.ts';
-import { audiencesFor } from '../../shared/app/delivery/receivers.ts';
+import { receiversFor } from '../../shared/app/delivery/receivers.ts';
 import { minutes } from '../../shared/base/time.ts';
 import { parseClusterArn } from '../../shared/core/model/cluster.ts';
 import { read } from '../../shared/core/model/read.ts';
-import { rulebookFor } from '../../shared/core/rules/rule-set.ts';
+import { ruleSetFor } from '../../shared/core/rules/rule-set.ts';
 import { configSchema, logSettingsFor } from '../../shared/io/config/schema.ts';
-import { recall } from '../../shared/io/store/cluster-records.ts';
+import { loadState } from '../../shared/io/store/cluster-records.ts';
 import { memoryTable } from '../support/memory-table.ts';
 import { holdBeforeFix } from './hold.ts';
 import { serveRecording } from './recorded-servers.ts';
@@ -20,7 +20,7 @@ const CLUSTER = parseClusterArn('arn:aws:eks:us-west-2:123456789012:cluster/lab'
 /** Returns each audit's report, and the notices that it sent to the fleet's topic. */
 async function auditEachSweep(recording, sweepMinutes) {
   const config = configSchema.parse({ sweepMinutes });
-  const [table, rulebook] = [memoryTable(), rulebookFor(config)];
+  const [table, ruleSet] = [memoryTable(), ruleSetFor(config)];
   const servers = await serveRecording(recording, CLUSTER.name);
   const kubeConfig = new KubeConfig();
   kubeConfig.loadFromClusterAndUser({ name: 'lab', server: servers.url, skipTLSVerify: true }, { name: 'karpwatch' });
@@ -35,11 +35,11 @@ async function auditEachSweep(recording, sweepMinutes) {
       clock.setSystemTime(at);
       const { report, letters } = await audit({
         source: eksSource({ cluster: CLUSTER, session, principal: null, logSettings, at }),
-        rulebook,
+        ruleSet,
         trigger: { type: 'schedule', detail: null },
         sweepInterval: minutes(sweepMinutes),
-        store: { table, ...(await recall(table, CLUSTER.id)) },
-        audiences: audiencesFor(CLUSTER, config.slack),
+        store: { table, ...(await loadState(table, CLUSTER.id)) },
+        receivers: receiversFor(CLUSTER, config.slack),
       });
       const sent = letters.filter(({ destination }) => destination === 'fleet-topic');
       audits.push({ report, notices: sent.map(({ content }) => content.notice) });

@@ -1,13 +1,13 @@
 import { audit } from '../../shared/app/audit/pipeline.ts';
-import { audiencesFor } from '../../shared/app/delivery/receivers.ts';
+import { receiversFor } from '../../shared/app/delivery/receivers.ts';
 import { minutes } from '../../shared/base/time.ts';
 import { parseClusterArn } from '../../shared/core/model/cluster.ts';
 import { NO_LOG } from '../../shared/core/model/log.ts';
 import { read } from '../../shared/core/model/read.ts';
 import { listsFrom } from '../../shared/core/model/state.ts';
-import { rulebookFor } from '../../shared/core/rules/rule-set.ts';
+import { ruleSetFor } from '../../shared/core/rules/rule-set.ts';
 import { readDump } from '../../shared/io/dumps/read-dump.ts';
-import { recall } from '../../shared/io/store/cluster-records.ts';
+import { loadState } from '../../shared/io/store/cluster-records.ts';
 import { fileWith, listOf } from './command-line.ts';
 import { memoryTable } from './memory-table.ts';
 import { NOW } from './objects.ts';
@@ -43,11 +43,11 @@ export function timeline(settings, table = memoryTable()) {
     };
     const { report, letters } = await audit({
       source,
-      rulebook: rulebookFor(settings),
+      ruleSet: ruleSetFor(settings),
       trigger: { type: trigger, detail: null },
       upgradingTo,
-      store: { table, ...(await recall(table, PROD.id)) },
-      audiences: audiencesFor(PROD, slack),
+      store: { table, ...(await loadState(table, PROD.id)) },
+      receivers: receiversFor(PROD, slack),
     });
     const notices = letters
       .filter(({ destination }) => destination === 'fleet-topic')

@@ -1,4 +1,4 @@
-import { Conflict, MOST_CHANGES } from '../../shared/io/store/table.ts';
+import { Conflict, MAX_CHANGES } from '../../shared/io/store/table.ts';
 
 /** A table for tests that run thousands of audits. It passes the same suite as the real ones. */
 export function memoryTable() {
@@ -14,7 +14,7 @@ export function memoryTable() {
         .map((name) => rowsOf(partition).get(name)),
 
     async write(changes) {
-      if (changes.length > MOST_CHANGES) throw new Error('too many changes for one transaction');
+      if (changes.length > MAX_CHANGES) throw new Error('too many changes for one transaction');
       if (new Set(changes.map(({ partition, name }) => `${partition} ${name}`)).size < changes.length)
         throw new Error('a transaction may touch an item only once');
       for (const { revision, ...key } of changes) {

@@ -56,7 +56,7 @@ function expectSoundRemedy({ remedy }) {
 }
 
 /** What an audit of this state would put before the rules, with no log and no past. */
-export const sceneOf = (state, overrides = {}) => ({
+export const contextOf = (state, overrides = {}) => ({
   cluster: namedCluster('prod'),
   origin: { type: 'files' },
   at: NOW,

@@ -1,12 +1,12 @@
 /** Audits whose faults a test dictates, through the real pipeline. */
 import { audit } from '../../shared/app/audit/pipeline.ts';
-import { audiencesFor } from '../../shared/app/delivery/receivers.ts';
+import { receiversFor } from '../../shared/app/delivery/receivers.ts';
 import { defineRule, fail, pass } from '../../shared/core/engine/rule.ts';
 import { eksCluster } from '../../shared/core/model/cluster.ts';
 import { NO_LOG } from '../../shared/core/model/log.ts';
 import { unread } from '../../shared/core/model/read.ts';
 import { unreadState } from '../../shared/core/model/state.ts';
-import { recall } from '../../shared/io/store/cluster-records.ts';
+import { loadState } from '../../shared/io/store/cluster-records.ts';
 
 const state = unreadState(unread('not-given', 'scripted'));
 
@@ -18,7 +18,7 @@ export async function auditScripted(table, cluster, fault, { now, slack, tags, r
   const details = typeof fault === 'string' ? { severity: fault } : fault;
   const scripted = defineRule({
     id: rule,
-    aboutSight: true,
+    selfMonitoring: true,
     severity: 'warning',
     grace,
     needs: [],
@@ -27,10 +27,10 @@ export async function auditScripted(table, cluster, fault, { now, slack, tags, r
   });
   return audit({
     source: { cluster, origin: { type: 'files' }, read: async () => ({ at: now(), state, logs: NO_LOG, tags }) },
-    rulebook: { rules: [scripted], listeners: [], overrides: {} },
+    ruleSet: { rules: [scripted], matchers: [], overrides: {} },
     trigger: { type: 'schedule', detail: null },
-    store: { table, ...(await recall(table, cluster.id)) },
-    audiences: audiencesFor(cluster, slack),
+    store: { table, ...(await loadState(table, cluster.id)) },
+    receivers: receiversFor(cluster, slack),
   });
 }
 

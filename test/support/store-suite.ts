@@ -4,14 +4,14 @@ import { drain } from '../../shared/app/delivery/drain.ts';
 import { archiveChain } from '../../shared/app/history/write/chains.ts';
 import { sha256 } from '../../shared/base/hash.ts';
 import { hours, iso, systemClock } from '../../shared/base/time.ts';
-import { historyLetter } from '../../shared/core/decision/outbox-item.ts';
+import { historyItem } from '../../shared/core/decision/outbox-item.ts';
 import { namedCluster } from '../../shared/core/model/cluster.ts';
-import { commit, memories, recall } from '../../shared/io/store/cluster-records.ts';
-import { owed, post } from '../../shared/io/store/outbox.ts';
+import { clusterRecords, commit, loadState } from '../../shared/io/store/cluster-records.ts';
+import { enqueue, pendingItems } from '../../shared/io/store/outbox.ts';
 import { addSilence, listSilences, removeSilence } from '../../shared/io/store/silences.ts';
 import { NOW } from './objects.ts';
 
-export const memoryOf = (name, revision) => ({
+export const clusterRecordOf = (name, revision) => ({
   revision,
   cluster: namedCluster(name),
   auditedAt: revision,
@@ -47,28 +47,31 @@ const roundOn = (table) => ({ table, clock: systemClock, deadline: Infinity });
 export function testStore(open) {
   test('keeps each cluster apart, even where one name begins another', async () => {
     const [table, name] = [open(), randomUUID()];
-    expect((await recall(table, name)).before).toBeUndefined();
-    await commit(table, memoryOf(`${name}-2`, 1), [letter(`${name}-2`, 'a')]);
-    await commit(table, memoryOf(name, 1), [letter(name, 'b'), letter(name, 'c', 'fleet-topic')]);
-    expect((await recall(table, name)).before).toEqual(memoryOf(name, 1));
-    expect(await owed(table, { address: name, destination: 'cluster-topic' })).toEqual([letter(name, 'b')]);
-    expect((await memories.list(table, name)).found).toEqual([memoryOf(name, 1), memoryOf(`${name}-2`, 1)]);
+    expect((await loadState(table, name)).before).toBeUndefined();
+    await commit(table, clusterRecordOf(`${name}-2`, 1), [letter(`${name}-2`, 'a')]);
+    await commit(table, clusterRecordOf(name, 1), [letter(name, 'b'), letter(name, 'c', 'fleet-topic')]);
+    expect((await loadState(table, name)).before).toEqual(clusterRecordOf(name, 1));
+    expect(await pendingItems(table, { address: name, destination: 'cluster-topic' })).toEqual([letter(name, 'b')]);
+    expect((await clusterRecords.list(table, name)).found).toEqual([
+      clusterRecordOf(name, 1),
+      clusterRecordOf(`${name}-2`, 1),
+    ]);
   });
 
   test('refuses an audit that another has overtaken, and keeps none of its letters', async () => {
     const [table, name] = [open(), randomUUID()];
     for (const revision of [1, 2]) {
-      await commit(table, memoryOf(name, revision), []);
+      await commit(table, clusterRecordOf(name, revision), []);
       for (const letters of [[], [letter(name, 'late')]])
-        await expect(commit(table, memoryOf(name, revision), letters)).rejects.toThrow('another audit');
+        await expect(commit(table, clusterRecordOf(name, revision), letters)).rejects.toThrow('another audit');
     }
-    expect(await owed(table, { address: name, destination: 'cluster-topic' })).toEqual([]);
+    expect(await pendingItems(table, { address: name, destination: 'cluster-topic' })).toEqual([]);
   });
 
   test('resumes a delivery at the letter that failed', async () => {
     const [table, name] = [open(), randomUUID()];
-    await commit(table, memoryOf(name, 1), [letter(name, 'b'), letter(name, 'a')]);
-    await commit(table, memoryOf(name, 2), [letter(name, 'c')]);
+    await commit(table, clusterRecordOf(name, 1), [letter(name, 'b'), letter(name, 'a')]);
+    await commit(table, clusterRecordOf(name, 2), [letter(name, 'c')]);
     const mailbox = { address: name, destination: 'cluster-topic' };
     const sent = [];
     const failingAt =
@@ -84,13 +87,13 @@ export function testStore(open) {
         };
     await expect(drain(mailbox, failingAt('b'), roundOn(table))).rejects.toThrow('down');
     await drain(mailbox, failingAt(), roundOn(table));
-    expect([sent, await owed(table, mailbox)]).toEqual([['a', 'b', 'c'], []]);
+    expect([sent, await pendingItems(table, mailbox)]).toEqual([['a', 'b', 'c'], []]);
   });
 
   test('keeps a chain whole when an older entry arrives after a crash in mid-write', async () => {
     const [table, chain] = [open(), randomUUID()];
     const enter = (at) =>
-      table.write([post(historyLetter(chain, { type: 'configuration', at: iso(at), settings: {} }))]);
+      table.write([enqueue(historyItem(chain, { type: 'configuration', at: iso(at), settings: {} }))]);
     const lines = new Set();
     for (let count = 1; count <= 12; count++) await enter(NOW + count);
     const crashing = async (line) => lines.add(line) && Promise.reject(new Error('crash'));
@@ -109,7 +112,7 @@ export function testStore(open) {
     const table = open();
     const [short, long] = [silenceOf({ rule: 'a' }), silenceOf({ rule: 'b' }, { endsAt: iso(NOW + hours(9)) })];
     for (const silence of [short, long]) await addSilence(table, silence);
-    expect((await recall(table, 'any')).silences).toEqual([short, long]);
+    expect((await loadState(table, 'any')).silences).toEqual([short, long]);
     expect(await listSilences(table, NOW + hours(5))).toEqual([long]);
     await removeSilence(table, long.id, { now: NOW, author: 'local:test', reason: null });
     expect(await listSilences(table, NOW)).toEqual([short]);

@@ -2,17 +2,17 @@
 
 import { minutes, seconds } from '../../base/time.ts';
 import type { Departure } from '../../core/decision/audit-input.ts';
-import { isWatched, type Memory } from '../../core/decision/cluster-record.ts';
+import { type ClusterRecord, isWatched } from '../../core/decision/cluster-record.ts';
+import type { RuleSet } from '../../core/engine/rule.ts';
 import type { Report } from '../../core/findings/report.ts';
 import { type EksCluster, parseClusterArn } from '../../core/model/cluster.ts';
-import type { Rulebook } from '../../core/rules/rule-set.ts';
 import { readerRoleArn } from '../../io/config/names.ts';
 import { logSettingsFor } from '../../io/config/schema.ts';
 import { type Session, signIn } from '../../io/eks/sign-in.ts';
 import { DEFAULT_TIME } from '../../io/kubernetes/live.ts';
-import { recall } from '../../io/store/cluster-records.ts';
-import { mailboxesOf } from '../../io/store/outbox.ts';
-import { audiencesFor } from '../delivery/receivers.ts';
+import { loadState } from '../../io/store/cluster-records.ts';
+import { queuesOf } from '../../io/store/outbox.ts';
+import { receiversFor } from '../delivery/receivers.ts';
 import type { Fleet } from '../fleet/fleet.ts';
 import type { AuditRequest } from '../fleet/requests.ts';
 import { exclusionOf } from '../fleet/scope.ts';
@@ -24,7 +24,7 @@ import type { Source } from './source.ts';
 const AFTER_THE_STATE = seconds(80);
 
 export interface Auditor extends Fleet {
-  rulebook: Rulebook;
+  ruleSet: RuleSet;
   /** When Lambda will stop the function. */
   endsAt: number;
 }
@@ -50,27 +50,27 @@ export function deployedSource(
 }
 
 export async function auditRequested(request: AuditRequest, auditor: Auditor): Promise<Report | { skipped: string }> {
-  const { config, rulebook, scope, table, queues, readerIn } = auditor;
+  const { config, ruleSet, scope, table, queues, readerIn } = auditor;
   const { clusterArn, trigger, requestedAt, upgradingTo } = request;
   const cluster = parseClusterArn(clusterArn);
   if (!cluster) throw new Error(`${JSON.stringify(clusterArn)} is not the ARN of an EKS cluster`);
 
-  let { before, silences } = await recall(table, cluster.id);
+  let { before, silences } = await loadState(table, cluster.id);
   const auditedSince = before !== undefined && before.auditedAt > requestedAt && before.auditedAt <= Date.now();
   if (trigger.type === 'schedule' && auditedSince) return { skipped: 'a later audit has superseded this sweep' };
 
-  async function run(source: Source): Promise<{ report: Report; memory: Memory }> {
+  async function run(source: Source): Promise<{ report: Report; memory: ClusterRecord }> {
     const { report, memory, letters } = await audit({
       source,
-      rulebook,
+      ruleSet,
       trigger,
       upgradingTo,
       target: config.target,
       sweepInterval: minutes(config.sweepMinutes),
       store: { table, before, silences },
-      audiences: audiencesFor(source.cluster, config.slack),
+      receivers: receiversFor(source.cluster, config.slack),
     });
-    await queues.wake(mailboxesOf(letters), `${clusterArn} revision ${memory.revision} at ${report.at}`);
+    await queues.wake(queuesOf(letters), `${clusterArn} revision ${memory.revision} at ${report.at}`);
     return { report, memory };
   }
 

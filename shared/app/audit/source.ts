@@ -1,5 +1,5 @@
-import type { Departure, Reading } from '../../core/decision/audit-input.ts';
-import type { Memory } from '../../core/decision/cluster-record.ts';
+import type { AuditInput, Departure } from '../../core/decision/audit-input.ts';
+import type { ClusterRecord } from '../../core/decision/cluster-record.ts';
 import type { Cluster, Origin } from '../../core/model/cluster.ts';
 import type { LogListener } from '../../core/model/log.ts';
 
@@ -8,5 +8,5 @@ export interface Source {
   cluster: Cluster;
   origin: Origin;
   /** Reads the cluster, and streams its log to `listener`. */
-  read(memory: Memory | undefined, listener: LogListener): Promise<Reading | Departure>;
+  read(memory: ClusterRecord | undefined, listener: LogListener): Promise<AuditInput | Departure>;
 }

@@ -3,19 +3,19 @@ import { messageOf } from '../../base/errors.ts';
 import { redact } from '../../base/redact.ts';
 import { clip } from '../../base/text.ts';
 import { minutes, seconds } from '../../base/time.ts';
-import { carriesNotice, type Letter, type Mailbox } from '../../core/decision/outbox-item.ts';
+import { carriesNotice, type OutboxItem, type OutboxQueue } from '../../core/decision/outbox-item.ts';
 import { parseClusterArn } from '../../core/model/cluster.ts';
-import { nameOf, owed } from '../../io/store/outbox.ts';
-import { type Setback, setbacks } from '../../io/store/retry-states.ts';
+import { pendingItems, queueKey, type Round } from '../../io/store/outbox.ts';
+import { type RetryState, retryStates } from '../../io/store/retry-states.ts';
 import type { Archive } from '../history/storage/record.ts';
 import { archiveChain } from '../history/write/chains.ts';
-import { type Dispatcher, type Drained, drain, mark, type Round } from './drain.ts';
+import { type Dispatcher, type Drained, drain, mark } from './drain.ts';
 import { RateLimited, Refused } from './failures.ts';
 import { type SlackChannel, slackDispatcher } from './slack/dispatch.ts';
 import type { Topics } from './sns.ts';
 
 const FIRST_PAUSE = seconds(30);
-const LONGEST_PAUSE = minutes(10);
+const MAX_PAUSE = minutes(10);
 
 export interface Destinations {
   topics: Topics;
@@ -29,28 +29,28 @@ export interface Destinations {
  * visibility timeout, whatever Slack's Retry-After said. The letters stay, and an alarm watches their age.
  */
 export async function deliver(
-  mailbox: Mailbox,
+  mailbox: OutboxQueue,
   destinations: Destinations,
   round: Round,
-): Promise<Drained | { waiting: Setback } | { failed: Setback }> {
+): Promise<Drained | { waiting: RetryState } | { failed: RetryState }> {
   const { table, clock } = round;
-  const last = await setbacks.getIfReadable(table, nameOf(mailbox));
+  const last = await retryStates.getIfReadable(table, queueKey(mailbox));
   if (last && last.notBefore > clock.now()) return { waiting: last };
   try {
     const drained = await send(mailbox, destinations, round);
-    if (last) await table.write([setbacks.remove(nameOf(mailbox))]);
+    if (last) await table.write([retryStates.remove(queueKey(mailbox))]);
     return drained;
   } catch (error) {
     const failures = (last?.failures ?? 0) + 1;
     const pause =
-      error instanceof RateLimited ? error.retryAfter : Math.min(FIRST_PAUSE * 2 ** (failures - 1), LONGEST_PAUSE);
+      error instanceof RateLimited ? error.retryAfter : Math.min(FIRST_PAUSE * 2 ** (failures - 1), MAX_PAUSE);
     const failed = { ...mailbox, error: clip(redact(messageOf(error)), 500), failures, notBefore: clock.now() + pause };
-    await table.write([setbacks.put(nameOf(mailbox), failed)]);
+    await table.write([retryStates.put(queueKey(mailbox), failed)]);
     return { failed };
   }
 }
 
-async function send(mailbox: Mailbox, { topics, slack, archive }: Destinations, round: Round): Promise<Drained> {
+async function send(mailbox: OutboxQueue, { topics, slack, archive }: Destinations, round: Round): Promise<Drained> {
   const { destination, address } = mailbox;
   if (destination === 'history') return { sent: await archiveChain(address, archive, round), parked: [] };
   if (destination !== 'slack') return drain(mailbox, topicDispatcher(topics), round);
@@ -59,12 +59,12 @@ async function send(mailbox: Mailbox, { topics, slack, archive }: Destinations, 
   if (channel) return drain(mailbox, slackDispatcher(mailbox, channel, round), round);
   // Whichever channel took its place hears of all that is open.
   const reason = 'the settings no longer name this channel';
-  await mark(await owed(round.table, mailbox), { outcome: 'discarded', reason }, round);
+  await mark(await pendingItems(round.table, mailbox), { outcome: 'discarded', reason }, round);
   return { sent: 0, parked: [] };
 }
 
 function topicDispatcher(topics: Topics): Dispatcher {
-  async function publish(letter: Letter): Promise<void> {
+  async function publish(letter: OutboxItem): Promise<void> {
     const cluster = parseClusterArn(letter.address);
     if (!cluster) throw new Refused(`${letter.address} is not an EKS cluster, so it has no topic`);
     if (letter.destination === 'cluster-topic') await topics.reconcile(cluster);

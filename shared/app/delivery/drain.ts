@@ -3,31 +3,24 @@
 import { chunked, unique } from '../../base/collections.ts';
 import { messageOf } from '../../base/errors.ts';
 import { redact } from '../../base/redact.ts';
-import { type Clock, iso, seconds } from '../../base/time.ts';
-import { carriesNotice, historyLetter, type Letter, type Mailbox } from '../../core/decision/outbox-item.ts';
+import { iso, seconds } from '../../base/time.ts';
+import { carriesNotice, historyItem, type OutboxItem, type OutboxQueue } from '../../core/decision/outbox-item.ts';
 import { type EntryOf, FLEET_CHAIN } from '../../core/history/entry.ts';
-import { owed, post, strike } from '../../io/store/outbox.ts';
-import { type Change, MOST_CHANGES, type Table } from '../../io/store/table.ts';
+import { deleteItem, enqueue, pendingItems, type Round } from '../../io/store/outbox.ts';
+import { type Change, MAX_CHANGES } from '../../io/store/table.ts';
 import { RateLimited, Refused } from './failures.ts';
 
 const MARK_TRIES = 5;
 
 /** One message, which may cover many letters. */
 export interface Dispatch {
-  letters: Letter[];
+  letters: OutboxItem[];
   /** Returns what must be stored along with the mark. */
   send(): Promise<Change[]>;
 }
 
 /** Chooses what to send next, given the oldest letter about each finding. It may hold all of them back. */
-export type Dispatcher = (ready: Letter[]) => Promise<Dispatch | undefined>;
-
-export interface Round {
-  table: Table;
-  clock: Clock;
-  /** No message is begun after this. What is left waits for the next wake-up. */
-  deadline: number;
-}
+export type Dispatcher = (ready: OutboxItem[]) => Promise<Dispatch | undefined>;
 
 export interface Drained {
   sent: number;
@@ -35,10 +28,10 @@ export interface Drained {
   parked: string[];
 }
 
-export async function drain(mailbox: Mailbox, next: Dispatcher, round: Round): Promise<Drained> {
+export async function drain(mailbox: OutboxQueue, next: Dispatcher, round: Round): Promise<Drained> {
   const { table, clock, deadline } = round;
   const drained: Drained = { sent: 0, parked: [] };
-  let waiting = await withoutStaleReminders(await owed(table, mailbox), round);
+  let waiting = await withoutStaleReminders(await pendingItems(table, mailbox), round);
 
   while (clock.now() < deadline) {
     const dispatch = await next(readyIn(waiting));
@@ -66,37 +59,38 @@ export async function drain(mailbox: Mailbox, next: Dispatcher, round: Round): P
   return drained;
 }
 
-const subjectOf = (letter: Letter): string => (carriesNotice(letter) ? letter.content.notice.key : letter.content.kind);
+const subjectOf = (letter: OutboxItem): string =>
+  carriesNotice(letter) ? letter.content.notice.key : letter.content.kind;
 
 /** A parked letter holds back the later ones about its finding, which keeps them in order, and no others. */
-function readyIn(waiting: Letter[]): Letter[] {
-  const oldest = new Map<string, Letter>();
+function readyIn(waiting: OutboxItem[]): OutboxItem[] {
+  const oldest = new Map<string, OutboxItem>();
   for (const letter of waiting) if (!oldest.has(subjectOf(letter))) oldest.set(subjectOf(letter), letter);
   return [...oldest.values()].filter(({ parked }) => parked === undefined);
 }
 
 /** A reminder says nothing that the next notice about its finding does not. */
-async function withoutStaleReminders(letters: Letter[], round: Round): Promise<Letter[]> {
+async function withoutStaleReminders(letters: OutboxItem[], round: Round): Promise<OutboxItem[]> {
   const newest = new Set(new Map(letters.map((letter) => [subjectOf(letter), letter])).values());
-  const isStale = (letter: Letter): boolean =>
+  const isStale = (letter: OutboxItem): boolean =>
     carriesNotice(letter) && letter.content.notice.type === 'reminder' && !letter.parked && !newest.has(letter);
   await mark(letters.filter(isStale), { outcome: 'superseded', reason: null }, round);
   return letters.filter((letter) => !isStale(letter));
 }
 
-type Fate = Pick<EntryOf<'delivery'>, 'outcome' | 'reason'> & { alongside?: Change[] };
+type DeliveryResult = Pick<EntryOf<'delivery'>, 'outcome' | 'reason'> & { alongside?: Change[] };
 
 /** Parks or removes letters of one mailbox, in the same write that tells the history. */
 export async function mark(
-  letters: Letter[],
-  { alongside = [], ...fate }: Fate,
+  letters: OutboxItem[],
+  { alongside = [], ...fate }: DeliveryResult,
   { table, clock }: Pick<Round, 'table' | 'clock'>,
 ): Promise<void> {
-  for (const some of chunked(letters, MOST_CHANGES - alongside.length - 1)) {
+  for (const some of chunked(letters, MAX_CHANGES - alongside.length - 1)) {
     const changes = [
       ...alongside,
       ...some.map((letter) =>
-        fate.outcome === 'parked' ? post({ ...letter, parked: fate.reason ?? '' }) : strike(letter),
+        fate.outcome === 'parked' ? enqueue({ ...letter, parked: fate.reason ?? '' }) : deleteItem(letter),
       ),
       ...receiptFor(some, fate, clock.now()),
     ];
@@ -113,7 +107,7 @@ export async function mark(
   }
 }
 
-function receiptFor(letters: Letter[], fate: Fate, now: number): Change[] {
+function receiptFor(letters: OutboxItem[], fate: DeliveryResult, now: number): Change[] {
   const [first] = letters;
   const notices = letters
     .filter(carriesNotice)
@@ -123,5 +117,5 @@ function receiptFor(letters: Letter[], fate: Fate, now: number): Change[] {
   const [only, another] = unique(notices.map(({ cluster }) => cluster.id));
   const { destination, address } = first;
   const entry = { type: 'delivery' as const, at: iso(now), destination, address, ...fate, notices };
-  return [post(historyLetter(only && !another ? only : FLEET_CHAIN, entry))];
+  return [enqueue(historyItem(only && !another ? only : FLEET_CHAIN, entry))];
 }

@@ -4,7 +4,7 @@ import { labelOf } from '../../core/model/cluster.ts';
 import { findingLines } from './plain-text.ts';
 import { headline } from './wording.ts';
 
-const LONGEST_SUBJECT = 99;
+const MAX_SUBJECT_LENGTH = 99;
 const WIDTH = 100;
 
 /** SNS refuses a subject that is long, has a line break or is not ASCII. */
@@ -13,7 +13,7 @@ export function subjectOf(notice: Notice): string {
     /[^ -~]/g,
     '?',
   );
-  return subject.length > LONGEST_SUBJECT ? `${subject.slice(0, LONGEST_SUBJECT - 3)}...` : subject;
+  return subject.length > MAX_SUBJECT_LENGTH ? `${subject.slice(0, MAX_SUBJECT_LENGTH - 3)}...` : subject;
 }
 
 export const emailOf = (notice: Notice): string =>

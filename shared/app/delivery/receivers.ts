@@ -1,15 +1,15 @@
 /** Who hears of a cluster's findings. Each audience has its own memory of what it was told. */
 
 import { unique } from '../../base/collections.ts';
-import { fitsAny, fitsTags } from '../../base/wildcards.ts';
-import type { Audience } from '../../core/decision/outbox-item.ts';
+import { matchesAny, matchesTags } from '../../base/wildcards.ts';
+import type { Receiver } from '../../core/decision/outbox-item.ts';
 import type { Finding } from '../../core/findings/finding.ts';
 import type { Cluster } from '../../core/model/cluster.ts';
 import type { Route, SlackConfig, SlackTarget } from '../../io/config/slack-settings.ts';
 
 type Tags = Record<string, string>;
 
-export function audiencesFor(cluster: Cluster, slack: SlackConfig | undefined): Audience[] {
+export function receiversFor(cluster: Cluster, slack: SlackConfig | undefined): Receiver[] {
   const topics = (['cluster-topic', 'fleet-topic'] as const).map((destination) => ({
     destination,
     address: cluster.id,
@@ -48,12 +48,12 @@ function addressOf(route: Route, slack: SlackConfig): string {
 function routesFor({ routes }: SlackConfig, finding: Finding, cluster: Cluster, tags: Tags): Route[] {
   const fitting = [...routes, DEFAULT_ROUTE].filter(
     ({ match }) =>
-      fitsAny([cluster.account], match.account) &&
-      fitsAny([cluster.region], match.region) &&
-      fitsAny([cluster.name, cluster.id], match.cluster) &&
-      fitsAny([finding.rule], match.rule) &&
-      fitsAny([finding.severity], match.severity) &&
-      fitsTags(tags, match.tags ?? {}),
+      matchesAny([cluster.account], match.account) &&
+      matchesAny([cluster.region], match.region) &&
+      matchesAny([cluster.name, cluster.id], match.cluster) &&
+      matchesAny([finding.rule], match.rule) &&
+      matchesAny([finding.severity], match.severity) &&
+      matchesTags(tags, match.tags ?? {}),
   );
   return fitting.slice(0, fitting.findIndex((route) => !route.continue) + 1);
 }

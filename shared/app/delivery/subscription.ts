@@ -1,7 +1,7 @@
 /** An owner's subscription to their cluster's topic, made with their own credentials. */
 import { SNSClient, SubscribeCommand } from '@aws-sdk/client-sns';
 import { codeOf, InputError, messageOf } from '../../base/errors.ts';
-import { gravity, SEVERITIES, type Severity } from '../../core/findings/finding.ts';
+import { SEVERITIES, type Severity, severityRank } from '../../core/findings/finding.ts';
 import type { EksCluster } from '../../core/model/cluster.ts';
 import { clientOptions } from '../../io/aws/clients.ts';
 import type { Home } from '../../io/config/environment.ts';
@@ -17,7 +17,7 @@ export interface Wish {
 
 /** The filter is on the body, because SNS sends no attributes with a message that differs by protocol. */
 function attributesFor({ protocol, severity, rules }: Wish): Record<string, string> {
-  const filter = { severity: severity && SEVERITIES.slice(gravity(severity)), rule: rules };
+  const filter = { severity: severity && SEVERITIES.slice(severityRank(severity)), rule: rules };
   return {
     ...((severity || rules) && { FilterPolicy: JSON.stringify(filter), FilterPolicyScope: 'MessageBody' }),
     // A queue then holds the notice itself, and not an envelope around it.

@@ -1,5 +1,5 @@
 /** The words that every rendering of a finding shares. */
-import type { Evidence, Finding, Resolution } from '../../core/findings/finding.ts';
+import type { EvidenceItem, Finding, Resolution } from '../../core/findings/finding.ts';
 import type { Notice, NoticeType } from '../../core/findings/notice.ts';
 
 const RESOLUTIONS: Record<Resolution, string> = {
@@ -25,5 +25,5 @@ export const ADVERBS: Record<NoticeType, string> = { opened: '', escalated: 'Now
 
 export const headline = ({ type, finding }: Notice): string => `${ADVERBS[type]}${standing(finding)}`;
 
-export const evidenceLabel = ({ source, count }: Evidence): string =>
+export const evidenceLabel = ({ source, count }: EvidenceItem): string =>
   source === 'log' ? `Log${count && count > 1 ? `, ${count} times` : ''}` : 'Cluster';

@@ -3,48 +3,48 @@
 import { groupBy, unique } from '../../base/collections.ts';
 import { messageOf } from '../../base/errors.ts';
 import { sh } from '../../base/shell.ts';
-import type { Scene } from '../../core/context/audit-context.ts';
+import type { AuditContext } from '../../core/context/audit-context.ts';
 import type { Step } from '../../core/findings/finding.ts';
 import type { Report } from '../../core/findings/report.ts';
 import type { EksCluster } from '../../core/model/cluster.ts';
-import { ALL_KINDS, lockout, resourceOf, unreadKinds } from '../../core/model/state.ts';
+import { ALL_KINDS, accessError, resourceOf, unreadKinds } from '../../core/model/state.ts';
 import { safe } from '../../core/remedies/commands.ts';
-import { rulebookFor } from '../../core/rules/rule-set.ts';
+import { ruleSetFor } from '../../core/rules/rule-set.ts';
 import { grantReader } from '../../io/aws/reader-role.ts';
 import { readerRoleArn } from '../../io/config/names.ts';
 import { signIn } from '../../io/eks/sign-in.ts';
 import { audit } from '../audit/pipeline.ts';
 import { type Auditor, deployedSource } from '../audit/queued.ts';
 import { exclusionOf } from '../fleet/scope.ts';
-import { broken, type Link, skipped, sound } from './checks.ts';
+import { broken, type DoctorCheck, passed, skipped } from './checks.ts';
 
 const CHAIN = ['scope', 'role', 'endpoint', 'sign-in', 'read', 'log-group'] as const;
 
-export async function checkCluster(cluster: EksCluster, auditor: Auditor): Promise<Link[]> {
-  const links: Link[] = [];
+export async function checkCluster(cluster: EksCluster, auditor: Auditor): Promise<DoctorCheck[]> {
+  const links: DoctorCheck[] = [];
   for await (const link of walk(cluster, auditor)) links.push(link);
   const found = groupBy(links, ({ link }) => link);
   return CHAIN.flatMap((name) => found.get(name) ?? skipped(name, 'an earlier link is broken'));
 }
 
-async function* walk(cluster: EksCluster, auditor: Auditor): AsyncGenerator<Link> {
+async function* walk(cluster: EksCluster, auditor: Auditor): AsyncGenerator<DoctorCheck> {
   const { home, config, scope, readerIn } = auditor;
-  const outOfScope = (reason: string): Link =>
+  const outOfScope = (reason: string): DoctorCheck =>
     broken('scope', cluster.id, reason, [safe('Change that in karpwatch.yml, and deploy again.', 'npm run deploy')]);
   const outside = await scope(cluster);
   if (outside) return yield outOfScope(outside);
 
   const role = readerRoleArn(home, cluster.account);
-  const noRole = (detail: string): Link =>
+  const noRole = (detail: string): DoctorCheck =>
     broken('role', role, detail, [grantReader(home, cluster.account, cluster.id)]);
   const refusal = await readerIn(cluster.account)().then(() => undefined, messageOf);
   const session = refusal ? undefined : await signIn(cluster, readerIn(cluster.account));
   const tags = session?.phase === 'present' && session.kubeConfig.ok ? (session.tags ?? {}) : undefined;
   const excluded = exclusionOf(config, cluster.name, tags);
-  yield excluded ? outOfScope(excluded) : sound('scope', cluster.id);
+  yield excluded ? outOfScope(excluded) : passed('scope', cluster.id);
   if (!session) return yield noRole(`sts:AssumeRole failed: ${refusal}`);
   if (session.phase === 'present' && !session.kubeConfig.ok) return yield noRole(session.kubeConfig.detail);
-  yield sound('role', role);
+  yield passed('role', role);
 
   if (session.phase !== 'present') {
     const detail = session.phase === 'gone' ? 'there is no such cluster' : `the cluster is ${session.status}`;
@@ -56,27 +56,27 @@ async function* walk(cluster: EksCluster, auditor: Auditor): AsyncGenerator<Link
 
   // The built-in rulebook, since the settings may have turned off the very rules that know the fixes.
   const source = deployedSource(cluster, session, auditor);
-  const { report, scene, memory } = await audit({
+  const { report, context, memory } = await audit({
     source,
-    rulebook: rulebookFor(),
+    ruleSet: ruleSetFor(),
     trigger: { type: 'request', detail: 'doctor' },
   });
-  if (!scene) return;
-  yield* stateLinks(scene, report, memory.route === 'relay' ? 'through the relay' : 'directly');
-  yield logLink(scene, report);
+  if (!context) return;
+  yield* stateLinks(context, report, memory.route === 'relay' ? 'through the relay' : 'directly');
+  yield logLink(context, report);
 }
 
 const fixOf = ({ findings }: Report, rule: string): Step[] | undefined =>
   findings.find((one) => one.rule === rule)?.remedy;
 
-function* stateLinks({ state, cluster }: Scene, report: Report, route: string): Generator<Link> {
-  const failure = lockout(state);
+function* stateLinks({ state, cluster }: AuditContext, report: Report, route: string): Generator<DoctorCheck> {
+  const failure = accessError(state);
   const access = fixOf(report, 'cluster-not-onboarded') ?? [];
   if (failure && failure.reason !== 'unauthorized' && failure.reason !== 'denied')
     return yield broken('endpoint', cluster.name, failure.detail, access);
-  yield sound('endpoint', cluster.name, `it answers ${route}`);
+  yield passed('endpoint', cluster.name, `it answers ${route}`);
   if (failure?.reason === 'unauthorized') return yield broken('sign-in', cluster.name, failure.detail, access);
-  yield sound('sign-in', cluster.name);
+  yield passed('sign-in', cluster.name);
   if (failure) return yield broken('read', 'everything', failure.detail, access);
 
   for (const resource of unique(ALL_KINDS.map(resourceOf))) {
@@ -91,12 +91,12 @@ function* stateLinks({ state, cluster }: Scene, report: Report, route: string): 
           unread.detail,
           fix ?? [safe('The fault is in the cluster. This names it.', sh`karpwatch audit --cluster ${cluster.id}`)],
         )
-      : sound('read', resource);
+      : passed('read', resource);
   }
 }
 
-function logLink({ logs, karpenter: { install } }: Scene, report: Report): Link {
-  if (logs.ok) return sound('log-group', logs.value.source);
+function logLink({ logs, karpenter: { install } }: AuditContext, report: Report): DoctorCheck {
+  if (logs.ok) return passed('log-group', logs.value.source);
   const fix = fixOf(report, 'logs-unreadable');
   if (fix) return broken('log-group', "Karpenter's log", logs.detail, fix);
   return skipped('log-group', install.ok ? 'Karpenter is not installed' : 'an earlier link is broken');

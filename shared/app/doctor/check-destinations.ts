@@ -9,8 +9,8 @@ import type { Stack } from '../../io/config/environment.ts';
 import { clusterTopicArn, fleetTopicArn } from '../../io/config/names.ts';
 import type { Destinations } from '../delivery/deliver.ts';
 import { findingMessage } from '../delivery/slack/messages.ts';
-import { bucketShelf } from '../history/storage/bucket.ts';
-import { broken, type CheckUp, type Link, skipped, sound } from './checks.ts';
+import { bucketStore } from '../history/storage/bucket.ts';
+import { broken, type DoctorCheck, type DoctorRequest, passed, skipped } from './checks.ts';
 import { testNotices } from './test-notice.ts';
 
 const REDEPLOY = safe(
@@ -44,19 +44,19 @@ const slackFix = (error: string): Step[] => [
   safe('Then send whatever Slack refused.', 'karpwatch replay'),
 ];
 
-async function tried(link: Link['link'], subject: string, work: () => Promise<string>): Promise<Link> {
+async function tried(link: DoctorCheck['link'], subject: string, work: () => Promise<string>): Promise<DoctorCheck> {
   try {
-    return sound(link, subject, await work());
+    return passed(link, subject, await work());
   } catch (error) {
     return broken(link, subject, messageOf(error), link === 'slack' ? slackFix(messageOf(error)) : [REDEPLOY]);
   }
 }
 
 export function checkDestinations(
-  { clusterArn, testNotice }: CheckUp,
+  { clusterArn, testNotice }: DoctorRequest,
   stack: Stack,
   { topics, slack }: Destinations,
-): Promise<Link[]> {
+): Promise<DoctorCheck[]> {
   const cluster = parseClusterArn(clusterArn ?? '');
   const [opened, resolved] = testNotices(
     cluster ?? { id: 'karpwatch', name: 'karpwatch', account: null, region: null },
@@ -94,6 +94,6 @@ export function checkDestinations(
 
 /** Nothing can be deleted from the bucket, so the probes are tiny, one a day, and beside the history. */
 const writeProbe = (bucket: string): Promise<string> =>
-  bucketShelf(bucket)
+  bucketStore(bucket)
     .create(`doctor/${iso(Date.now()).slice(0, 10)}`, '{}')
     .then(() => '');

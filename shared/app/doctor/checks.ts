@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { findingSchema } from '../../core/findings/finding.ts';
 
 /** One link of the chain from a cluster to those who hear of it, as `karpwatch doctor` found it. */
-export const linkSchema = z.object({
+export const doctorCheckSchema = z.object({
   link: z.enum([
     'deployment',
     'discovery',
@@ -24,19 +24,19 @@ export const linkSchema = z.object({
 
 export const diagnosisSchema = z.object({
   schemaVersion: z.literal(1),
-  links: z.array(linkSchema).describe('In the order of the chain'),
+  links: z.array(doctorCheckSchema).describe('In the order of the chain'),
 });
 
 /** What `karpwatch doctor` sends to the audit and deliver functions, so that they answer with their own rights. */
-export const checkUpSchema = z.object({
+export const doctorRequestSchema = z.object({
   doctor: z.object({ clusterArn: z.string().optional(), testNotice: z.boolean() }),
 });
 
-export type Link = z.infer<typeof linkSchema>;
+export type DoctorCheck = z.infer<typeof doctorCheckSchema>;
 export type Diagnosis = z.infer<typeof diagnosisSchema>;
-export type CheckUp = z.infer<typeof checkUpSchema>['doctor'];
+export type DoctorRequest = z.infer<typeof doctorRequestSchema>['doctor'];
 
-export const sound = (link: Link['link'], subject: string, detail = ''): Link => ({
+export const passed = (link: DoctorCheck['link'], subject: string, detail = ''): DoctorCheck => ({
   link,
   subject,
   outcome: 'ok',
@@ -44,7 +44,7 @@ export const sound = (link: Link['link'], subject: string, detail = ''): Link =>
   fix: [],
 });
 
-export const skipped = (link: Link['link'], detail: string): Link => ({
+export const skipped = (link: DoctorCheck['link'], detail: string): DoctorCheck => ({
   link,
   subject: '',
   outcome: 'skipped',
@@ -52,7 +52,12 @@ export const skipped = (link: Link['link'], detail: string): Link => ({
   fix: [],
 });
 
-export const broken = (link: Link['link'], subject: string, detail: string, fix: Link['fix']): Link => ({
+export const broken = (
+  link: DoctorCheck['link'],
+  subject: string,
+  detail: string,
+  fix: DoctorCheck['fix'],
+): DoctorCheck => ({
   link,
   subject,
   outcome: 'broken',

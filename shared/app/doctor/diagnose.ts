@@ -12,9 +12,9 @@ import { grantReader } from '../../io/aws/reader-role.ts';
 import type { Home } from '../../io/config/environment.ts';
 import { deployedTable } from '../../io/store/deployed.ts';
 import { type Discovered, discoveries } from '../../io/store/fleet-records.ts';
-import { broken, type CheckUp, diagnosisSchema, type Link, sound } from './checks.ts';
+import { broken, type DoctorCheck, type DoctorRequest, diagnosisSchema, passed } from './checks.ts';
 
-export async function diagnose(home: Home, reference: string | undefined, testNotice: boolean): Promise<Link[]> {
+export async function diagnose(home: Home, reference: string | undefined, testNotice: boolean): Promise<DoctorCheck[]> {
   const searches = await discoveries(deployedTable(home));
   const cluster = reference === undefined ? undefined : clusterNamed(reference, searches, home);
   const checkUp = { clusterArn: cluster?.id, testNotice };
@@ -37,7 +37,7 @@ function clusterNamed(reference: string, searches: Discovered[], home: Home): Ek
   return namesakes[0] ?? eksCluster({ ...home, name: reference });
 }
 
-function discoveryLinks(searches: Discovered[], home: Home): Link[] {
+function discoveryLinks(searches: Discovered[], home: Home): DoctorCheck[] {
   if (searches.length === 0) {
     const sweep = sh`aws lambda invoke --region ${home.region} --function-name karpwatch-sweep /dev/stdout`;
     return [
@@ -64,7 +64,7 @@ function discoveryLinks(searches: Discovered[], home: Home): Link[] {
     ...failures,
     ...(searched.length > 0
       ? [
-          sound(
+          passed(
             'discovery',
             `${searched.length} of ${searches.filter(({ account }) => account).length} searches`,
             `found ${clusters}`,
@@ -74,11 +74,11 @@ function discoveryLinks(searches: Discovered[], home: Home): Link[] {
   ];
 }
 
-async function ask(name: 'audit' | 'deliver', doctor: CheckUp, { region }: Home): Promise<Link[]> {
+async function ask(name: 'audit' | 'deliver', doctor: DoctorRequest, { region }: Home): Promise<DoctorCheck[]> {
   const FunctionName = `karpwatch-${name}`;
   // A retry would send a second test notice.
   const client = new LambdaClient({ ...invocationOptions({ region }), maxAttempts: 1 });
-  const failure = (detail: string): Link[] => [
+  const failure = (detail: string): DoctorCheck[] => [
     broken('deployment', FunctionName, detail, [
       safe(`Read the log /aws/lambda/${FunctionName}, or deploy again.`, 'npm run deploy'),
     ]),

@@ -8,7 +8,7 @@ import { clip } from '../../base/text.ts';
 import { iso, minutes, seconds } from '../../base/time.ts';
 import { eksCluster } from '../../core/model/cluster.ts';
 import { clientOptions } from '../../io/aws/clients.ts';
-import { type Discovered, note } from '../../io/store/fleet-records.ts';
+import { type Discovered, saveFleetRecord } from '../../io/store/fleet-records.ts';
 import type { Fleet } from './fleet.ts';
 import { type DiscoveryRequest, scheduledAudits } from './requests.ts';
 import { choosesByTag, exclusionOf } from './scope.ts';
@@ -43,7 +43,7 @@ export async function discover(search: Search, fleet: Fleet): Promise<Discovered
 
   // Absence from a listing proves nothing. Only its own audit can find that a cluster is gone, and close its findings.
   await release(unique([...discovered.found, ...watched]).sort(), search, fleet);
-  await note(fleet.table, discovered);
+  await saveFleetRecord(fleet.table, discovered);
   return discovered;
 }
 

@@ -45,14 +45,14 @@ const requestSchema = z.object({ clusterArn: z.string(), reason: z.string().opti
 
 type Cause = Pick<AuditRequest, 'trigger' | 'upgradingTo'>;
 
-export type Reading = (Cause & { eventId: string; clusters: EksCluster[] }) | { ignored: string };
+export type ParsedEvent = (Cause & { eventId: string; clusters: EksCluster[] }) | { ignored: string };
 
 type Mention = (Cause & { arns: string[] }) | { ignored: string };
 
 /** The alarm of infra/log-alarm.yml names its cluster this way, as a metric filter cannot set a constant dimension. */
 const LOG_ALARM = /^karpwatch-log-(.+)$/;
 
-export async function readEvent(event: unknown, partition: string, scope: Scope): Promise<Reading> {
+export async function readEvent(event: unknown, partition: string, scope: Scope): Promise<ParsedEvent> {
   const envelope = envelopeSchema.safeParse(event).data;
   if (!envelope) return { ignored: 'it is not an EventBridge event' };
 

@@ -1,20 +1,20 @@
 /** The fleet in a few numbers, for the dashboard. None is by cluster, as CloudWatch bills each metric. */
 
-import type { Memory } from '../../core/decision/cluster-record.ts';
+import type { ClusterRecord } from '../../core/decision/cluster-record.ts';
 import { isActive, type Severity } from '../../core/findings/finding.ts';
 import { BUILT_IN_RULES } from '../../core/rules/rule-set.ts';
 import type { Listing } from '../../io/store/documents.ts';
 
-const SIGHT_RULES = BUILT_IN_RULES.filter(({ aboutSight }) => aboutSight).map(({ id }) => id);
+const SIGHT_RULES = BUILT_IN_RULES.filter(({ selfMonitoring }) => selfMonitoring).map(({ id }) => id);
 
 /** A cluster that has missed this many sweeps is overdue. */
 const SWEEPS_OF_SLACK = 3;
 
-export const isOverdue = ({ auditedAt, sweepInterval = Infinity }: Memory, now: number): boolean =>
+export const isOverdue = ({ auditedAt, sweepInterval = Infinity }: ClusterRecord, now: number): boolean =>
   now - auditedAt > SWEEPS_OF_SLACK * sweepInterval;
 
 /** A cluster whose state cannot be read cannot be audited, so it counts as overdue. */
-export function census({ found, unreadable }: Listing<Memory>, now: number): Record<string, number> {
+export function fleetMetrics({ found, unreadable }: Listing<ClusterRecord>, now: number): Record<string, number> {
   const clusters = found.filter(({ departed }) => !departed);
   const firing = clusters.map(({ findings }) => findings.map(({ finding }) => finding).filter(isActive));
   const count = (wanted: Severity): number =>

@@ -3,10 +3,10 @@ import pMap from 'p-map';
 import { chunked, unique } from '../../base/collections.ts';
 import { idOf } from '../../base/hash.ts';
 import { seconds } from '../../base/time.ts';
-import type { Mailbox } from '../../core/decision/outbox-item.ts';
+import type { OutboxQueue } from '../../core/decision/outbox-item.ts';
 import { clientOptions } from '../../io/aws/clients.ts';
 import type { Stack } from '../../io/config/environment.ts';
-import { nameOf } from '../../io/store/outbox.ts';
+import { queueKey } from '../../io/store/outbox.ts';
 import type { AuditRequest, DiscoveryRequest } from './requests.ts';
 
 const BATCH_SIZE = 10;
@@ -15,7 +15,7 @@ export interface Queues {
   requestDiscovery(requests: { request: DiscoveryRequest; delay?: number }[]): Promise<void>;
   requestAudits(requests: AuditRequest[]): Promise<void>;
   /** Asks for delivery. `occasion` tells this request from earlier ones for the same mailboxes. */
-  wake(mailboxes: Mailbox[], occasion: string): Promise<void>;
+  wake(mailboxes: OutboxQueue[], occasion: string): Promise<void>;
 }
 
 type Message = Omit<SendMessageBatchRequestEntry, 'Id'>;
@@ -66,7 +66,7 @@ export function sqsQueues({ discoveryQueue, auditQueue, deliveryQueues }: Stack)
         await send(
           queue,
           own.map(({ destination, address }) =>
-            inGroup({ destination, address }, nameOf({ destination, address }), occasion),
+            inGroup({ destination, address }, queueKey({ destination, address }), occasion),
           ),
         );
       }

@@ -3,7 +3,7 @@
 import { unique } from '../../base/collections.ts';
 import { listed } from '../../base/text.ts';
 import { minutes } from '../../base/time.ts';
-import { fitsAny, fitsTags } from '../../base/wildcards.ts';
+import { matchesAny, matchesTags } from '../../base/wildcards.ts';
 import type { EksCluster } from '../../core/model/cluster.ts';
 import type { Home } from '../../io/config/environment.ts';
 import type { Config } from '../../io/config/schema.ts';
@@ -26,11 +26,11 @@ export function exclusionOf(
   name: string,
   tags?: Record<string, string>,
 ): string | undefined {
-  if (!fitsAny([name], include.names)) return 'its name does not fit include.names';
-  if (exclude.names && fitsAny([name], exclude.names)) return 'its name fits exclude.names';
+  if (!matchesAny([name], include.names)) return 'its name does not fit include.names';
+  if (exclude.names && matchesAny([name], exclude.names)) return 'its name fits exclude.names';
   if (!tags) return undefined;
-  if (!fitsTags(tags, include.tags ?? {})) return 'its tags do not fit include.tags';
-  const unwanted = Object.entries(exclude.tags ?? {}).filter(([key, patterns]) => fitsAny([tags[key]], patterns));
+  if (!matchesTags(tags, include.tags ?? {})) return 'its tags do not fit include.tags';
+  const unwanted = Object.entries(exclude.tags ?? {}).filter(([key, patterns]) => matchesAny([tags[key]], patterns));
   return unwanted.length > 0 ? `its tag ${listed(unwanted.map(([key]) => key))} fits exclude.tags` : undefined;
 }
 

@@ -1,8 +1,8 @@
 /** What is open across the fleet, as `karpwatch status` shows it. */
 import * as z from 'zod';
 import { iso } from '../../base/time.ts';
-import type { Memory } from '../../core/decision/cluster-record.ts';
-import { type Finding, findingSchema, gravestFirst } from '../../core/findings/finding.ts';
+import type { ClusterRecord } from '../../core/decision/cluster-record.ts';
+import { type Finding, findingSchema, mostSevereFirst } from '../../core/findings/finding.ts';
 import {
   inForce,
   type Selector,
@@ -13,9 +13,9 @@ import {
 } from '../../core/findings/silence.ts';
 import { clusterSchema } from '../../core/model/cluster.ts';
 import { readinessSchema } from '../../core/preflight/readiness.ts';
-import { memories } from '../../io/store/cluster-records.ts';
+import { clusterRecords } from '../../io/store/cluster-records.ts';
 import { errorsOf } from '../../io/store/documents.ts';
-import { notes } from '../../io/store/fleet-records.ts';
+import { fleetRecords } from '../../io/store/fleet-records.ts';
 import { silenceLists } from '../../io/store/silences.ts';
 import type { Table } from '../../io/store/table.ts';
 import { backlogSchema, backlogs } from '../delivery/backlog.ts';
@@ -52,10 +52,10 @@ export type ClusterStatus = z.infer<typeof clusterStatusSchema>;
 
 export async function statusOf(table: Table, selector: Selector, now: number): Promise<Status> {
   const [all, lists, undelivered, fleet] = await Promise.all([
-    memories.list(table),
+    clusterRecords.list(table),
     silenceLists.list(table),
     backlogs(table),
-    notes.list(table),
+    fleetRecords.list(table),
   ]);
   const silences = inForce(lists.found[0]?.silences ?? [], now);
   const wantsFindings = selector.finding !== undefined || selector.rule !== undefined;
@@ -82,11 +82,11 @@ export async function statusOf(table: Table, selector: Selector, now: number): P
 }
 
 /** With the silences as they are now, and not as the last audit found them. */
-function openIn({ cluster, findings }: Memory, silences: Silence[]): Finding[] {
+function openIn({ cluster, findings }: ClusterRecord, silences: Silence[]): Finding[] {
   const own = silences.filter(({ match }) => selectsCluster(match, cluster));
   return findings
     .map(({ finding }) => finding)
     .filter(({ status }) => status !== 'resolved')
     .map((finding) => ({ ...finding, silencedBy: own.find(({ match }) => selectsFinding(match, finding))?.id ?? null }))
-    .sort(gravestFirst);
+    .sort(mostSevereFirst);
 }

@@ -6,19 +6,19 @@ import { redact } from '../../base/redact.ts';
 import { iso } from '../../base/time.ts';
 import { isWatched } from '../../core/decision/cluster-record.ts';
 import { listMembers } from '../../io/aws/organization.ts';
-import { memories } from '../../io/store/cluster-records.ts';
+import { clusterRecords } from '../../io/store/cluster-records.ts';
 import { errorsOf } from '../../io/store/documents.ts';
 import {
   type Discovered,
   discoveries,
   discoveryName,
+  fleetRecords,
   knownAccounts,
-  note,
-  notes,
+  saveFleetRecord,
 } from '../../io/store/fleet-records.ts';
 import { sifted } from './discovery.ts';
 import type { Fleet } from './fleet.ts';
-import { census } from './metrics.ts';
+import { fleetMetrics } from './metrics.ts';
 import { scheduledAudits } from './requests.ts';
 import { listedAccounts, regionsOf } from './scope.ts';
 
@@ -29,9 +29,9 @@ export async function sweep(
 ): Promise<{ metrics: Record<string, number>; unreadable: string[] }> {
   const { home, config, table, queues } = fleet;
   const now = Date.now();
-  const [accounts, known] = await Promise.all([findAccounts(fleet), memories.list(table)]);
-  await note(table, { type: 'configuration', at: iso(now), settings: config });
-  await note(table, accounts);
+  const [accounts, known] = await Promise.all([findAccounts(fleet), clusterRecords.list(table)]);
+  await saveFleetRecord(table, { type: 'configuration', at: iso(now), settings: config });
+  await saveFleetRecord(table, accounts);
 
   const places = accounts.found.flatMap((account) => regionsOf(home, config).map((region) => ({ account, region })));
   const watched = groupBy(known.found.filter(isWatched), ({ cluster }) => discoveryName(cluster));
@@ -50,10 +50,10 @@ export async function sweep(
   let failed = 0;
   for (const discovery of await discoveries(table)) {
     const name = discoveryName(discovery);
-    if (!searched.has(name)) await table.write([notes.remove(name)]);
+    if (!searched.has(name)) await table.write([fleetRecords.remove(name)]);
     else if (discovery.error) failed++;
   }
-  return { metrics: { ...census(known, now), FailedDiscoveries: failed }, unreadable: errorsOf(known) };
+  return { metrics: { ...fleetMetrics(known, now), FailedDiscoveries: failed }, unreadable: errorsOf(known) };
 }
 
 /** If the organization cannot be listed, its accounts are taken to be the same as before. */

@@ -6,7 +6,7 @@ import { readerRoleArn } from '../../io/config/names.ts';
 import { relayName } from '../../io/eks/relay-protocol.ts';
 
 /** Lambda holds an address in each subnet, and a few are enough to outlast a zone. */
-const MOST_SUBNETS = 3;
+const MAX_SUBNETS = 3;
 
 const clusterSchema = z.object({
   id: z.string().describe('The ARN'),
@@ -123,7 +123,7 @@ function relayStacks(closed: Candidate[], account: string, key: string): RelaySt
       region,
       parameters: {
         VpcId: vpcId,
-        SubnetIds: subnetIds.slice(0, MOST_SUBNETS).join(','),
+        SubnetIds: subnetIds.slice(0, MAX_SUBNETS).join(','),
         CodeBucket: bucket,
         CodeKey: key,
       },

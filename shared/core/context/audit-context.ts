@@ -16,7 +16,7 @@ export interface OpenFinding {
 }
 
 /** All that is known of one cluster at one time. */
-export interface Scene {
+export interface AuditContext {
   cluster: Cluster;
   origin: Origin;
   at: number;
@@ -35,12 +35,12 @@ export interface Scene {
   /** The minor version, such as `1.34`, that EKS has been told to take the cluster to and has not yet reached. */
   kubernetesTarget?: string;
   /** Set where the scene is a projection of the cluster after an upgrade: the cluster as it is. */
-  today?: Scene;
+  today?: AuditContext;
 }
 
-export const installOf = ({ karpenter: { install } }: Scene): Install | undefined =>
+export const installOf = ({ karpenter: { install } }: AuditContext): Install | undefined =>
   (install.ok && install.value) || undefined;
 
 /** `Karpenter 1.0.2`, or just `Karpenter` where the version is unknown. */
-export const productName = ({ karpenter: { release } }: Scene): string =>
+export const productName = ({ karpenter: { release } }: AuditContext): string =>
   release ? `Karpenter ${release.version}` : 'Karpenter';

@@ -2,7 +2,7 @@
 import { isAutoModeOnly, withoutAutoMode } from '../karpenter/auto-mode.ts';
 import { itemsIfRead } from '../model/read.ts';
 import type { ClusterState } from '../model/state.ts';
-import type { Scene } from './audit-context.ts';
+import type { AuditContext } from './audit-context.ts';
 
 const OWN_KINDS = ['nodePools', 'nodeClaims', 'provisioners'] as const;
 
@@ -13,7 +13,7 @@ export type Presence = { kind: 'present' } | { kind: 'none' | 'no-controller'; r
 export const objectsLeft = (state: ClusterState): number =>
   OWN_KINDS.reduce((count, kind) => count + itemsIfRead<unknown>(state[kind]).length, 0);
 
-export function presenceOf({ karpenter: { install }, state }: Scene): Presence {
+export function presenceOf({ karpenter: { install }, state }: AuditContext): Presence {
   if (install.ok && install.value) return { kind: 'present' };
   const remains = objectsLeft(withoutAutoMode(state)) > 0;
   if (isAutoModeOnly(state) && !remains)

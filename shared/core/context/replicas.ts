@@ -1,9 +1,9 @@
 import { findController, runningReplicas } from '../karpenter/controller.ts';
 import { itemsIfRead } from '../model/read.ts';
-import type { Scene } from './audit-context.ts';
+import type { AuditContext } from './audit-context.ts';
 
 /** Undefined where neither its pods nor the Deployment's status can say. */
-export function readyReplicas({ state }: Scene): number | undefined {
+export function readyReplicas({ state }: AuditContext): number | undefined {
   const deployment = findController(itemsIfRead(state.deployments));
   const pods = itemsIfRead(state.pods);
   if (pods.length > 0) return runningReplicas(pods).filter(({ ready }) => ready).length;

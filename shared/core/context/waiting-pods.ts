@@ -1,20 +1,20 @@
 /** The pods that wait for a node from Karpenter. */
 
 import { groupBy } from '../../base/collections.ts';
-import { perList } from '../../base/memoize.ts';
+import { memoizePerList } from '../../base/memoize.ts';
 import { parseTime } from '../../base/time.ts';
-import type { Clues } from '../matching/classifier.ts';
+import type { FieldValues } from '../matching/classifier.ts';
 import { workloadOf } from '../matching/record-fields.ts';
 import { awaitsKarpenter, conditionOf, type PendingPod } from '../model/objects.ts';
 import { itemsIfRead } from '../model/read.ts';
-import type { Scene } from './audit-context.ts';
+import type { AuditContext } from './audit-context.ts';
 
 export const poolSelectedBy = ({ spec }: PendingPod): string | undefined => spec.nodeSelector['karpenter.sh/nodepool'];
 
 export const waitingSince = (pod: PendingPod): number =>
   parseTime(conditionOf(pod, 'PodScheduled')?.lastTransitionTime ?? pod.metadata.creationTimestamp) ?? 0;
 
-const indexOf = perList((pending: PendingPod[]) => {
+const indexOf = memoizePerList((pending: PendingPod[]) => {
   const all = pending.filter(awaitsKarpenter);
   return {
     all,
@@ -25,7 +25,10 @@ const indexOf = perList((pending: PendingPod[]) => {
 });
 
 /** Those of the workloads that an error names. If it names none, those that its NodePools could take. */
-export function waitingPods({ workload, namespace, nodePool, unlisted }: Clues, { state }: Scene): PendingPod[] {
+export function waitingPods(
+  { workload, namespace, nodePool, unlisted }: FieldValues,
+  { state }: AuditContext,
+): PendingPod[] {
   const { all, byNamespace, byWorkload, byPool } = indexOf(itemsIfRead(state.pendingPods));
   const among = (groups: Map<string, PendingPod[]>, keys: string[]): PendingPod[] =>
     keys.flatMap((key) => groups.get(key) ?? []);

@@ -2,39 +2,46 @@
 
 import { idOf } from '../../base/hash.ts';
 import { days, iso } from '../../base/time.ts';
-import type { Scene } from '../context/audit-context.ts';
-import { gravestFirst } from '../findings/finding.ts';
-import type { Tracked } from '../findings/lifecycle.ts';
-import { changeSince, type Notice, type NoticeType, noticeDue, type Told, worstTold } from '../findings/notice.ts';
+import type { AuditContext } from '../context/audit-context.ts';
+import { mostSevereFirst } from '../findings/finding.ts';
+import type { TrackedFinding } from '../findings/lifecycle.ts';
+import {
+  changeSince,
+  type LastNotified,
+  lastNotifiedAfter,
+  type Notice,
+  type NoticeType,
+  noticeDue,
+} from '../findings/notice.ts';
 import type { Report } from '../findings/report.ts';
 import { selectsFinding } from '../findings/silence.ts';
 import { enterAudit } from '../history/audit-entry.ts';
-import type { Memory } from './cluster-record.ts';
-import type { Circumstances, Decision } from './decide.ts';
-import type { Audience } from './outbox-item.ts';
-import { type Letter, positionOf } from './outbox-item.ts';
+import type { ClusterRecord } from './cluster-record.ts';
+import type { Decision, DecisionOptions } from './decide.ts';
+import type { Receiver } from './outbox-item.ts';
+import { type OutboxItem, positionOf } from './outbox-item.ts';
 import { reportOf } from './report.ts';
 
 /**
  * A DynamoDB transaction holds 100 writes: these, the cluster's record, its history entry and a topic check.
  * Notices past this limit, which are the least severe, wait for the next audit.
  */
-const MOST_NOTICES = 97;
+const MAX_NOTICES = 97;
 const CHECK_TOPIC_EVERY = days(1);
 /** The history hears of every change at once, whatever is muted or flapping. */
 const HISTORY = 'history';
 
 export interface Outcome {
   report: Report;
-  memory: Memory;
-  letters: Letter[];
+  memory: ClusterRecord;
+  letters: OutboxItem[];
   /** What was read. Absent for a cluster that has departed. */
-  scene?: Scene;
+  context?: AuditContext;
 }
 
-type Mail = Pick<Letter, 'destination' | 'address' | 'content'>;
+type Mail = Pick<OutboxItem, 'destination' | 'address' | 'content'>;
 
-export function announce(decision: Decision, circumstances: Circumstances, audiences: readonly Audience[]): Outcome {
+export function announce(decision: Decision, circumstances: DecisionOptions, receivers: readonly Receiver[]): Outcome {
   const { cluster, trigger, before } = circumstances;
   const { memory, departed = null } = decision;
   const { auditedAt, revision } = memory;
@@ -42,32 +49,32 @@ export function announce(decision: Decision, circumstances: Circumstances, audie
   const changes: Report['changes'] = [];
 
   const findings = memory.findings
-    .toSorted((a, b) => gravestFirst(a.finding, b.finding))
-    .map((tracked): Tracked => {
+    .toSorted((a, b) => mostSevereFirst(a.finding, b.finding))
+    .map((tracked): TrackedFinding => {
       const { finding } = tracked;
-      const told: Tracked['told'] = {};
-      function note(audience: string, type: NoticeType | undefined): void {
-        const heard = tracked.told[audience];
-        const now = type ? worstTold(finding, heard, auditedAt) : heard;
-        if (now && type !== 'resolved') told[audience] = now;
+      const told: TrackedFinding['told'] = {};
+      function note(receiver: string, type: NoticeType | undefined): void {
+        const heard = tracked.told[receiver];
+        const now = type ? lastNotifiedAfter(finding, heard, auditedAt) : heard;
+        if (now && type !== 'resolved') told[receiver] = now;
       }
 
       const change = changeSince(finding, tracked.told[HISTORY]);
       if (change) changes.push({ key: finding.id, type: change });
       note(HISTORY, change);
 
-      for (const audience of audiences) {
-        const { destination, address } = audience;
+      for (const receiver of receivers) {
+        const { destination, address } = receiver;
         const name = destination === 'slack' ? `slack ${address}` : destination;
         const heard = tracked.told[name];
-        const mentions = audience.route(finding, memory.tags ?? {});
+        const mentions = receiver.route(finding, memory.tags ?? {});
         const occasion = {
           at: auditedAt,
           flapping: tracked.flapping ?? false,
-          muted: isMuted(tracked, audience, circumstances),
+          muted: isMuted(tracked, receiver, circumstances),
           routed: mentions !== undefined,
         };
-        const type = mail.length < MOST_NOTICES ? noticeDue(finding, heard, occasion) : undefined;
+        const type = mail.length < MAX_NOTICES ? noticeDue(finding, heard, occasion) : undefined;
         note(name, type);
         if (!type) continue;
         const notice = noticeOf(type, tracked, heard, memory);
@@ -77,7 +84,7 @@ export function announce(decision: Decision, circumstances: Circumstances, audie
       return { ...tracked, told };
     });
 
-  const topic = audiences.find(({ destination }) => destination === 'cluster-topic');
+  const topic = receivers.find(({ destination }) => destination === 'cluster-topic');
   const checksTopic = topic && !departed && auditedAt - (before?.topicCheckedAt ?? -Infinity) >= CHECK_TOPIC_EVERY;
   if (checksTopic) mail.push({ destination: 'cluster-topic', address: cluster.id, content: { kind: 'check-topic' } });
 
@@ -90,7 +97,7 @@ export function announce(decision: Decision, circumstances: Circumstances, audie
 
   return {
     report,
-    scene: decision.scene,
+    context: decision.context,
     memory: { ...memory, findings, ledger, topicCheckedAt: checksTopic ? auditedAt : before?.topicCheckedAt },
     letters: mail.map((letter, index) => ({
       ...letter,
@@ -100,12 +107,17 @@ export function announce(decision: Decision, circumstances: Circumstances, audie
   };
 }
 
-const isMuted = ({ finding }: Tracked, { destination }: Audience, { silences }: Circumstances): boolean =>
+const isMuted = ({ finding }: TrackedFinding, { destination }: Receiver, { silences }: DecisionOptions): boolean =>
   silences.some(
     ({ match, ownerTopic }) => selectsFinding(match, finding) && (ownerTopic || destination !== 'cluster-topic'),
   );
 
-function noticeOf(type: NoticeType, { finding }: Tracked, heard: Told | undefined, memory: Memory): Notice {
+function noticeOf(
+  type: NoticeType,
+  { finding }: TrackedFinding,
+  heard: LastNotified | undefined,
+  memory: ClusterRecord,
+): Notice {
   const { cluster, revision, auditedAt, karpenterVersion = null } = memory;
   return {
     schemaVersion: 1,
@@ -114,7 +126,7 @@ function noticeOf(type: NoticeType, { finding }: Tracked, heard: Told | undefine
     type,
     at: iso(auditedAt),
     rule: finding.rule,
-    severity: worstTold(finding, heard, auditedAt).severity,
+    severity: lastNotifiedAfter(finding, heard, auditedAt).severity,
     cluster,
     karpenter: { version: karpenterVersion },
     finding,

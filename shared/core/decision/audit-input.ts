@@ -2,16 +2,16 @@ import type { Resolution } from '../findings/finding.ts';
 import type { LogCoverage } from '../model/log.ts';
 import type { Cursor } from '../model/log-cursor.ts';
 import type { ClusterState } from '../model/state.ts';
-import type { Memory } from './cluster-record.ts';
+import type { ClusterRecord } from './cluster-record.ts';
 
-export interface Reading {
+export interface AuditInput {
   /** The time to judge at. Undefined means now: files need not mention a time. */
   at?: number;
   state: ClusterState;
   logs: LogCoverage;
   cursor?: Cursor;
   createdAt?: number;
-  route?: Memory['route'];
+  route?: ClusterRecord['route'];
   tags?: Record<string, string>;
 }
 

@@ -1,18 +1,18 @@
 import { hours, iso } from '../../base/time.ts';
-import type { Tracked } from '../findings/lifecycle.ts';
-import type { Memory } from './cluster-record.ts';
+import type { TrackedFinding } from '../findings/lifecycle.ts';
+import type { ClusterRecord } from './cluster-record.ts';
 
 /** Two machines that share a store disagree on the time by far less. */
-const MOST_SKEW = hours(1);
+const MAX_SKEW = hours(1);
 
 /** Brings a memory that was stored under a wrong clock back to `now`. No fault could reopen until that date otherwise. */
-export function notAfter(now: number, memory: Memory): Memory {
-  const isWrong = (time = 0): boolean => time > now + MOST_SKEW;
+export function notAfter(now: number, memory: ClusterRecord): ClusterRecord {
+  const isWrong = (time = 0): boolean => time > now + MAX_SKEW;
   const times = [memory.auditedAt, ...memory.findings.map(({ finding }) => Date.parse(finding.lastSeen))];
   if (!times.some(isWrong)) return memory;
 
   const capped = (time: string): string => iso(Math.min(Date.parse(time), now));
-  const corrected = ({ finding, told, ...rest }: Tracked): Tracked => ({
+  const corrected = ({ finding, told, ...rest }: TrackedFinding): TrackedFinding => ({
     ...rest,
     graceFrom: undefined,
     trace: rest.trace && { ...rest.trace, last: Math.min(rest.trace.last, now) },

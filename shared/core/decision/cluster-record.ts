@@ -1,13 +1,13 @@
 import * as z from 'zod';
-import { trackedSchema } from '../findings/lifecycle.ts';
-import { ledgerSchema } from '../history/audit-entry.ts';
-import { sightingSchema } from '../matching/log-match.ts';
+import { trackedFindingSchema } from '../findings/lifecycle.ts';
+import { auditLogSchema } from '../history/audit-entry.ts';
+import { logMatchSchema } from '../matching/log-match.ts';
 import { clusterSchema } from '../model/cluster.ts';
 import { cursorSchema } from '../model/log-cursor.ts';
 import { readinessSchema } from '../preflight/readiness.ts';
 
 /** All that one audit of a cluster leaves for the next. */
-export const memorySchema = z.object({
+export const clusterRecordSchema = z.object({
   /** Goes up by one with each commit. */
   revision: z.int(),
   cluster: clusterSchema,
@@ -29,8 +29,9 @@ export const memorySchema = z.object({
   route: z.enum(['direct', 'relay']).optional(),
   reachedCluster: z.boolean(),
   missedSweeps: z.int(),
-  findings: z.array(trackedSchema),
-  sightings: z.array(sightingSchema),
+  findings: z.array(trackedFindingSchema),
+  /** The log matches that are still evidence. The name is that of the stored format. */
+  sightings: z.array(logMatchSchema),
   /** By rule, when the cluster last refuted it. Log lines from before then are spent. */
   refutedAt: z.record(z.string(), z.number()),
   /** The team's own signatures, and when an audit last found them changed. */
@@ -38,13 +39,13 @@ export const memorySchema = z.object({
   cursor: cursorSchema.optional(),
   /** The last commit that the controller logged, which names its version while the cluster cannot be read. */
   loggedCommit: z.object({ commit: z.string(), time: z.number().optional() }).optional(),
-  ledger: ledgerSchema.optional(),
+  ledger: auditLogSchema.optional(),
   /** When the settings of the cluster's topic were last sent for checking. */
   topicCheckedAt: z.number().optional(),
 });
 
-export type Memory = z.infer<typeof memorySchema>;
+export type ClusterRecord = z.infer<typeof clusterRecordSchema>;
 
 /** Whether anyone is still to hear from this cluster. */
-export const isWatched = ({ departed, findings }: Memory): boolean =>
+export const isWatched = ({ departed, findings }: ClusterRecord): boolean =>
   !departed || findings.some(({ told }) => Object.keys(told).length > 0);

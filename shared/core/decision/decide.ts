@@ -1,41 +1,42 @@
 /** The middle of the pipeline: from what was read and what was known to what is now known. No I/O, and no clock. */
 
-import type { Source } from '../../app/audit/source.ts';
 import { hours } from '../../base/time.ts';
-import type { OpenFinding, Scene } from '../context/audit-context.ts';
+import type { AuditContext, OpenFinding } from '../context/audit-context.ts';
 import { assess } from '../engine/engine.ts';
+import type { RuleSet } from '../engine/rule.ts';
 import type { Check } from '../findings/finding.ts';
-import { advance, closeAll, type Tracked, wasShownByState } from '../findings/lifecycle.ts';
+import { advance, closeAll, type TrackedFinding, wasShownByState } from '../findings/lifecycle.ts';
 import type { Silence } from '../findings/silence.ts';
 import type { Trigger } from '../history/entry.ts';
 import { findKarpenter } from '../karpenter/install.ts';
-import type { Tally } from '../matching/aggregator.ts';
-import { type Sighting, stillHolds } from '../matching/log-match.ts';
-import type { Cluster } from '../model/cluster.ts';
-import { lockout } from '../model/state.ts';
+import type { MatchAggregator } from '../matching/aggregator.ts';
+import { type LogMatch, stillHolds } from '../matching/log-match.ts';
+import type { Cluster, Origin } from '../model/cluster.ts';
+import { accessError } from '../model/state.ts';
 import { readiness, type Target } from '../preflight/readiness.ts';
-import type { Rulebook } from '../rules/rule-set.ts';
-import type { Departure, Reading } from './audit-input.ts';
-import type { Memory } from './cluster-record.ts';
+import type { AuditInput, Departure } from './audit-input.ts';
+import type { ClusterRecord } from './cluster-record.ts';
 
 /** EKS sends no event when an upgrade ends or fails. One that has not arrived by now has failed. */
-const LONGEST_UPGRADE = hours(3);
+const MAX_UPGRADE = hours(3);
 
 export interface Decision {
   /** Without what announcing adds to it: who has been told, and the newest history record. */
-  memory: Memory;
+  memory: ClusterRecord;
   checks: Check[];
   /** Absent for a cluster that has departed. */
-  scene?: Scene;
+  context?: AuditContext;
   departed?: Departure['departed'];
 }
 
-export interface Circumstances extends Pick<Source, 'cluster' | 'origin'> {
+export interface DecisionOptions {
+  cluster: Cluster;
+  origin: Origin;
   at: number;
-  rulebook: Rulebook;
+  ruleSet: RuleSet;
   trigger: Trigger;
-  before: Memory | undefined;
-  remembers: boolean;
+  before: ClusterRecord | undefined;
+  hasStore: boolean;
   /** How often the cluster is audited, if on a schedule. */
   sweepInterval?: number;
   /** The version that the triggering event is taking Kubernetes to. */
@@ -47,7 +48,12 @@ export interface Circumstances extends Pick<Source, 'cluster' | 'origin'> {
 }
 
 /** A cluster of which nothing is known, save what orders its audits and routes its notices. */
-function blank(cluster: Cluster, at: number, before: Memory | undefined, findings: Tracked[]): Memory {
+function blank(
+  cluster: Cluster,
+  at: number,
+  before: ClusterRecord | undefined,
+  findings: TrackedFinding[],
+): ClusterRecord {
   return {
     revision: (before?.revision ?? 0) + 1,
     cluster,
@@ -61,29 +67,29 @@ function blank(cluster: Cluster, at: number, before: Memory | undefined, finding
   };
 }
 
-export function decideDeparture({ departed }: Departure, { cluster, at, before }: Circumstances): Decision {
+export function decideDeparture({ departed }: Departure, { cluster, at, before }: DecisionOptions): Decision {
   const findings = closeAll(before?.findings ?? [], departed, at);
   return { memory: { ...blank(cluster, at, before, findings), departed: true }, checks: [], departed };
 }
 
-export function decide(reading: Reading, tally: Tally, circumstances: Circumstances): Decision {
-  const { cluster, origin, at, rulebook, trigger, before, remembers, silences } = circumstances;
+export function decide(reading: AuditInput, aggregator: MatchAggregator, circumstances: DecisionOptions): Decision {
+  const { cluster, origin, at, ruleSet, trigger, before, hasStore, silences } = circumstances;
   const { state, logs } = reading;
   const known = before ?? blank(cluster, at, undefined, []);
 
-  tally.recall(known.sightings, logs.ok && logs.value.incremental);
-  const sightings = tally.sightings.filter(
+  aggregator.addStored(known.sightings, logs.ok && logs.value.incremental);
+  const logMatches = aggregator.logMatches.filter(
     ({ rule, last }) => last === undefined || last > (known.refutedAt[rule] ?? 0),
   );
-  const loggedCommit = tally.commit ?? (origin.type === 'eks' ? known.loggedCommit : undefined);
+  const loggedCommit = aggregator.commit ?? (origin.type === 'eks' ? known.loggedCommit : undefined);
 
-  const reached = origin.type !== 'files' && !lockout(state);
+  const reached = origin.type !== 'files' && !accessError(state);
   // A burst of events is not three sweeps.
   const sweeps = trigger.type === 'schedule' || trigger.type === 'command-line' ? 1 : 0;
   const missedSweeps = reached || origin.type === 'files' ? 0 : known.missedSweeps + sweeps;
   const signatures = signaturesAsOf(circumstances);
   const upgrade = upgradeUnderWay(reading, circumstances);
-  const scene: Scene = {
+  const context: AuditContext = {
     cluster,
     origin,
     at,
@@ -100,32 +106,32 @@ export function decide(reading: Reading, tally: Tally, circumstances: Circumstan
     },
   };
 
-  const assessments = assess(rulebook, scene, sightings);
+  const assessments = assess(ruleSet, context, logMatches);
   const checks = assessments.map(({ check }) => check);
   const spent = new Set(assessments.flatMap((assessment) => assessment.spent));
   const refuted = assessments
     .filter((one) => one.spent.length > 0 && one.check.outcome !== 'fail')
     .map(({ check }) => check.rule);
-  const listeners = new Map(rulebook.listeners.map((listener) => [listener.id, listener]));
-  const worthKeeping = (sighting: Sighting): boolean =>
-    sighting.last !== undefined &&
-    !spent.has(sighting) &&
-    stillHolds(sighting, listeners.get(sighting.rule) ?? { quiet: 0 }, logs);
+  const matchers = new Map(ruleSet.matchers.map((listener) => [listener.id, listener]));
+  const worthKeeping = (logMatch: LogMatch): boolean =>
+    logMatch.last !== undefined &&
+    !spent.has(logMatch) &&
+    stillHolds(logMatch, matchers.get(logMatch.rule) ?? { quiet: 0 }, logs);
 
-  const findings = advance(known.findings, assessments, { clusterId: cluster.id, at, remembers, silences });
-  const memory: Memory = {
+  const findings = advance(known.findings, assessments, { clusterId: cluster.id, at, hasStore, silences });
+  const memory: ClusterRecord = {
     ...blank(cluster, at, before, findings),
     sweepInterval: circumstances.sweepInterval,
     upgrade,
-    readiness: circumstances.target && readiness(scene, rulebook, circumstances.target),
+    readiness: circumstances.target && readiness(context, ruleSet, circumstances.target),
     tags: reading.tags ?? known.tags,
-    karpenterVersion: scene.karpenter.release?.version,
+    karpenterVersion: context.karpenter.release?.version,
     kubernetesVersion: state.kubernetesVersion ?? undefined,
     route: reading.route ?? known.route,
     createdAt: reading.createdAt ?? known.createdAt,
     reachedCluster: known.reachedCluster || reached,
     missedSweeps,
-    sightings: sightings.filter(worthKeeping),
+    sightings: logMatches.filter(worthKeeping),
     refutedAt: {
       ...known.refutedAt,
       ...Object.fromEntries(refuted.map((rule) => [rule, Math.max(at, known.refutedAt[rule] ?? at)])),
@@ -134,34 +140,37 @@ export function decide(reading: Reading, tally: Tally, circumstances: Circumstan
     cursor: reading.cursor ?? known.cursor,
     loggedCommit,
   };
-  return { memory, checks, scene };
+  return { memory, checks, context };
 }
 
 /** A finding with no trace of its own is looked for where its objects are. */
-function asOpen(tracked: Tracked): OpenFinding {
+function asOpen(tracked: TrackedFinding): OpenFinding {
   const { rule, subject, status, evidence, objects, lastSeen } = tracked.finding;
   function named(wanted: string): string[] | undefined {
     const names = objects.filter(({ kind }) => kind === wanted).map(({ name }) => name);
     return names.length > 0 ? names : undefined;
   }
-  const clues = { nodePool: named('NodePool'), nodeClass: named('EC2NodeClass') };
+  const fields = { nodePool: named('NodePool'), nodeClass: named('EC2NodeClass') };
   return {
     rule,
     subject,
     firing: status === 'firing',
     shownByState: wasShownByState(tracked),
     logged: evidence.some(({ source }) => source === 'log'),
-    trace: tracked.trace ?? { clues, last: Date.parse(lastSeen) },
+    trace: tracked.trace ?? { fields, last: Date.parse(lastSeen) },
   };
 }
 
-function signaturesAsOf({ rulebook: { signaturesId: id }, before, at }: Circumstances): Memory['signatures'] {
+function signaturesAsOf({ ruleSet: { signaturesId: id }, before, at }: DecisionOptions): ClusterRecord['signatures'] {
   if (!before?.signatures) return { id };
   return before.signatures.id === id ? before.signatures : { id, changedAt: at };
 }
 
-function upgradeUnderWay({ state }: Reading, { upgradingTo, before, at }: Circumstances): Memory['upgrade'] {
+function upgradeUnderWay(
+  { state }: AuditInput,
+  { upgradingTo, before, at }: DecisionOptions,
+): ClusterRecord['upgrade'] {
   const upgrade = upgradingTo ? { to: upgradingTo, since: at } : before?.upgrade;
-  if (!upgrade || at - upgrade.since > LONGEST_UPGRADE) return undefined;
+  if (!upgrade || at - upgrade.since > MAX_UPGRADE) return undefined;
   return `${state.kubernetesVersion}.`.startsWith(`${upgrade.to}.`) ? undefined : upgrade;
 }

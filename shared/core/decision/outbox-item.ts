@@ -2,9 +2,9 @@ import * as z from 'zod';
 import { idOf } from '../../base/hash.ts';
 import type { Finding } from '../findings/finding.ts';
 import { noticeSchema } from '../findings/notice.ts';
-import { type Entry, entrySchema } from '../history/entry.ts';
+import { entrySchema, type HistoryEntry } from '../history/entry.ts';
 
-export const mailboxSchema = z.object({
+export const outboxQueueSchema = z.object({
   destination: z.enum(['cluster-topic', 'fleet-topic', 'slack', 'history']),
   /** A Slack channel, a chain of the history, or for a topic the cluster's id. */
   address: z.string(),
@@ -18,7 +18,7 @@ const contentSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('record'), line: z.string(), sequence: z.int() }),
 ]);
 
-export const letterSchema = mailboxSchema.extend({
+export const outboxItemSchema = outboxQueueSchema.extend({
   /** Sorts in the order of sending. */
   position: z.string(),
   queuedAt: z.number(),
@@ -27,25 +27,25 @@ export const letterSchema = mailboxSchema.extend({
   parked: z.string().optional(),
 });
 
-export type Mailbox = z.infer<typeof mailboxSchema>;
-export type Destination = Mailbox['destination'];
-export type Letter = z.infer<typeof letterSchema>;
-export type Content = Letter['content'];
-export type NoticeLetter = Letter & { content: { kind: 'notice' } };
+export type OutboxQueue = z.infer<typeof outboxQueueSchema>;
+export type Destination = OutboxQueue['destination'];
+export type OutboxItem = z.infer<typeof outboxItemSchema>;
+export type Content = OutboxItem['content'];
+export type NoticeItem = OutboxItem & { content: { kind: 'notice' } };
 
-export const carriesNotice = (letter: Letter): letter is NoticeLetter => letter.content.kind === 'notice';
+export const carriesNotice = (letter: OutboxItem): letter is NoticeItem => letter.content.kind === 'notice';
 
 /** Orders by time, then by each counter. `origin` keeps apart the letters of different writers. */
 export const positionOf = (at: number, origin: string, ...counters: number[]): string =>
   [...[at, ...counters].map((number) => String(number).padStart(13, '0')), idOf(origin)].join('.');
 
-export function historyLetter(chain: string, entry: Entry): Letter {
+export function historyItem(chain: string, entry: HistoryEntry): OutboxItem {
   const queuedAt = Date.parse(entry.at);
   const position = positionOf(queuedAt, JSON.stringify(entry));
   return { destination: 'history', address: chain, position, queuedAt, content: { kind: 'entry', entry } };
 }
 
-export interface Audience extends Mailbox {
+export interface Receiver extends OutboxQueue {
   /** Whom to mention, or undefined if the finding is not routed here. */
   route(finding: Finding, tags: Record<string, string>): string[] | undefined;
 }

@@ -1,43 +1,43 @@
 import { iso } from '../../base/time.ts';
-import { installOf, type Scene } from '../context/audit-context.ts';
-import { gravestFirst } from '../findings/finding.ts';
+import { type AuditContext, installOf } from '../context/audit-context.ts';
+import { mostSevereFirst } from '../findings/finding.ts';
 import type { Report } from '../findings/report.ts';
 import { STALE_AFTER } from '../model/log.ts';
-import { lockout, resourceOf, unreadKinds } from '../model/state.ts';
-import type { Circumstances, Decision } from './decide.ts';
+import { accessError, resourceOf, unreadKinds } from '../model/state.ts';
+import type { Decision, DecisionOptions } from './decide.ts';
 
 export function reportOf(
-  { memory, checks, scene }: Decision,
-  { cluster, at, before }: Circumstances,
+  { memory, checks, context }: Decision,
+  { cluster, at, before }: DecisionOptions,
   changes: Report['changes'],
 ): Report {
   const closedBefore = new Set(
     before?.findings.filter(({ finding }) => finding.resolvedAt).map(({ finding }) => finding.id),
   );
-  const install = scene && installOf(scene);
+  const install = context && installOf(context);
   return {
     schemaVersion: 1,
     at: iso(at),
     cluster,
     karpenter: {
-      version: scene?.karpenter.release?.version ?? null,
-      versionSource: scene?.karpenter.versionSource ?? null,
+      version: context?.karpenter.release?.version ?? null,
+      versionSource: context?.karpenter.versionSource ?? null,
       namespace: install?.namespace ?? null,
       deployment: install?.deployment ?? null,
     },
-    kubernetes: { version: scene?.state.kubernetesVersion ?? null },
-    log: scene ? logOf(scene) : null,
-    unread: scene ? unreadIn(scene) : [],
+    kubernetes: { version: context?.state.kubernetesVersion ?? null },
+    log: context ? logOf(context) : null,
+    unread: context ? unreadIn(context) : [],
     findings: memory.findings
       .map(({ finding }) => finding)
       .filter(({ id, resolvedAt }) => !resolvedAt || !closedBefore.has(id))
-      .sort(gravestFirst),
+      .sort(mostSevereFirst),
     changes,
     checks,
   };
 }
 
-function logOf({ logs, at }: Scene): Report['log'] {
+function logOf({ logs, at }: AuditContext): Report['log'] {
   if (!logs.ok) return null;
   const { source, from, to, skipped, trusted } = logs.value;
   return {
@@ -49,8 +49,8 @@ function logOf({ logs, at }: Scene): Report['log'] {
   };
 }
 
-function unreadIn({ state, logs }: Scene): Report['unread'] {
-  const everything = lockout(state);
+function unreadIn({ state, logs }: AuditContext): Report['unread'] {
+  const everything = accessError(state);
   const lists = everything
     ? [{ ...everything, source: 'cluster' }]
     : unreadKinds(state).map((list) => ({

@@ -4,56 +4,56 @@ import { groupBy } from '../../base/collections.ts';
 import { messageOf } from '../../base/errors.ts';
 import { clip, listed, oneLine } from '../../base/text.ts';
 import { readableTime } from '../../base/time.ts';
-import type { OpenFinding, Scene } from '../context/audit-context.ts';
+import type { AuditContext, OpenFinding } from '../context/audit-context.ts';
 import { presenceOf } from '../context/presence.ts';
-import type { Aftermath, Assessment, Observation } from '../findings/assessment.ts';
+import type { Assessment, Followup, Observation } from '../findings/assessment.ts';
 import { withoutAutoMode } from '../karpenter/auto-mode.ts';
-import { lastSeen, type Sighting, stillHolds } from '../matching/log-match.ts';
-import { complaintsIn } from '../matching/status-match.ts';
+import { type LogMatch, lastSeen, stillHolds } from '../matching/log-match.ts';
+import { statusMatchesIn } from '../matching/status-match.ts';
 import { type Read, read, unread } from '../model/read.ts';
-import { lockout, resourceOf } from '../model/state.ts';
-import type { Rulebook } from '../rules/rule-set.ts';
+import { accessError, resourceOf } from '../model/state.ts';
 import { observe } from './observation.ts';
 import { withOverflow } from './overflow.ts';
+import type { RuleSet } from './rule.ts';
 import {
   cannotTell,
   fail,
   type Inputs,
-  type Material,
   type Need,
   notApplicable,
   type Rule,
+  type RuleMatches,
   type Verdict,
 } from './rule.ts';
-import { aftermathOf } from './unobserved.ts';
+import { followupOf } from './unobserved.ts';
 
 export interface RuleAssessment extends Assessment {
   /** The log lines that the cluster has disproved. */
-  spent: Sighting[];
+  spent: LogMatch[];
 }
 
 export function assess(
-  { rules, listeners, overrides }: Rulebook,
-  whole: Scene,
-  sightings: readonly Sighting[],
+  { rules, matchers, overrides }: RuleSet,
+  whole: AuditContext,
+  logMatches: readonly LogMatch[],
 ): RuleAssessment[] {
   const presence = presenceOf(whole);
-  const scene = { ...whole, state: withoutAutoMode(whole.state) };
+  const context = { ...whole, state: withoutAutoMode(whole.state) };
   const byRule = <T extends { rule?: string }>(all: readonly T[]): Map<string, T[]> =>
     groupBy(all, ({ rule = '' }) => rule);
-  const lines = byRule(sightings);
-  const complaints = byRule(complaintsIn(scene.state, listeners, scene.at));
-  const findings = byRule(scene.past.open);
+  const lines = byRule(logMatches);
+  const statusMatches = byRule(statusMatchesIn(context.state, matchers, context.at));
+  const findings = byRule(context.past.open);
 
   return rules.map((rule): RuleAssessment => {
     const [override, open] = [overrides[rule.id], findings.get(rule.id) ?? []];
     if (override === 'off') return unassessed(rule, open, 'moot', 'it is turned off in the settings');
-    if (presence.kind === 'none' && !rule.aboutSight) return unassessed(rule, open, 'moot', presence.reason);
-    if (presence.kind === 'no-controller' && !rule.aboutSight && !rule.withoutController)
+    if (presence.kind === 'none' && !rule.selfMonitoring) return unassessed(rule, open, 'moot', presence.reason);
+    if (presence.kind === 'no-controller' && !rule.selfMonitoring && !rule.withoutController)
       return unassessed(rule, open, 'unknown', presence.reason);
     try {
-      const material = { sightings: lines.get(rule.id) ?? [], complaints: complaints.get(rule.id) ?? [], open };
-      const assessment = assessRule(rule, scene, material);
+      const material = { logMatches: lines.get(rule.id) ?? [], statusMatches: statusMatches.get(rule.id) ?? [], open };
+      const assessment = assessRule(rule, context, material);
       if (!override) return assessment;
       const pin = (one: Observation): Observation => ({
         ...one,
@@ -70,27 +70,27 @@ export function assess(
 const unassessed = ({ id }: Rule, open: OpenFinding[], kind: 'moot' | 'unknown', reason: string): RuleAssessment => ({
   check: { rule: id, outcome: kind === 'moot' ? 'not-applicable' : 'unknown', reason },
   observations: [],
-  aftermaths: new Map(open.map(({ subject }) => [subject, { kind, reason }])),
+  followups: new Map(open.map(({ subject }) => [subject, { kind, reason }])),
   spent: [],
 });
 
-function assessRule(rule: Rule, scene: Scene, material: Material): RuleAssessment {
-  const sightings = material.sightings.filter((sighting) => stillHolds(sighting, rule, scene.logs));
-  const verdict = verdictOf(rule, scene, { ...material, sightings });
+function assessRule(rule: Rule, context: AuditContext, material: RuleMatches): RuleAssessment {
+  const logMatches = material.logMatches.filter((logMatch) => stillHolds(logMatch, rule, context.logs));
+  const verdict = verdictOf(rule, context, { ...material, logMatches });
   const judged =
-    verdict.outcome === 'unknown' && !verdict.aftermaths ? withSuspicions(rule, verdict, sightings, scene) : verdict;
-  const faults = judged.outcome === 'fail' ? withOverflow(rule, judged.faults, material.open, scene) : [];
-  const observations = faults.map((fault) => observe(rule, fault, scene));
+    verdict.outcome === 'unknown' && !verdict.followups ? withSuspicions(rule, verdict, logMatches, context) : verdict;
+  const faults = judged.outcome === 'fail' ? withOverflow(rule, judged.faults, material.open, context) : [];
+  const observations = faults.map((fault) => observe(rule, fault, context));
 
   const unobserved = material.open.filter(({ subject }) => !faults.some((fault) => fault.subject === subject));
-  const aftermaths = new Map(unobserved.map((one) => [one.subject, aftermathOf(one, rule, verdict, scene)]));
-  const lingering = unobserved.filter(({ firing }) => firing).flatMap(({ subject }) => aftermaths.get(subject) ?? []);
+  const followups = new Map(unobserved.map((one) => [one.subject, followupOf(one, rule, verdict, context)]));
+  const lingering = unobserved.filter(({ firing }) => firing).flatMap(({ subject }) => followups.get(subject) ?? []);
   const refutesAll = verdict.outcome === 'pass' || verdict.outcome === 'not-applicable';
   return {
-    check: { rule: rule.id, ...checkOf(judged, observations, lingering, material.sightings) },
+    check: { rule: rule.id, ...checkOf(judged, observations, lingering, material.logMatches) },
     observations,
-    aftermaths,
-    spent: verdict.spent ?? (refutesAll ? sightings : []),
+    followups: followups,
+    spent: verdict.spent ?? (refutesAll ? logMatches : []),
   };
 }
 
@@ -98,10 +98,10 @@ function assessRule(rule: Rule, scene: Scene, material: Material): RuleAssessmen
 function withSuspicions(
   rule: Rule,
   verdict: Verdict<unknown> & { reason: string },
-  sightings: Sighting[],
-  scene: Scene,
+  logMatches: LogMatch[],
+  context: AuditContext,
 ): Verdict<unknown> {
-  const suspicions = sightings.length > 0 ? (rule.suspect?.(sightings, scene) ?? []) : [];
+  const suspicions = logMatches.length > 0 ? (rule.suspect?.(logMatches, context) ?? []) : [];
   const evidence = [`Not confirmed: ${verdict.reason}.`];
   const unconfirmed = { confidence: 'suspected' as const, onlyReported: true, evidence };
   return suspicions.length > 0 ? fail(...suspicions.map((suspicion) => ({ ...suspicion, ...unconfirmed }))) : verdict;
@@ -111,8 +111,8 @@ function withSuspicions(
 function checkOf(
   verdict: Verdict<unknown>,
   observations: Observation[],
-  lingering: Aftermath[],
-  sightings: Sighting[],
+  lingering: Followup[],
+  logMatches: LogMatch[],
 ): Omit<Assessment['check'], 'rule'> {
   if (verdict.outcome === 'fail') {
     const titles = observations.map(({ title }) => title);
@@ -121,35 +121,35 @@ function checkOf(
   const [harm, unknown] = ['harm', 'unknown'].map((wanted) => lingering.find(({ kind }) => kind === wanted));
   if (harm) return { outcome: 'fail', reason: harm.reason };
   if (unknown && verdict.outcome === 'pass') return { outcome: 'unknown', reason: unknown.reason };
-  const last = lastSeen(sightings);
+  const last = lastSeen(logMatches);
   const when = last === undefined ? '' : `; the log last showed it at ${readableTime(last)}`;
   return { outcome: verdict.outcome, reason: verdict.reason + when };
 }
 
-function verdictOf(rule: Rule, scene: Scene, material: Material): Verdict<unknown> {
-  const { release } = scene.karpenter;
+function verdictOf(rule: Rule, context: AuditContext, material: RuleMatches): Verdict<unknown> {
+  const { release } = context.karpenter;
   const exemption = release && rule.ruledOut?.(release);
   if (exemption) return notApplicable(exemption);
 
   const inputs: Partial<Record<Need, unknown>> = {};
   for (const need of rule.needs) {
-    const input = inputFor(need, scene);
+    const input = inputFor(need, context);
     if (!input.ok) return cannotTell(input.detail);
     inputs[need] = input.value;
   }
-  return rule.check({ ...(inputs as Inputs), ...material }, scene);
+  return rule.check({ ...(inputs as Inputs), ...material }, context);
 }
 
-function inputFor(need: Need, scene: Scene): Read<unknown> {
-  const { install, release } = scene.karpenter;
-  if (need === 'install') return install.ok ? install : inputFor('deployments', scene);
+function inputFor(need: Need, context: AuditContext): Read<unknown> {
+  const { install, release } = context.karpenter;
+  if (need === 'install') return install.ok ? install : inputFor('deployments', context);
   if (need === 'release') {
     if (install.ok && install.value?.rollingOut)
       return unread('failed', 'two Karpenter images are running side by side');
     return release ? read(release) : unread('failed', "Karpenter's version is unknown");
   }
-  const list = scene.state[need];
+  const list = context.state[need];
   if (list.ok) return list;
-  if (lockout(scene.state)) return { ...list, detail: 'the cluster was not read' };
+  if (accessError(context.state)) return { ...list, detail: 'the cluster was not read' };
   return { ...list, detail: `${resourceOf(need)} could not be read (${clip(oneLine(list.detail), 200)})` };
 }

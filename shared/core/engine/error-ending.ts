@@ -1,10 +1,10 @@
 /** What shows that an error is over, and what only seems to. */
 
 import { minutes } from '../../base/time.ts';
-import type { OpenFinding, Scene } from '../context/audit-context.ts';
-import type { Aftermath } from '../findings/assessment.ts';
+import type { AuditContext, OpenFinding } from '../context/audit-context.ts';
+import type { Followup } from '../findings/assessment.ts';
 import type { ErrorRule } from './error-rule.ts';
-import { type Case, rememberedCase } from './evidence.ts';
+import { type Evidence, storedEvidence } from './evidence.ts';
 import { noPodWaiting, objectsGone } from './state-checks.ts';
 import { silenceOf, takenOver } from './unobserved.ts';
 
@@ -17,34 +17,34 @@ const SHOW_ANY_ERROR = ['nodePools', 'nodeClaims', 'nodeClasses', 'pods'] as con
 /** Events only repeat what is logged. */
 export const showsInObjects = ({ shownBy = [] }: ErrorRule): boolean => shownBy.some((kind) => kind !== 'events');
 
-export const sawState = ({ shownBy = [] }: ErrorRule, { state }: Scene): boolean =>
+export const sawState = ({ shownBy = [] }: ErrorRule, { state }: AuditContext): boolean =>
   shownBy.length > 0 && shownBy.every((kind) => state[kind].ok);
 
 /** What in the cluster ends a case, if anything does. A condition that holds now is never overruled. */
-export function endOf(rule: ErrorRule, one: Case, scene: Scene): Aftermath | undefined {
+export function endOf(rule: ErrorRule, one: Evidence, context: AuditContext): Followup | undefined {
   if (one.current) return undefined;
-  const recovery = rule.refutedBy?.(one, scene) ?? objectsGone(one, scene);
+  const recovery = rule.refutedBy?.(one, context) ?? objectsGone(one, context);
   if (recovery) return { kind: 'recovery', reason: recovery };
-  const moot = rule.mootBy?.(one, scene);
+  const moot = rule.mootBy?.(one, context);
   return moot ? { kind: 'moot', reason: moot } : undefined;
 }
 
 /** For an open finding of which neither the log nor the cluster says a word any more. */
-export function afterErrors(rule: ErrorRule, finding: OpenFinding, scene: Scene): Aftermath {
-  const remembered = rememberedCase(finding, rule);
-  const end = endOf(rule, remembered, scene);
+export function afterErrors(rule: ErrorRule, finding: OpenFinding, context: AuditContext): Followup {
+  const remembered = storedEvidence(finding, rule);
+  const end = endOf(rule, remembered, context);
   if (end) return end;
-  const byOwnSignature = takenOver(finding, scene);
-  const harm = rule.confirmedBy?.(remembered, scene);
+  const byOwnSignature = takenOver(finding, context);
+  const harm = rule.confirmedBy?.(remembered, context);
   if (harm) return byOwnSignature ?? { kind: 'harm', reason: harm };
-  if (finding.shownByState && showsInObjects(rule) && !sawState(rule, scene))
+  if (finding.shownByState && showsInObjects(rule) && !sawState(rule, context))
     return { kind: 'unknown', reason: 'the objects that showed it were not read' };
 
-  const silence = silenceOf(finding, { quiet: rule.quiet ?? USUAL_QUIET, quietWith: rule.quietWith }, scene);
+  const silence = silenceOf(finding, { quiet: rule.quiet ?? USUAL_QUIET, quietWith: rule.quietWith }, context);
   const goneFromState = rule.shownBy
-    ? sawState(rule, scene) && (finding.shownByState || !finding.logged)
-    : finding.shownByState && SHOW_ANY_ERROR.every((kind) => scene.state[kind].ok);
-  if (!rule.onDemand?.(remembered.clues)) {
+    ? sawState(rule, context) && (finding.shownByState || !finding.logged)
+    : finding.shownByState && SHOW_ANY_ERROR.every((kind) => context.state[kind].ok);
+  if (!rule.onDemand?.(remembered.fields)) {
     if (goneFromState) return byOwnSignature ?? { kind: 'recovery', reason: 'the cluster no longer shows it' };
     return finding.shownByState ? { kind: 'unknown', reason: 'nothing shows that it has since worked' } : silence;
   }
@@ -54,9 +54,9 @@ export function afterErrors(rule: ErrorRule, finding: OpenFinding, scene: Scene)
   const unproven = 'the error has stopped, but nothing shows that a launch has worked since';
   if (!hasStopped) return silence;
   if (!finding.firing) return { kind: 'moot', reason: unproven };
-  if (!scene.state.pendingPods.ok)
+  if (!context.state.pendingPods.ok)
     return silence.kind === 'silence' ? { kind: 'silence', reason: unproven, inconclusive: true } : silence;
-  const noDemand = noPodWaiting(remembered, scene);
+  const noDemand = noPodWaiting(remembered, context);
   if (noDemand) return { kind: 'moot', reason: noDemand };
   return byOwnSignature ?? { kind: 'unknown', reason: `${unproven}, and pods still wait` };
 }

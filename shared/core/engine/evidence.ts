@@ -3,38 +3,38 @@
 import { groupBy } from '../../base/collections.ts';
 import { earliest, latest } from '../../base/time.ts';
 import type { OpenFinding } from '../context/audit-context.ts';
-import type { Clues } from '../matching/classifier.ts';
-import { firstSeen, lastSeen, type Sighting } from '../matching/log-match.ts';
-import type { Complaint } from '../matching/status-match.ts';
+import type { FieldValues } from '../matching/classifier.ts';
+import { firstSeen, type LogMatch, lastSeen } from '../matching/log-match.ts';
+import type { StatusMatch } from '../matching/status-match.ts';
 import { OVERFLOW } from './overflow.ts';
 
 /** All that is known about one subject. */
-export interface Case {
+export interface Evidence {
   subject: string;
-  clues: Clues;
+  fields: FieldValues;
   /** When the log or an event first and last showed it. */
   first?: number;
   last?: number;
   /** Whether a condition, or something else in the cluster, shows it now. */
   current: boolean;
-  sightings: Sighting[];
-  complaints: Complaint[];
+  logMatches: LogMatch[];
+  statusMatches: StatusMatch[];
 }
 
 export interface Subjects {
   /** The subject, or with `per` the subject of errors that lack that field. */
   subject: string;
   /** One finding for each value of this field. */
-  per?: string;
-  /** Whether a subject with these clues takes in the errors that lack the field. By default, each does. */
-  adopts?(clues: Clues): boolean;
+  groupBy?: string;
+  /** Whether a subject with these fields takes in the errors that lack the field. By default, each does. */
+  includesUnkeyed?(fields: FieldValues): boolean;
 }
 
-type Clue = Sighting | Complaint;
+type ErrorMatch = LogMatch | StatusMatch;
 
-const isSighting = (clue: Clue): clue is Sighting => 'sample' in clue;
+const isLogMatch = (match: ErrorMatch): match is LogMatch => 'sample' in match;
 
-function caseOf(subject: string, all: Clue[], remembered: Clues = {}): Case {
+function evidenceOf(subject: string, all: ErrorMatch[], remembered: FieldValues = {}): Evidence {
   const values = new Map(
     Object.entries(remembered).flatMap(([field, known]) => (known ? [[field, new Set(known)]] : [])),
   );
@@ -43,46 +43,49 @@ function caseOf(subject: string, all: Clue[], remembered: Clues = {}): Case {
       if (value) values.set(field, (values.get(field) ?? new Set()).add(value));
     }
   }
-  const sightings = all.filter(isSighting);
-  const complaints = all.filter((clue): clue is Complaint => !isSighting(clue));
+  const logMatches = all.filter(isLogMatch);
+  const statusMatches = all.filter((match): match is StatusMatch => !isLogMatch(match));
   return {
     subject,
-    clues: Object.fromEntries([...values].map(([field, taken]) => [field, [...taken].sort()])),
-    first: earliest([firstSeen(sightings), ...complaints.map(({ since }) => since)]),
-    last: latest([lastSeen(sightings), ...complaints.map(({ event }) => event?.last)]),
-    current: complaints.some(({ event }) => !event),
-    sightings,
-    complaints,
+    fields: Object.fromEntries([...values].map(([field, taken]) => [field, [...taken].sort()])),
+    first: earliest([firstSeen(logMatches), ...statusMatches.map(({ since }) => since)]),
+    last: latest([lastSeen(logMatches), ...statusMatches.map(({ event }) => event?.last)]),
+    current: statusMatches.some(({ event }) => !event),
+    logMatches,
+    statusMatches,
   };
 }
 
 /** The case of a finding whose lines and conditions have gone, as it last was. */
-export function rememberedCase({ subject, trace }: OpenFinding, { subject: unnamed, per }: Subjects): Case {
+export function storedEvidence(
+  { subject, trace }: OpenFinding,
+  { subject: unnamed, groupBy: per }: Subjects,
+): Evidence {
   const named = per && subject !== unnamed && subject !== OVERFLOW ? { [per]: [subject] } : {};
-  return { ...caseOf(subject, [], { ...trace.clues, ...named }), first: trace.last, last: trace.last };
+  return { ...evidenceOf(subject, [], { ...trace.fields, ...named }), first: trace.last, last: trace.last };
 }
 
 /**
  * An error that lacks the field belongs with those that have it, since a condition is often vaguer than the log. It
  * also belongs with an open finding, since a condition can outlast the line that explained it.
  */
-export function casesOf(rule: Subjects, clues: Clue[], open: OpenFinding[] = []): Case[] {
-  const { subject: unnamed, per = '', adopts = () => true } = rule;
-  const groups = groupBy(clues, ({ fields }) => fields[per] ?? '');
+export function evidenceBySubject(rule: Subjects, matches: ErrorMatch[], open: OpenFinding[] = []): Evidence[] {
+  const { subject: unnamed, groupBy: per = '', includesUnkeyed = () => true } = rule;
+  const groups = groupBy(matches, ({ fields }) => fields[per] ?? '');
   const vague = groups.get('') ?? [];
   groups.delete('');
 
-  const named = [...groups].map(([subject, own]) => caseOf(subject, own));
+  const named = [...groups].map(([subject, own]) => evidenceOf(subject, own));
   if (vague.length === 0) return named;
-  if (named.some((one) => adopts(one.clues)))
+  if (named.some((one) => includesUnkeyed(one.fields)))
     return named.map((one) =>
-      adopts(one.clues) ? caseOf(one.subject, [...one.sightings, ...one.complaints, ...vague]) : one,
+      includesUnkeyed(one.fields) ? evidenceOf(one.subject, [...one.logMatches, ...one.statusMatches, ...vague]) : one,
     );
 
   const adopters = open
     .filter(({ subject, firing }) => firing && subject !== unnamed && subject !== OVERFLOW && !groups.has(subject))
-    .map((finding) => rememberedCase(finding, rule))
-    .filter((one) => adopts(one.clues));
-  const heirs = adopters.map((one) => caseOf(one.subject, vague, one.clues));
-  return [...named, ...(heirs.length > 0 ? heirs : [caseOf(unnamed, vague)])];
+    .map((finding) => storedEvidence(finding, rule))
+    .filter((one) => includesUnkeyed(one.fields));
+  const heirs = adopters.map((one) => evidenceOf(one.subject, vague, one.fields));
+  return [...named, ...(heirs.length > 0 ? heirs : [evidenceOf(unnamed, vague)])];
 }

@@ -3,40 +3,43 @@
 import { redact } from '../../base/redact.ts';
 import { clip, oneLine } from '../../base/text.ts';
 import { earliest } from '../../base/time.ts';
-import type { Scene } from '../context/audit-context.ts';
+import type { AuditContext } from '../context/audit-context.ts';
 import type { Observation } from '../findings/assessment.ts';
-import type { Evidence, Words } from '../findings/finding.ts';
+import type { EvidenceItem, FindingText } from '../findings/finding.ts';
 import { activeMinutes, firstSeen, lastSeen } from '../matching/log-match.ts';
 import { inCluster } from '../remedies/commands.ts';
 import type { Fault, Rule } from './rule.ts';
 
-const MOST_OBJECTS = 20;
+const MAX_OBJECTS = 20;
 /** A fault that touches more objects than this is taken to touch the whole install. */
-const MOST_SCOPE = 200;
-const MOST_EVIDENCE = 5;
+const MAX_SCOPE = 200;
+const MAX_EVIDENCE = 5;
 const EVIDENCE_LENGTH = 600;
 /** Two restarts give two bursts, far enough apart to span a grace period. A real fault is seen more often. */
-const LEAST_ACTIVE_MINUTES = 3;
+const MIN_ACTIVE_MINUTES = 3;
 
-export function wordsFor<Facts>(rule: Rule<Facts>, facts: Facts, scene: Scene): Words {
-  const described = { ...rule.describe(facts, scene), ...foreseen(rule, facts, scene) };
+export function wordsFor<Facts>(rule: Rule<Facts>, facts: Facts, context: AuditContext): FindingText {
+  const described = { ...rule.describe(facts, context), ...foreseen(rule, facts, context) };
   // A title may start with `a NodePool`, where no name is known.
   const words = { ...described, title: described.title.replace(/^an? /, (article) => `A${article.slice(1)}`) };
-  return { ...words, remedy: inCluster(scene, words.remedy) };
+  return { ...words, remedy: inCluster(context, words.remedy) };
 }
 
-function foreseen<Facts>(rule: Rule<Facts>, facts: Facts, { today, karpenter }: Scene): Partial<Words> {
+function foreseen<Facts>(rule: Rule<Facts>, facts: Facts, { today, karpenter }: AuditContext): Partial<FindingText> {
   const from = today?.karpenter.release?.version;
   if (!today || !from) return {};
   const { remedy } = rule.describe(facts, today);
-  return { remedy, ...rule.foresee?.(facts, { today, from, to: karpenter.release?.version ?? from, remedy }) };
+  return {
+    remedy,
+    ...rule.describeBeforeUpgrade?.(facts, { today, from, to: karpenter.release?.version ?? from, remedy }),
+  };
 }
 
-export function observe(rule: Rule, given: Fault<unknown>, scene: Scene): Observation {
-  const fault = doubted(rule, given, scene);
-  const { subject, confidence, objects = [], evidence = [], sightings = [] } = fault;
+export function observe(rule: Rule, given: Fault<unknown>, context: AuditContext): Observation {
+  const fault = doubted(rule, given, context);
+  const { subject, confidence, objects = [], evidence = [], logMatches = [] } = fault;
   const { scope = objects.map(({ kind, name }) => `${kind}/${name}`), ...links } = fault.links ?? {};
-  const words = wordsFor(rule, fault.facts, scene);
+  const words = wordsFor(rule, fault.facts, context);
   return {
     kind: fault.onlyReported ? 'report' : 'harm',
     subject,
@@ -44,30 +47,30 @@ export function observe(rule: Rule, given: Fault<unknown>, scene: Scene): Observ
     confidence,
     ...words,
     title: fault.alsoFor ? `${words.title} (and ${fault.alsoFor} more like it)` : words.title,
-    objects: objects.slice(0, MOST_OBJECTS),
+    objects: objects.slice(0, MAX_OBJECTS),
     objectCount: objects.length,
     evidence: [
-      ...sightings
+      ...logMatches
         .toSorted((a, b) => b.count - a.count || (a.sample < b.sample ? -1 : 1))
-        .slice(0, MOST_EVIDENCE)
-        .map(({ sample, count, link }): Evidence => ({ source: 'log', text: sample, count, link })),
+        .slice(0, MAX_EVIDENCE)
+        .map(({ sample, count, link }): EvidenceItem => ({ source: 'log', text: sample, count, link })),
       ...evidence
-        .slice(0, MOST_EVIDENCE)
-        .map((text): Evidence => ({ source: 'cluster', text: clip(oneLine(redact(text)), EVIDENCE_LENGTH) })),
+        .slice(0, MAX_EVIDENCE)
+        .map((text): EvidenceItem => ({ source: 'cluster', text: clip(oneLine(redact(text)), EVIDENCE_LENGTH) })),
     ],
     references: [...rule.references],
     links: {
       explainedBy: [...rule.explainedBy],
       explains: true,
-      scope: scope.length > MOST_SCOPE ? [] : scope,
+      scope: scope.length > MAX_SCOPE ? [] : scope,
       ...links,
     },
     trace: fault.trace,
-    ...ageOf(rule, fault, scene),
+    ...ageOf(rule, fault, context),
   };
 }
 
-function doubted(rule: Rule, fault: Fault<unknown>, { karpenter }: Scene): Fault<unknown> {
+function doubted(rule: Rule, fault: Fault<unknown>, { karpenter }: AuditContext): Fault<unknown> {
   const guessed = karpenter.versionSource === 'version-label' && rule.needs.includes('release');
   if (!guessed || fault.confidence !== 'confirmed') return fault;
   const evidence = ["Not confirmed: only the chart's label gives Karpenter's version.", ...(fault.evidence ?? [])];
@@ -77,15 +80,15 @@ function doubted(rule: Rule, fault: Fault<unknown>, { karpenter }: Scene): Fault
 export function ageOf(
   rule: Rule,
   fault: Fault<unknown>,
-  { at }: Scene,
+  { at }: AuditContext,
 ): Pick<Observation, 'since' | 'until' | 'grace'> {
-  const { sightings = [], onlyReported } = fault;
-  const since = earliest([fault.since, firstSeen(sightings)]);
+  const { logMatches = [], onlyReported } = fault;
+  const since = earliest([fault.since, firstSeen(logMatches)]);
   if (!onlyReported) return { since, until: at, grace: fault.grace ?? rule.grace };
-  const bursts = rule.grace > 0 && since !== undefined && activeMinutes(sightings) < LEAST_ACTIVE_MINUTES;
+  const bursts = rule.grace > 0 && since !== undefined && activeMinutes(logMatches) < MIN_ACTIVE_MINUTES;
   return {
     since,
-    until: fault.until ?? lastSeen(sightings) ?? at,
+    until: fault.until ?? lastSeen(logMatches) ?? at,
     grace: fault.grace ?? (bursts ? Number.POSITIVE_INFINITY : rule.grace),
   };
 }

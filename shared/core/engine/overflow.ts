@@ -1,12 +1,12 @@
 /** Keeps a fault with hundreds of subjects to a few findings, and loses none of them. */
 
 import { listed, plural } from '../../base/text.ts';
-import type { OpenFinding, Scene } from '../context/audit-context.ts';
-import { certainty, gravity } from '../findings/finding.ts';
+import type { AuditContext, OpenFinding } from '../context/audit-context.ts';
+import { confidenceRank, severityRank } from '../findings/finding.ts';
 import { ageOf } from './observation.ts';
 import type { Fault, Rule } from './rule.ts';
 
-const MOST_OWN_FINDINGS = 10;
+const MAX_OWN_FINDINGS = 10;
 
 export const OVERFLOW = 'further subjects';
 
@@ -18,28 +18,28 @@ export function withOverflow(
   rule: Rule,
   faults: Fault<unknown>[],
   open: OpenFinding[],
-  scene: Scene,
+  context: AuditContext,
 ): Fault<unknown>[] {
   const known = new Set(open.map(({ subject }) => subject));
   const overflowing = open.some(({ subject, firing }) => subject === OVERFLOW && firing);
-  if (faults.length <= MOST_OWN_FINDINGS && !overflowing) return faults;
+  if (faults.length <= MAX_OWN_FINDINGS && !overflowing) return faults;
 
   const ranked = faults
-    .map((fault) => ({ fault, rank: rankOf(rule, fault, scene) }))
+    .map((fault) => ({ fault, rank: rankOf(rule, fault, context) }))
     .sort((a, b) => b.rank - a.rank || (a.fault.subject < b.fault.subject ? -1 : 1))
     .map(({ fault }) => fault);
   const kept = ranked.filter(({ subject }) => known.has(subject));
   const others = ranked.filter(({ subject }) => !known.has(subject));
-  const room = overflowing ? 0 : Math.max(0, MOST_OWN_FINDINGS - kept.length);
+  const room = overflowing ? 0 : Math.max(0, MAX_OWN_FINDINGS - kept.length);
   const rest = others.slice(room);
   return [...kept, ...others.slice(0, room), ...(rest[0] ? [shared(rest[0], rest)] : [])];
 }
 
 /** Those that fire now come first, and then the gravest and surest. */
-function rankOf(rule: Rule, fault: Fault<unknown>, scene: Scene): number {
-  const { until, since = until, grace } = ageOf(rule, fault, scene);
+function rankOf(rule: Rule, fault: Fault<unknown>, context: AuditContext): number {
+  const { until, since = until, grace } = ageOf(rule, fault, context);
   const due = until - since >= grace;
-  return 100 * Number(due) + 10 * gravity(fault.severity ?? rule.severity) + certainty(fault.confidence);
+  return 100 * Number(due) + 10 * severityRank(fault.severity ?? rule.severity) + confidenceRank(fault.confidence);
 }
 
 function shared(first: Fault<unknown>, all: Fault<unknown>[]): Fault<unknown> {

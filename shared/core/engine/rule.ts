@@ -1,11 +1,12 @@
-import type { OpenFinding, Scene } from '../context/audit-context.ts';
-import type { Aftermath, Trace } from '../findings/assessment.ts';
-import type { Confidence, ObjectRef, Severity, Step, Words } from '../findings/finding.ts';
+import type { AuditContext, OpenFinding } from '../context/audit-context.ts';
+import type { Followup, Trace } from '../findings/assessment.ts';
+import type { Confidence, FindingText, ObjectRef, Severity, Step } from '../findings/finding.ts';
 import type { Links } from '../findings/folding.ts';
 import type { Install } from '../karpenter/install.ts';
 import type { Release } from '../karpenter/webhooks.ts';
-import type { Listener, Sighting } from '../matching/log-match.ts';
-import type { Complaint } from '../matching/status-match.ts';
+import type { Matcher } from '../matching/classifier.ts';
+import type { Listener, LogMatch } from '../matching/log-match.ts';
+import type { StatusMatch } from '../matching/status-match.ts';
 import type { Metadata } from '../model/objects.ts';
 import type { Kind, ObjectOf } from '../model/state.ts';
 
@@ -14,9 +15,9 @@ export type Inputs = { [K in Kind]: ObjectOf<K>[] } & { install: Install; releas
 export type Need = keyof Inputs;
 
 /** What the log, the cluster and earlier audits have for one rule. */
-export interface Material {
-  sightings: Sighting[];
-  complaints: Complaint[];
+export interface RuleMatches {
+  logMatches: LogMatch[];
+  statusMatches: StatusMatch[];
   open: OpenFinding[];
 }
 
@@ -32,7 +33,7 @@ export interface Fault<Facts> {
   /** What the cluster shows, a sentence each. */
   evidence?: string[];
   /** The log lines that bear on it. */
-  sightings?: Sighting[];
+  logMatches?: LogMatch[];
   /** Set where the state does not show the fault to be going on, so that its age is the span of the reports. */
   onlyReported?: boolean;
   /** The newest of those reports, if not a log line. */
@@ -50,9 +51,9 @@ export type Verdict<Facts> = (
   | { outcome: 'pass' | 'not-applicable' | 'unknown'; reason: string }
 ) & {
   /** By subject, what there is on the open findings. By default, a verdict that sees no fault shows its recovery. */
-  aftermaths?: ReadonlyMap<string, Aftermath>;
+  followups?: ReadonlyMap<string, Followup>;
   /** The log lines that the cluster disproves. By default, a verdict that sees no fault disproves all. */
-  spent?: Sighting[];
+  spent?: LogMatch[];
 };
 
 export const fail = <Facts>(...faults: Fault<Facts>[]): Verdict<Facts> => ({ outcome: 'fail', faults });
@@ -70,12 +71,12 @@ export const refTo = (
 });
 
 export type Suspicion<Facts> = Pick<Fault<Facts>, 'subject' | 'severity' | 'objects' | 'facts'> & {
-  sightings: Sighting[];
+  logMatches: LogMatch[];
 };
 
 /** A fault that an upgrade would bring. `remedy` is the rule's usual one, written for the cluster as it is today. */
-export interface Foresight {
-  today: Scene;
+export interface UpgradeContext {
+  today: AuditContext;
   /** The release that runs today, and the one that would run. */
   from: string;
   to: string;
@@ -90,7 +91,7 @@ export interface Rule<Facts = unknown, Needs extends Need = Need> extends Listen
   /** A line that shows the fault, or for a rule that reads no log, its facts. Its page is written from this. */
   example?: { line: string } | { facts: Facts };
   /** Set for a rule about karpwatch's own sight, which applies with or without Karpenter. */
-  aboutSight?: true;
+  selfMonitoring?: true;
   /** Set for the rule that judges a cluster whose controller is missing. */
   withoutController?: true;
   severity: Severity;
@@ -105,12 +106,12 @@ export interface Rule<Facts = unknown, Needs extends Need = Need> extends Listen
   needs: readonly Needs[];
   /** Why this release cannot have the fault. It holds even where the cluster is unread. */
   ruledOut?(release: Release): string | undefined;
-  check(inputs: Pick<Inputs, Needs> & Material, scene: Scene): Verdict<Facts>;
+  check(inputs: Pick<Inputs, Needs> & RuleMatches, context: AuditContext): Verdict<Facts>;
   /** What the log alone suggests. Its subjects match those of `check`, so a confirmed finding keeps its id. */
-  suspect?(sightings: Sighting[], scene: Scene): Suspicion<Facts>[];
-  describe(facts: Facts, scene: Scene): Words;
+  suspect?(logMatches: LogMatch[], context: AuditContext): Suspicion<Facts>[];
+  describe(facts: Facts, context: AuditContext): FindingText;
   /** The words that differ before an upgrade. What mends a fault afterwards can do harm beforehand. */
-  foresee?(facts: Facts, foresight: Foresight): Partial<Words>;
+  describeBeforeUpgrade?(facts: Facts, foresight: UpgradeContext): Partial<FindingText>;
 }
 
 type Optional = 'signatures' | 'quiet' | 'explainedBy' | 'references';
@@ -126,3 +127,13 @@ export function defineRule<Facts, const Needs extends Need = never>(
 
 export const upstreamIssue = (number: number): string =>
   `https://github.com/aws/karpenter-provider-aws/issues/${number}`;
+
+/** The rules of one deployment: the built-in ones, with a team's own additions and changes. */
+export interface RuleSet {
+  rules: readonly Rule[];
+  /** In the order in which they are offered a log record. A rule that is off still takes its lines. */
+  matchers: readonly Matcher[];
+  overrides: Partial<Record<string, Severity | 'off'>>;
+  /** Changes with what the team's own signatures match. Undefined if it has none. */
+  signaturesId?: string;
+}

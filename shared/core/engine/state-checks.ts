@@ -1,19 +1,19 @@
 /** What the cluster can show for or against an error. Each gives a sentence, or undefined if it does not hold. */
 
-import { perList } from '../../base/memoize.ts';
+import { memoizePerList } from '../../base/memoize.ts';
 import { plural } from '../../base/text.ts';
 import { latest, minutes, parseTime, readableTime, seconds } from '../../base/time.ts';
-import { installOf, type Scene } from '../context/audit-context.ts';
+import { type AuditContext, installOf } from '../context/audit-context.ts';
 import { readyReplicas } from '../context/replicas.ts';
 import { waitingPods, waitingSince } from '../context/waiting-pods.ts';
 import { runningReplicas } from '../karpenter/controller.ts';
-import type { Clues } from '../matching/classifier.ts';
+import type { FieldValues } from '../matching/classifier.ts';
 import { poolOfClaim } from '../matching/record-fields.ts';
 import { conditionOf, type NodeClaim, type NodeClass, nameOf, trueSince } from '../model/objects.ts';
 import { itemsIfRead } from '../model/read.ts';
-import type { Case } from './evidence.ts';
+import type { Evidence } from './evidence.ts';
 
-export type Proof = (subject: Case, scene: Scene) => string | undefined;
+export type StateCheck = (subject: Evidence, context: AuditContext) => string | undefined;
 
 /** A condition's time is cut to the second, and other controllers see the change a moment later. */
 const CATCHING_UP = seconds(5);
@@ -21,15 +21,15 @@ const CATCHING_UP = seconds(5);
 const ROLLOUT = minutes(3);
 
 export const anyOf =
-  (...proofs: Proof[]): Proof =>
-  (subject, scene) =>
-    proofs.map((proof) => proof(subject, scene)).find(Boolean);
+  (...proofs: StateCheck[]): StateCheck =>
+  (subject, context) =>
+    proofs.map((proof) => proof(subject, context)).find(Boolean);
 
-export const controllerDown: Proof = (_, scene) =>
-  installOf(scene) && readyReplicas(scene) === 0 ? 'No replica of the controller is ready.' : undefined;
+export const controllerDown: StateCheck = (_, context) =>
+  installOf(context) && readyReplicas(context) === 0 ? 'No replica of the controller is ready.' : undefined;
 
 /** A crash-looping pod is ready for a moment at each try, so it must have stayed up. */
-export const controllerRecovered: Proof = ({ last }, { state, at }) => {
+export const controllerRecovered: StateCheck = ({ last }, { state, at }) => {
   const lasted = runningReplicas(itemsIfRead(state.pods)).some(
     ({ ready, startedAt = 0 }) => ready && last !== undefined && startedAt > last && at - startedAt >= minutes(2),
   );
@@ -37,15 +37,15 @@ export const controllerRecovered: Proof = ({ last }, { state, at }) => {
 };
 
 /** A replica that ran at the time of the last error still runs, and may be the one that logged it. */
-export const controllerUnchanged: Proof = ({ last = 0 }, { state }) =>
+export const controllerUnchanged: StateCheck = ({ last = 0 }, { state }) =>
   runningReplicas(itemsIfRead(state.pods)).some(({ startedAt = Number.POSITIVE_INFINITY }) => startedAt <= last)
     ? 'The controller has not been restarted since.'
     : undefined;
 
-export const controllerReplaced: Proof = (subject, scene) =>
-  controllerUnchanged(subject, scene) ? undefined : controllerRecovered(subject, scene);
+export const controllerReplaced: StateCheck = (subject, context) =>
+  controllerUnchanged(subject, context) ? undefined : controllerRecovered(subject, context);
 
-export const controllerRestarted: Proof = ({ first = 0 }, { state }) => {
+export const controllerRestarted: StateCheck = ({ first = 0 }, { state }) => {
   const crashed = itemsIfRead(state.pods).flatMap((pod) =>
     pod.status.containerStatuses
       .filter(({ lastState }) => (parseTime(lastState.terminated?.finishedAt) ?? -1) >= first - minutes(1))
@@ -55,9 +55,9 @@ export const controllerRestarted: Proof = ({ first = 0 }, { state }) => {
 };
 
 /** How many endpoints of the controller's Service are ready, if they were read. */
-export function readyEndpoints(scene: Scene): number | undefined {
-  const service = installOf(scene)?.service;
-  const slices = itemsIfRead(scene.state.endpointSlices).filter(
+export function readyEndpoints(context: AuditContext): number | undefined {
+  const service = installOf(context)?.service;
+  const slices = itemsIfRead(context.state.endpointSlices).filter(
     ({ metadata }) => metadata.labels['kubernetes.io/service-name'] === service,
   );
   return slices.length > 0
@@ -70,7 +70,7 @@ export const poolOf = (claim: NodeClaim): string =>
 
 /** By NodePool, when one of its NodeClaims last got this far. */
 const newestAt = (condition: string) =>
-  perList((claims: NodeClaim[]): Map<string, number> => {
+  memoizePerList((claims: NodeClaim[]): Map<string, number> => {
     const newest = new Map<string, number>();
     for (const claim of claims) {
       const since = trueSince(claim, condition);
@@ -81,42 +81,45 @@ const newestAt = (condition: string) =>
 
 const NEWEST = { Launched: newestAt('Launched'), Registered: newestAt('Registered') };
 
-export const lastReached = (condition: keyof typeof NEWEST, { state }: Scene): ReadonlyMap<string, number> =>
+export const lastReached = (condition: keyof typeof NEWEST, { state }: AuditContext): ReadonlyMap<string, number> =>
   NEWEST[condition](itemsIfRead(state.nodeClaims));
 
 /** A NodeClaim of the same NodePool got this far after the last error. */
 export const claimReached =
-  (condition: keyof typeof NEWEST): Proof =>
-  ({ clues: { nodePool = [] }, last = Number.POSITIVE_INFINITY }, scene) => {
-    const times = lastReached(condition, scene);
+  (condition: keyof typeof NEWEST): StateCheck =>
+  ({ fields: { nodePool = [] }, last = Number.POSITIVE_INFINITY }, context) => {
+    const times = lastReached(condition, context);
     const all = nodePool.length > 0 && nodePool.every((pool) => (times.get(pool) ?? 0) > last);
     return all ? `a NodeClaim of the same NodePool has ${condition.toLowerCase()} since` : undefined;
   };
 
 export const launchedSince = claimReached('Launched');
 
-export const anyLaunchSince: Proof = ({ last = Number.POSITIVE_INFINITY }, scene) =>
-  (latest([...lastReached('Launched', scene).values()]) ?? 0) > last ? 'a NodeClaim has launched since' : undefined;
+export const anyLaunchSince: StateCheck = ({ last = Number.POSITIVE_INFINITY }, context) =>
+  (latest([...lastReached('Launched', context).values()]) ?? 0) > last ? 'a NodeClaim has launched since' : undefined;
 
-export const podsWaiting: Proof = (subject, scene) => {
+export const podsWaiting: StateCheck = (subject, context) => {
   // A pod that came after the error has not been kept waiting by it.
-  const waited = waitingPods(subject.clues, scene).filter((pod) => waitingSince(pod) <= (subject.last ?? scene.at));
+  const waited = waitingPods(subject.fields, context).filter(
+    (pod) => waitingSince(pod) <= (subject.last ?? context.at),
+  );
   return waited.length > 0 ? `${plural(waited.length, 'pod')} cannot be scheduled.` : undefined;
 };
 
-export const noPodWaiting: Proof = ({ clues }, scene) =>
-  scene.state.pendingPods.ok && waitingPods(clues, scene).length === 0
+export const noPodWaiting: StateCheck = ({ fields }, context) =>
+  context.state.pendingPods.ok && waitingPods(fields, context).length === 0
     ? 'no pod is waiting for a node any more'
     : undefined;
 
 /** The pods have not just been deleted: they wait no more, and there is a new node for them. */
-export const podsServed: Proof = (subject, scene) =>
-  noPodWaiting(subject, scene) && anyLaunchSince({ ...subject, last: subject.last && subject.last - ROLLOUT }, scene)
+export const podsServed: StateCheck = (subject, context) =>
+  noPodWaiting(subject, context) &&
+  anyLaunchSince({ ...subject, last: subject.last && subject.last - ROLLOUT }, context)
     ? 'a node has launched, and no pod is waiting for one'
     : undefined;
 
 /** Every NodePool and EC2NodeClass that the error names has been deleted. */
-export const objectsGone: Proof = ({ clues: { nodePool = [], nodeClass = [] } }, { state }) => {
+export const objectsGone: StateCheck = ({ fields: { nodePool = [], nodeClass = [] } }, { state }) => {
   const { exhaustive, nodePools, provisioners, nodeClasses } = state;
   if (!exhaustive || !nodePools.ok || !provisioners.ok || !nodeClasses.ok) return undefined;
   const pools = [...nodePools.value, ...provisioners.value].map(nameOf);
@@ -128,25 +131,25 @@ export const objectsGone: Proof = ({ clues: { nodePool = [], nodeClass = [] } },
 };
 
 /** The EC2NodeClasses that the error names, directly or through a NodePool. */
-export function classesOf({ nodeClass = [], nodePool = [] }: Clues, { state }: Scene): NodeClass[] {
+export function classesOf({ nodeClass = [], nodePool = [] }: FieldValues, { state }: AuditContext): NodeClass[] {
   const referred = itemsIfRead(state.nodePools)
     .filter((pool) => nodePool.includes(nameOf(pool)))
     .map(({ spec }) => spec.template.spec.nodeClassRef?.name);
   return itemsIfRead(state.nodeClasses).filter((one) => [...nodeClass, ...referred].includes(nameOf(one)));
 }
 
-export const classNotReady: Proof = ({ clues: { nodeClass } }, scene) => {
-  const unready = classesOf({ nodeClass }, scene).find((one) =>
+export const classNotReady: StateCheck = ({ fields: { nodeClass } }, context) => {
+  const unready = classesOf({ nodeClass }, context).find((one) =>
     ['False', 'Unknown'].includes(conditionOf(one, 'Ready')?.status ?? ''),
   );
   return unready && `EC2NodeClass ${nameOf(unready)} is not ready.`;
 };
 
 /** The condition has come true since the last error. One that was true all along can hide a failing refresh. */
-export const classMended =
-  (condition: string): Proof =>
-  ({ clues, last = Number.POSITIVE_INFINITY }, scene) => {
-    const times = classesOf(clues, scene).map((one) => trueSince(one, condition) ?? 0);
+export const classRecovered =
+  (condition: string): StateCheck =>
+  ({ fields, last = Number.POSITIVE_INFINITY }, context) => {
+    const times = classesOf(fields, context).map((one) => trueSince(one, condition) ?? 0);
     return times.length > 0 && Math.min(...times) > last - CATCHING_UP
       ? `${condition} has been true since ${readableTime(Math.max(...times))}`
       : undefined;
@@ -154,10 +157,10 @@ export const classMended =
 
 /** For a condition that Karpenter sets false whenever the lookup finds nothing. */
 export const classesHave =
-  (condition: string): Proof =>
-  ({ clues }, scene) => {
-    const named = classesOf(clues, scene);
-    const classes = named.length > 0 ? named : itemsIfRead(scene.state.nodeClasses);
+  (condition: string): StateCheck =>
+  ({ fields }, context) => {
+    const named = classesOf(fields, context);
+    const classes = named.length > 0 ? named : itemsIfRead(context.state.nodeClasses);
     return classes.length > 0 && classes.every((one) => trueSince(one, condition) !== undefined)
       ? `${condition} is true`
       : undefined;

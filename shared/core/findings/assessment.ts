@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import type { Check, Finding, Words } from './finding.ts';
+import type { Check, Finding, FindingText } from './finding.ts';
 import type { Links } from './folding.ts';
 
 /** What a rule needs to look again for a fault whose log lines and conditions have gone. */
 export const traceSchema = z.object({
   /** By field, the values that it took. */
-  clues: z.partialRecord(z.string(), z.array(z.string())),
+  fields: z.partialRecord(z.string(), z.array(z.string())),
   /** When the error was last seen. */
   last: z.number(),
 });
@@ -14,7 +14,7 @@ export type Trace = z.infer<typeof traceSchema>;
 
 /** A fault as one audit sees it, before the lifecycle sets it against earlier audits. */
 export interface Observation
-  extends Words,
+  extends FindingText,
     Pick<Finding, 'subject' | 'severity' | 'confidence' | 'objects' | 'objectCount' | 'evidence' | 'references'> {
   /** `harm`: the cluster's state shows it now. `report`: a log line or an event says so, and nothing refutes that. */
   kind: 'harm' | 'report';
@@ -29,7 +29,7 @@ export interface Observation
 }
 
 /** What one audit has on a finding that is open, where it did not observe the fault. */
-export interface Aftermath {
+export interface Followup {
   /**
    * - `harm`: the error has stopped, and the harm has not.
    * - `recovery`: the state shows that what failed has since worked, or that the object at fault is gone.
@@ -48,5 +48,5 @@ export interface Assessment {
   check: Check;
   observations: Observation[];
   /** By subject, for each of the rule's open findings that is not among the observations. */
-  aftermaths: ReadonlyMap<string, Aftermath>;
+  followups: ReadonlyMap<string, Followup>;
 }

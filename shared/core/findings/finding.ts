@@ -66,29 +66,30 @@ export const checkSchema = z.object({
 export type Severity = z.infer<typeof severitySchema>;
 export type Confidence = z.infer<typeof confidenceSchema>;
 export type ObjectRef = z.infer<typeof objectRef>;
-export type Evidence = z.infer<typeof evidence>;
+export type EvidenceItem = z.infer<typeof evidence>;
 export type Step = z.infer<typeof step>;
 export type Finding = z.infer<typeof findingSchema>;
 export type Check = z.infer<typeof checkSchema>;
 export type Resolution = NonNullable<Finding['resolution']>;
-export type Words = Pick<Finding, 'title' | 'cause' | 'impact' | 'remedy' | 'avoid'>;
+export type FindingText = Pick<Finding, 'title' | 'cause' | 'impact' | 'remedy' | 'avoid'>;
 
 export const findingId = (clusterId: string, rule: string, subject: string): string => idOf(clusterId, rule, subject);
 
-export const gravity = (severity: Severity): number => SEVERITIES.indexOf(severity);
-export const certainty = (confidence: Confidence): number => CONFIDENCES.indexOf(confidence);
+export const severityRank = (severity: Severity): number => SEVERITIES.indexOf(severity);
+export const confidenceRank = (confidence: Confidence): number => CONFIDENCES.indexOf(confidence);
 
-export const graver = (a: Severity, b: Severity): Severity => (gravity(b) > gravity(a) ? b : a);
-export const surer = (a: Confidence, b: Confidence): Confidence => (certainty(b) > certainty(a) ? b : a);
+export const maxSeverity = (a: Severity, b: Severity): Severity => (severityRank(b) > severityRank(a) ? b : a);
+export const maxConfidence = (a: Confidence, b: Confidence): Confidence =>
+  confidenceRank(b) > confidenceRank(a) ? b : a;
 
 /** Firing and doing harm now, as far as can be told. */
 export const isActive = ({ status, confidence }: Finding): boolean => status === 'firing' && confidence !== 'latent';
 
-export function gravestFirst(a: Finding, b: Finding): number {
+export function mostSevereFirst(a: Finding, b: Finding): number {
   const standing = (finding: Finding): number => (isActive(finding) ? 2 : Number(finding.status !== 'resolved'));
   return (
     standing(b) - standing(a) ||
-    gravity(b.severity) - gravity(a.severity) ||
+    severityRank(b.severity) - severityRank(a.severity) ||
     Number(a.rule > b.rule) - Number(a.rule < b.rule)
   );
 }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type Finding, graver, isActive } from './finding.ts';
+import { type Finding, isActive, maxSeverity } from './finding.ts';
 
 /** How a finding can be tied to others. */
 export const linksSchema = z.object({
@@ -42,7 +42,7 @@ export function fold<T extends Linked>(all: T[]): T[] {
     if (!root) return one;
     const severity = all
       .filter((symptom) => !one.links.keepsSeverity && isActive(symptom.finding) && roots.get(symptom) === one)
-      .reduce((worst, symptom) => graver(worst, symptom.finding.severity), one.finding.severity);
+      .reduce((worst, symptom) => maxSeverity(worst, symptom.finding.severity), one.finding.severity);
     return { ...one, finding: { ...one.finding, severity, causedBy: root === one ? null : root.finding.id } };
   });
 }

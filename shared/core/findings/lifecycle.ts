@@ -1,18 +1,18 @@
 /** The one place where a finding opens, stays open or closes. Rules only report their evidence. */
 import * as z from 'zod';
 import { days, earliest, iso, latest } from '../../base/time.ts';
-import { type Aftermath, type Assessment, type Observation, traceSchema } from './assessment.ts';
-import { type Finding, findingId, findingSchema, graver, type Resolution } from './finding.ts';
+import { type Assessment, type Followup, type Observation, traceSchema } from './assessment.ts';
+import { type Finding, findingId, findingSchema, maxSeverity, type Resolution } from './finding.ts';
 import { fold, linksSchema } from './folding.ts';
-import { FLAP_WINDOW, toldSchema } from './notice.ts';
+import { FLAP_WINDOW, lastNotifiedSchema } from './notice.ts';
 import { type Silence, selectsFinding } from './silence.ts';
 
 /** A resolved finding is kept this long, so that evidence from before its fix cannot reopen it. */
 const RESOLVED_RETENTION = days(7);
 /** A cluster's findings are stored as one item, and subjects such as instance ids never come back. */
-const MOST_RESOLVED = 100;
+const MAX_RESOLVED = 100;
 
-export const trackedSchema = z.object({
+export const trackedFindingSchema = z.object({
   finding: findingSchema,
   links: linksSchema,
   /** Whether the cluster's state has shown it since it opened. Where this is not set, its confidence tells. */
@@ -23,28 +23,32 @@ export const trackedSchema = z.object({
   /** Set once it has come back soon after a fix. */
   flapping: z.boolean().optional(),
   /** By audience. */
-  told: z.record(z.string(), toldSchema),
+  told: z.record(z.string(), lastNotifiedSchema),
 });
 
-export type Tracked = z.infer<typeof trackedSchema>;
+export type TrackedFinding = z.infer<typeof trackedFindingSchema>;
 
-export interface Moment {
+export interface LifecycleOptions {
   clusterId: string;
   at: number;
   /** Whether a later audit will see this one's findings. If not, nothing can wait for more evidence. */
-  remembers: boolean;
+  hasStore: boolean;
   /** Those in force for this cluster. */
   silences: readonly Silence[];
 }
 
-const RULE_IS_GONE: Aftermath = { kind: 'moot', reason: 'its rule is no longer in the settings' };
-const NOT_KNOWN: Aftermath = { kind: 'unknown', reason: 'its rule said nothing of it' };
+const RULE_IS_GONE: Followup = { kind: 'moot', reason: 'its rule is no longer in the settings' };
+const NOT_KNOWN: Followup = { kind: 'unknown', reason: 'its rule said nothing of it' };
 
 /** Sets one audit's assessments against the findings known so far, and returns all that are known after it. */
-export function advance(known: Tracked[], assessments: Assessment[], moment: Moment): Tracked[] {
+export function advance(
+  known: TrackedFinding[],
+  assessments: Assessment[],
+  moment: LifecycleOptions,
+): TrackedFinding[] {
   const unseen = new Map(known.map((tracked) => [tracked.finding.id, tracked]));
   const byRule = new Map(assessments.map((assessment) => [assessment.check.rule, assessment]));
-  const next: Tracked[] = [];
+  const next: TrackedFinding[] = [];
 
   for (const { check, observations } of assessments) {
     for (const observation of observations) {
@@ -55,27 +59,27 @@ export function advance(known: Tracked[], assessments: Assessment[], moment: Mom
   }
   for (const tracked of unseen.values()) {
     const { rule, subject } = tracked.finding;
-    const aftermath = byRule.has(rule) ? (byRule.get(rule)?.aftermaths.get(subject) ?? NOT_KNOWN) : RULE_IS_GONE;
-    next.push(...afterAbsence(tracked, aftermath, moment.at));
+    const followup = byRule.has(rule) ? (byRule.get(rule)?.followups.get(subject) ?? NOT_KNOWN) : RULE_IS_GONE;
+    next.push(...afterAbsence(tracked, followup, moment.at));
   }
   const marked = withoutOldResolved(next, moment.at).map((tracked) => markSilence(tracked, moment.silences));
   return fold(marked).map((tracked) => restartIfFreed(tracked, known, moment.at));
 }
 
-export function closeAll(known: Tracked[], resolution: Resolution, at: number): Tracked[] {
+export function closeAll(known: TrackedFinding[], resolution: Resolution, at: number): TrackedFinding[] {
   const closed = known.flatMap((tracked) => close(tracked, resolution, undefined, at));
   return withoutOldResolved(closed, at);
 }
 
-export const wasShownByState = ({ shownByState, finding }: Tracked): boolean =>
+export const wasShownByState = ({ shownByState, finding }: TrackedFinding): boolean =>
   shownByState ?? finding.confidence !== 'suspected';
 
 function afterObservation(
   identity: Pick<Finding, 'id' | 'rule'>,
   { kind, since, until, grace, links, trace, ...description }: Observation,
-  before: Tracked | undefined,
-  { remembers }: Moment,
-): Tracked {
+  before: TrackedFinding | undefined,
+  { hasStore }: LifecycleOptions,
+): TrackedFinding {
   const resolvedAt = before?.finding.resolvedAt ? Date.parse(before.finding.resolvedAt) : undefined;
   if (before && resolvedAt !== undefined && until < resolvedAt) return before;
 
@@ -83,7 +87,7 @@ function afterObservation(
   const lastSeen = iso(latest([until, open && Date.parse(open.finding.lastSeen)]) ?? until);
   // A report does not demote what the state has shown, or put vaguer words in its place.
   if (kind === 'report' && open?.finding.status === 'firing' && wasShownByState(open) && isConfirmed(open.finding)) {
-    const severity = graver(open.finding.severity, description.severity);
+    const severity = maxSeverity(open.finding.severity, description.severity);
     return { ...open, trace: trace ?? open.trace, finding: { ...open.finding, severity, lastSeen } };
   }
 
@@ -91,7 +95,7 @@ function afterObservation(
   const firstSeen = Math.min(Math.max(oldest, resolvedAt ?? oldest), until);
   const graceFrom = resolvedAt ?? open?.graceFrom;
   const span = until - Math.max(firstSeen, graceFrom ?? firstSeen);
-  const ageless = since === undefined && !remembers && Number.isFinite(grace);
+  const ageless = since === undefined && !hasStore && Number.isFinite(grace);
   // Those who were not told of the fix see one fault that never stopped.
   const stillAnnounced = Object.keys(before?.told ?? {}).length > 0;
   const fires = open?.finding.status === 'firing' || stillAnnounced || span >= grace || ageless;
@@ -121,7 +125,7 @@ function afterObservation(
 const isConfirmed = ({ confidence }: Finding): boolean => confidence === 'confirmed';
 
 /** Not knowing resolves nothing, and what the state has shown, only the state closes. */
-function afterAbsence(tracked: Tracked, { kind, reason, inconclusive }: Aftermath, at: number): Tracked[] {
+function afterAbsence(tracked: TrackedFinding, { kind, reason, inconclusive }: Followup, at: number): TrackedFinding[] {
   const { finding } = tracked;
   if (finding.resolvedAt) return [tracked];
   switch (kind) {
@@ -139,7 +143,12 @@ function afterAbsence(tracked: Tracked, { kind, reason, inconclusive }: Aftermat
 }
 
 /** Nobody has heard of a pending finding, so it just goes. */
-function close(tracked: Tracked, resolution: Resolution, resolutionReason: string | undefined, at: number): Tracked[] {
+function close(
+  tracked: TrackedFinding,
+  resolution: Resolution,
+  resolutionReason: string | undefined,
+  at: number,
+): TrackedFinding[] {
   const { finding } = tracked;
   if (finding.status !== 'firing') return finding.resolvedAt ? [tracked] : [];
   const resolvedAt = iso(Math.max(at, Date.parse(finding.lastSeen)));
@@ -148,17 +157,17 @@ function close(tracked: Tracked, resolution: Resolution, resolutionReason: strin
 }
 
 /** One that someone has yet to hear the end of is always kept. */
-function withoutOldResolved(all: Tracked[], at: number): Tracked[] {
-  const ageOf = ({ finding }: Tracked): number => at - Date.parse(finding.resolvedAt ?? '');
+function withoutOldResolved(all: TrackedFinding[], at: number): TrackedFinding[] {
+  const ageOf = ({ finding }: TrackedFinding): number => at - Date.parse(finding.resolvedAt ?? '');
   const over = all.filter(({ finding, told }) => finding.resolvedAt && Object.keys(told).length === 0);
   const old = over
     .toSorted((a, b) => ageOf(a) - ageOf(b))
-    .filter((tracked, index) => index >= MOST_RESOLVED || ageOf(tracked) >= RESOLVED_RETENTION);
+    .filter((tracked, index) => index >= MAX_RESOLVED || ageOf(tracked) >= RESOLVED_RETENTION);
   const dropped = new Set(old);
   return all.filter((tracked) => !dropped.has(tracked));
 }
 
-function markSilence(tracked: Tracked, silences: readonly Silence[]): Tracked {
+function markSilence(tracked: TrackedFinding, silences: readonly Silence[]): TrackedFinding {
   const { finding } = tracked;
   if (finding.resolvedAt) return tracked;
   const silencedBy = silences.find(({ match }) => selectsFinding(match, finding))?.id ?? null;
@@ -166,7 +175,7 @@ function markSilence(tracked: Tracked, silences: readonly Silence[]): Tracked {
 }
 
 /** A symptom usually follows its cause out, so one that nobody has heard of gets its grace period again. */
-function restartIfFreed(tracked: Tracked, known: Tracked[], at: number): Tracked {
+function restartIfFreed(tracked: TrackedFinding, known: TrackedFinding[], at: number): TrackedFinding {
   const { finding, told } = tracked;
   const wasFolded = known.some((before) => before.finding.id === finding.id && before.finding.causedBy);
   const freed = wasFolded && !finding.resolvedAt && !finding.causedBy && Object.keys(told).length === 0;

@@ -2,22 +2,22 @@ import * as z from 'zod';
 import { hours, minutes } from '../../base/time.ts';
 import { clusterSchema } from '../model/cluster.ts';
 import {
-  certainty,
+  confidenceRank,
   confidenceSchema,
   type Finding,
   findingSchema,
-  graver,
-  gravity,
+  maxConfidence,
+  maxSeverity,
   type Severity,
+  severityRank,
   severitySchema,
-  surer,
 } from './finding.ts';
 
 /** A fault that returns within this long of its fix is flapping, and its next fix must hold this long to be news. */
 export const FLAP_WINDOW = minutes(30);
 
 /** A fault that spreads is news each time that it doubles, once it has grown by this many objects. */
-const LEAST_GROWTH = 10;
+const MIN_GROWTH = 10;
 
 const REMIND_AFTER: Record<Severity, number> = { critical: hours(4), warning: hours(24), info: Infinity };
 
@@ -40,7 +40,7 @@ export const noticeSchema = z.object({
 });
 
 /** The worst that one audience has heard of a finding since it opened, and when it last heard. */
-export const toldSchema = z.object({
+export const lastNotifiedSchema = z.object({
   severity: severitySchema,
   confidence: confidenceSchema,
   objectCount: z.number().optional(),
@@ -50,21 +50,22 @@ export const toldSchema = z.object({
 export type ChangeType = z.infer<typeof changeTypeSchema>;
 export type NoticeType = z.infer<typeof noticeTypeSchema>;
 export type Notice = z.infer<typeof noticeSchema>;
-export type Told = z.infer<typeof toldSchema>;
+export type LastNotified = z.infer<typeof lastNotifiedSchema>;
 
 /** How a finding differs from what was last said of it. */
-export function changeSince(finding: Finding, told: Told | undefined): ChangeType | undefined {
+export function changeSince(finding: Finding, told: LastNotified | undefined): ChangeType | undefined {
   if (finding.status === 'resolved') return told && 'resolved';
   if (finding.status === 'pending' || finding.causedBy) return undefined;
   if (!told) return 'opened';
   const worse =
-    gravity(finding.severity) > gravity(told.severity) || certainty(finding.confidence) > certainty(told.confidence);
+    severityRank(finding.severity) > severityRank(told.severity) ||
+    confidenceRank(finding.confidence) > confidenceRank(told.confidence);
   const heardOf = told.objectCount ?? Number.POSITIVE_INFINITY;
-  const grown = finding.objectCount >= Math.max(2 * heardOf, heardOf + LEAST_GROWTH);
+  const grown = finding.objectCount >= Math.max(2 * heardOf, heardOf + MIN_GROWTH);
   return worse || grown ? 'escalated' : undefined;
 }
 
-interface Occasion {
+interface NoticeOptions {
   at: number;
   flapping: boolean;
   /** Whether a silence covers the finding for this audience. */
@@ -76,8 +77,8 @@ interface Occasion {
 /** The one decision of what an audience is owed about a finding, given what it has heard. */
 export function noticeDue(
   finding: Finding,
-  told: Told | undefined,
-  { at, flapping, muted, routed }: Occasion,
+  told: LastNotified | undefined,
+  { at, flapping, muted, routed }: NoticeOptions,
 ): NoticeType | undefined {
   const change = changeSince(finding, told);
   // Whoever heard the alert hears the all-clear, silence or not: a pager's incident would stay open otherwise.
@@ -95,13 +96,13 @@ export function noticeDue(
 }
 
 /** Keeping the worst, not the last, stops a cluster that drops in and out of sight from escalating each time. */
-export const worstTold = (
+export const lastNotifiedAfter = (
   { severity, confidence, objectCount }: Finding,
-  told: Told | undefined,
+  told: LastNotified | undefined,
   at: number,
-): Told => ({
-  severity: graver(severity, told?.severity ?? severity),
-  confidence: surer(confidence, told?.confidence ?? confidence),
+): LastNotified => ({
+  severity: maxSeverity(severity, told?.severity ?? severity),
+  confidence: maxConfidence(confidence, told?.confidence ?? confidence),
   objectCount: Math.max(objectCount, told?.objectCount ?? 0),
   at,
 });

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { fitsAny } from '../../base/wildcards.ts';
+import { matchesAny } from '../../base/wildcards.ts';
 import type { Cluster } from '../model/cluster.ts';
 import type { Finding } from './finding.ts';
 
@@ -27,10 +27,10 @@ export type Selector = z.infer<typeof selectorSchema>;
 export type Silence = z.infer<typeof silenceSchema>;
 
 export const selectsCluster = (selector: Selector, { id, name, account }: Cluster): boolean =>
-  fitsAny([name, id], selector.cluster) && fitsAny([account], selector.account);
+  matchesAny([name, id], selector.cluster) && matchesAny([account], selector.account);
 
 export const selectsFinding = (selector: Selector, { id, rule }: Pick<Finding, 'id' | 'rule'>): boolean =>
-  fitsAny([id], selector.finding) && fitsAny([rule], selector.rule);
+  matchesAny([id], selector.finding) && matchesAny([rule], selector.rule);
 
 export const inForce = (silences: readonly Silence[], at: number): Silence[] =>
   silences.filter(({ endsAt }) => Date.parse(endsAt) > at);

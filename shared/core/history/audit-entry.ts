@@ -3,24 +3,24 @@ import * as z from 'zod';
 import { idOf } from '../../base/hash.ts';
 import { iso, seconds } from '../../base/time.ts';
 import type { Report } from '../findings/report.ts';
-import { addGap, type Gap, patienceFor, RECORD_EVERY, sightOf, sightSchema } from './coverage.ts';
+import { addGap, type Gap, maxWaitFor, RECORD_EVERY, visibilityOf, visibilitySchema } from './coverage.ts';
 import { type Coverage, type EntryOf, type Trigger, triggerSchema } from './entry.ts';
 
 /** Keeps the ledger small in a storm of events. An hour of sweeps a minute apart stays under it. */
-const MOST_UNRECORDED = 100;
+const MAX_UNRECORDED = 100;
 
 /** What a cluster's audits carry forward. It is stored with every audit, so it is terse. */
-export const ledgerSchema = z.object({
+export const auditLogSchema = z.object({
   standing: z.string(),
   /** The newest audit that a record accounts for. Absent once the cluster has departed. */
-  recorded: z.object({ at: z.number(), sight: sightSchema }).optional(),
+  recorded: z.object({ at: z.number(), sight: visibilitySchema }).optional(),
   /** The audits since, all of which saw what the recorded one did. */
   unrecorded: z.array(z.tuple([z.number(), triggerSchema.shape.type])).default([]),
   /** The last that was known, which a blind audit does not erase. */
   karpenterVersion: z.string().optional(),
 });
 
-export type Ledger = z.infer<typeof ledgerSchema>;
+export type AuditLog = z.infer<typeof auditLogSchema>;
 
 interface Audited {
   report: Report;
@@ -46,16 +46,16 @@ function standingOf({ report, departed, interval }: Audited): string {
       objectCount,
     ]);
   const outcomes = checks.map(({ rule, outcome }) => [rule, outcome]);
-  const view = [sightOf(report), Boolean(log?.skipped), interval];
+  const view = [visibilityOf(report), Boolean(log?.skipped), interval];
   return idOf(JSON.stringify([karpenter.version, kubernetes.version, view, open.sort(), outcomes]));
 }
 
 /** Accounts for the audits since the last record, and gives the newest of them. */
 function coverageOf(
   { report, trigger, departed, interval }: Audited,
-  ledger: Ledger | undefined,
-): { coverage: Coverage; newest: NonNullable<Ledger['recorded']> } {
-  const current = { at: Date.parse(report.at), trigger: trigger.type, sight: sightOf(report) };
+  ledger: AuditLog | undefined,
+): { coverage: Coverage; newest: NonNullable<AuditLog['recorded']> } {
+  const current = { at: Date.parse(report.at), trigger: trigger.type, sight: visibilityOf(report) };
   const start = ledger?.recorded ?? current;
   const earlier = (ledger?.unrecorded ?? []).map(([at, trigger]) => ({ at, trigger, sight: start.sight }));
 
@@ -66,7 +66,7 @@ function coverageOf(
     // An audit of older files is counted, but covers no time.
     if (wait < 0) continue;
     const span = { from: iso(newest.at), to: iso(audit.at) };
-    if (wait > patienceFor(interval)) addGap(gaps, { ...span, reason: 'no-audit' });
+    if (wait > maxWaitFor(interval)) addGap(gaps, { ...span, reason: 'no-audit' });
     else if (newest.sight === 'blind') addGap(gaps, { ...span, reason: 'blind' });
     [newest, longestWait] = [{ at: audit.at, sight: audit.sight }, Math.max(longestWait, wait)];
   }
@@ -81,14 +81,17 @@ function coverageOf(
 }
 
 /** Whether waiting for the next audit could leave an hour with no record. */
-function isDue(at: number, { recorded, unrecorded }: Ledger, interval: number | undefined): boolean {
+function isDue(at: number, { recorded, unrecorded }: AuditLog, interval: number | undefined): boolean {
   if (!recorded) return false;
-  const nextWithin = interval === undefined ? at - (unrecorded.at(-1)?.[0] ?? recorded.at) : patienceFor(interval);
-  return at + nextWithin > recorded.at + RECORD_EVERY || unrecorded.length >= MOST_UNRECORDED;
+  const nextWithin = interval === undefined ? at - (unrecorded.at(-1)?.[0] ?? recorded.at) : maxWaitFor(interval);
+  return at + nextWithin > recorded.at + RECORD_EVERY || unrecorded.length >= MAX_UNRECORDED;
 }
 
 /** The entry that an audit adds to its cluster's history, if anything has changed or one is due. */
-export function enterAudit(audited: Audited, ledger: Ledger | undefined): { entry?: EntryOf<'audit'>; ledger: Ledger } {
+export function enterAudit(
+  audited: Audited,
+  ledger: AuditLog | undefined,
+): { entry?: EntryOf<'audit'>; ledger: AuditLog } {
   const { report, trigger, departed, interval } = audited;
   const [at, standing] = [Date.parse(report.at), standingOf(audited)];
   if (standing === ledger?.standing && report.changes.length === 0 && !isDue(at, ledger, interval)) {

@@ -6,7 +6,7 @@ import type { Report } from '../findings/report.ts';
 /** A cluster that is being audited gets a record at least this often. */
 export const RECORD_EVERY = hours(1);
 
-export const sightSchema = z
+export const visibilitySchema = z
   .enum(['full', 'partial', 'blind'])
   .describe('blind: the cluster could not be read. partial: something else was unread, and left a check unknown');
 
@@ -16,16 +16,16 @@ export const gapSchema = z.object({
   reason: z.enum(['no-audit', 'blind']),
 });
 
-export type Sight = z.infer<typeof sightSchema>;
+export type Visibility = z.infer<typeof visibilitySchema>;
 export type Gap = z.infer<typeof gapSchema>;
 
-export function sightOf({ unread, checks }: Report): Sight {
+export function visibilityOf({ unread, checks }: Report): Visibility {
   if (unread.some(({ source, reason }) => source === 'cluster' && reason !== 'not-given')) return 'blind';
   return unread.length > 0 && checks.some(({ outcome }) => outcome === 'unknown') ? 'partial' : 'full';
 }
 
 /** The longest wait between two audits that is no gap. Audits with no schedule are held to one an hour. */
-export const patienceFor = (interval = RECORD_EVERY): number => interval + Math.max(interval / 2, minutes(2));
+export const maxWaitFor = (interval = RECORD_EVERY): number => interval + Math.max(interval / 2, minutes(2));
 
 /** Adds a gap to a list in time order, in which it may just lengthen the last. */
 export function addGap(gaps: Gap[], gap: Gap): void {

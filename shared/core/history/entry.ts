@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { noticeSchema } from '../findings/notice.ts';
 import { reportSchema } from '../findings/report.ts';
 import { silenceSchema } from '../findings/silence.ts';
-import { gapSchema, sightSchema } from './coverage.ts';
+import { gapSchema, visibilitySchema } from './coverage.ts';
 
 /** Each cluster has a chain, named by its id. This one holds what concerns no single cluster. */
 export const FLEET_CHAIN = '(fleet)';
@@ -19,7 +19,7 @@ const coverageSchema = z.object({
   from: at.describe('The newest audit of the record before. Where coverage begins, the time of this one'),
   intervalSeconds: z.int().nullable().describe('How often audits were due. Null where they have no schedule'),
   audits: z
-    .array(z.object({ at, trigger: triggerSchema.shape.type, sight: sightSchema }))
+    .array(z.object({ at, trigger: triggerSchema.shape.type, sight: visibilitySchema }))
     .describe('Every audit since the record before, and this one'),
   longestWaitSeconds: z.int().describe('The longest time from one audit to the next'),
   gaps: z.array(gapSchema).describe('From an audit to the next, where the first was blind or the next was late'),
@@ -78,5 +78,5 @@ export const entrySchema = z.discriminatedUnion('type', [
 
 export type Trigger = z.infer<typeof triggerSchema>;
 export type Coverage = z.infer<typeof coverageSchema>;
-export type Entry = z.infer<typeof entrySchema>;
-export type EntryOf<Type extends Entry['type']> = Extract<Entry, { type: Type }>;
+export type HistoryEntry = z.infer<typeof entrySchema>;
+export type EntryOf<Type extends HistoryEntry['type']> = Extract<HistoryEntry, { type: Type }>;

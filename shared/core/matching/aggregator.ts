@@ -3,15 +3,15 @@
 import { unique } from '../../base/collections.ts';
 import type { LoggedCommit } from '../karpenter/install.ts';
 import type { LogListener, LogRecord, RoutinePhrase } from '../model/log.ts';
-import { type Classifier, classifierFor, type Fields, type Listener, type Signature } from './classifier.ts';
-import { combine, presentable, quietFor, type Sighting, sightingOf } from './log-match.ts';
+import { type Classifier, classifierFor, type Fields, type Matcher, type Signature } from './classifier.ts';
+import { combine, type LogMatch, logMatchOf, presentable, quietFor } from './log-match.ts';
 
 /** Of each rule, so many sets of fields are kept whole. The others keep their decisive fields, counts and times. */
-const MOST_EXAMPLES = 50;
+const MAX_EXAMPLES = 50;
 /** Past this, even the decisive fields go. The lines still count, toward every subject of their rule. */
-const MOST_SUBJECTS = 500;
+const MAX_SUBJECTS = 500;
 /** Lines that come out of order can join two episodes, so a few are kept apart until the end. */
-const MOST_EPISODES = 8;
+const MAX_EPISODES = 8;
 /** Every record at these levels is wanted, so that an error no rule knows is still seen. */
 const LEVEL_PHRASES = ['ERROR', 'FATAL', 'PANIC', 'panic'];
 
@@ -19,20 +19,20 @@ const LEVEL_PHRASES = ['ERROR', 'FATAL', 'PANIC', 'panic'];
 const UNLISTED = { unlisted: 'true' };
 
 /** By their fields, the episodes of one rule, newest first. */
-type Episodes = Map<string, Sighting[]>;
+type Episodes = Map<string, LogMatch[]>;
 
 const isRoutine = ({ logged }: Signature): boolean => logged === 'routinely';
 
-export class Tally implements LogListener {
+export class MatchAggregator implements LogListener {
   readonly phrases: readonly string[];
   readonly routinePhrases: readonly RoutinePhrase[];
   /** The commit on the newest line that has one. */
   commit?: LoggedCommit;
   readonly #classifyAny: Classifier;
   readonly #classifyRoutine: Classifier;
-  readonly #byRule: Map<string, { rule: Listener; examples: Episodes; totals: Episodes }>;
+  readonly #byRule: Map<string, { rule: Matcher; examples: Episodes; totals: Episodes }>;
 
-  constructor(rules: readonly Listener[]) {
+  constructor(rules: readonly Matcher[]) {
     this.#classifyAny = classifierFor(rules);
     this.#classifyRoutine = classifierFor(rules, isRoutine);
     this.#byRule = new Map(rules.map((rule) => [rule.id, { rule, examples: new Map(), totals: new Map() }]));
@@ -47,34 +47,34 @@ export class Tally implements LogListener {
     // Readers may skip the routine records that only another signature would match, so none may count.
     const routine = fields && (level === 'INFO' || level === 'DEBUG');
     const match = routine ? this.#classifyRoutine(record) : this.#classifyAny(record);
-    if (match) this.#count(sightingOf(match, record), true);
+    if (match) this.#count(logMatchOf(match, record), true);
     return match !== undefined;
   }
 
   /** Adds what earlier audits saw. Unless `distinct`, those may be the very lines that were just read. */
-  recall(sightings: readonly Sighting[], distinct: boolean): void {
-    for (const sighting of sightings) this.#count(sighting, distinct);
+  addStored(logMatches: readonly LogMatch[], distinct: boolean): void {
+    for (const logMatch of logMatches) this.#count(logMatch, distinct);
   }
 
   /** The latest episode of each. */
-  get sightings(): Sighting[] {
+  get logMatches(): LogMatch[] {
     return [...this.#byRule.values()].flatMap(({ examples, totals }) =>
       [...totals.values(), ...examples.values()].flatMap((episodes) => episodes.slice(0, 1).map(presentable)),
     );
   }
 
-  #count(sighting: Sighting, distinct: boolean): void {
-    const kept = this.#byRule.get(sighting.rule);
+  #count(logMatch: LogMatch, distinct: boolean): void {
+    const kept = this.#byRule.get(logMatch.rule);
     if (!kept) return;
     const { rule, examples, totals } = kept;
-    file(sighting, keyOf(sighting.fields), sighting.fields.unlisted ? totals : examples, rule, distinct);
-    if (examples.size <= MOST_EXAMPLES) return;
+    file(logMatch, keyOf(logMatch.fields), logMatch.fields.unlisted ? totals : examples, rule, distinct);
+    if (examples.size <= MAX_EXAMPLES) return;
 
     const stalest = stalestOf(examples);
     for (const episode of examples.get(stalest) ?? []) {
       const decisive = Object.entries(episode.fields).filter(([name]) => rule.decisiveFields?.includes(name));
       const reduced = { ...Object.fromEntries(decisive), ...UNLISTED };
-      const fields = totals.size < MOST_SUBJECTS || totals.has(keyOf(reduced)) ? reduced : UNLISTED;
+      const fields = totals.size < MAX_SUBJECTS || totals.has(keyOf(reduced)) ? reduced : UNLISTED;
       file({ ...episode, fields }, keyOf(fields), totals, rule, distinct);
     }
     examples.delete(stalest);
@@ -82,20 +82,20 @@ export class Tally implements LogListener {
 }
 
 /** Joins a sighting with each episode from which no quiet period parts it. */
-function file(sighting: Sighting, key: string, all: Episodes, rule: Listener, distinct: boolean): void {
-  const quiet = quietFor(rule, (field) => field in sighting.fields);
-  const apart: Sighting[] = [];
-  let joined = sighting;
+function file(logMatch: LogMatch, key: string, all: Episodes, rule: Matcher, distinct: boolean): void {
+  const quiet = quietFor(rule, (field) => field in logMatch.fields);
+  const apart: LogMatch[] = [];
+  let joined = logMatch;
   for (const episode of all.get(key) ?? []) {
     if (gapBetween(episode, joined) > quiet) apart.push(episode);
     else joined = combine(episode, joined, distinct);
   }
   const episodes = apart.length === 0 ? [joined] : [joined, ...apart].sort((a, b) => (b.last ?? 0) - (a.last ?? 0));
-  all.set(key, episodes.length > MOST_EPISODES ? episodes.slice(0, MOST_EPISODES) : episodes);
+  all.set(key, episodes.length > MAX_EPISODES ? episodes.slice(0, MAX_EPISODES) : episodes);
 }
 
 /** A line with no time is no distance from any. */
-function gapBetween(a: Sighting, b: Sighting): number {
+function gapBetween(a: LogMatch, b: LogMatch): number {
   if (a.first === undefined || a.last === undefined || b.first === undefined || b.last === undefined) return 0;
   return Math.max(a.first - b.last, b.first - a.last);
 }

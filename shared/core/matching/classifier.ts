@@ -1,4 +1,4 @@
-import { remembering } from '../../base/memoize.ts';
+import { memoize } from '../../base/memoize.ts';
 import type { LogRecord } from '../model/log.ts';
 import { phraseFinder } from './phrase-finder.ts';
 
@@ -25,7 +25,7 @@ export interface Signature {
 }
 
 /** The part of a rule that reads logs. */
-export interface Listener {
+export interface Matcher {
   id: string;
   signatures: readonly Signature[];
   /** Further fields: the named groups of whichever of these match the text. An earlier pattern wins. */
@@ -41,19 +41,19 @@ export interface Listener {
 }
 
 export interface Match {
-  rule: Listener;
+  rule: Matcher;
   fields: Fields;
   /** As much of the record's text as was looked at. */
   text: string;
 }
 
 /** What a signature makes of a text. */
-type Reading = Pick<Match, 'rule' | 'fields'> & Pick<Signature, 'when'>;
+type SignatureMatch = Pick<Match, 'rule' | 'fields'> & Pick<Signature, 'when'>;
 
 export type Classifier = (record: LogRecord) => Match | undefined;
 
 export function classifierFor(
-  rules: readonly Listener[],
+  rules: readonly Matcher[],
   wanted: (signature: Signature) => boolean = () => true,
 ): Classifier {
   const candidatesIn = phraseFinder(
@@ -66,8 +66,8 @@ export function classifierFor(
   );
 
   /** The signatures that a text matches, up to the first that asks nothing more of its record. */
-  function readingsOf(text: string): Reading[] {
-    const readings: Reading[] = [];
+  function readingsOf(text: string): SignatureMatch[] {
+    const readings: SignatureMatch[] = [];
     for (const { rule, pattern, means, when } of candidatesIn(text)) {
       const found = pattern?.exec(text);
       if (found === null) continue;
@@ -77,7 +77,7 @@ export function classifierFor(
     return readings;
   }
   // A controller retries what fails, so most texts have been seen before.
-  const recall = remembering(readingsOf);
+  const recall = memoize(readingsOf);
 
   return (whole) => {
     const record = whole.text.length > SCANNED_LENGTH ? { ...whole, text: whole.text.slice(0, SCANNED_LENGTH) } : whole;
@@ -112,4 +112,4 @@ function merged(...sources: (Partial<Fields> | undefined)[]): Fields {
 }
 
 /** By field, every value that it took. */
-export type Clues = Partial<Record<string, string[]>>;
+export type FieldValues = Partial<Record<string, string[]>>;

@@ -4,17 +4,17 @@ import { redact } from '../../base/redact.ts';
 import { clip, oneLine } from '../../base/text.ts';
 import { earliest, latest, minutes } from '../../base/time.ts';
 import type { LogCoverage, LogRecord } from '../model/log.ts';
-import { classifierFor, type Fields, type Listener, type Match } from './classifier.ts';
+import { classifierFor, type Fields, type Match, type Matcher } from './classifier.ts';
 
-export type { Fields, Listener, Signature } from './classifier.ts';
+export type { Fields, Matcher as Listener, Signature } from './classifier.ts';
 
 const SAMPLE_LENGTH = 400;
 const FIELD_LENGTH = 300;
 /** No rule asks for more different minutes than this. */
-const MOST_MINUTES = 6;
+const MAX_MINUTES = 6;
 
 /** One episode of one signature with one set of fields. */
-export const sightingSchema = z.object({
+export const logMatchSchema = z.object({
   rule: z.string(),
   fields: z.record(z.string(), z.string()),
   count: z.number(),
@@ -28,18 +28,18 @@ export const sightingSchema = z.object({
   link: z.string().optional(),
 });
 
-export type Sighting = z.infer<typeof sightingSchema>;
+export type LogMatch = z.infer<typeof logMatchSchema>;
 
 /** Returns what gives a lone text to the first rule that knows it, whatever its level. */
-export function sighter(rules: readonly Listener[]): (record: LogRecord) => Sighting | undefined {
+export function textMatcher(rules: readonly Matcher[]): (record: LogRecord) => LogMatch | undefined {
   const classifier = classifierFor(rules);
   return (record) => {
     const match = classifier(record);
-    return match && presentable(sightingOf(match, record));
+    return match && presentable(logMatchOf(match, record));
   };
 }
 
-export const sightingOf = ({ rule, fields, text }: Match, { time, link }: LogRecord): Sighting => ({
+export const logMatchOf = ({ rule, fields, text }: Match, { time, link }: LogRecord): LogMatch => ({
   rule: rule.id,
   fields,
   count: 1,
@@ -55,9 +55,9 @@ export const presentableFields = (fields: Fields): Fields =>
   Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, clip(oneLine(value), FIELD_LENGTH)]));
 
 /** Done once a sighting is wanted, not for each line. Redacting comes first: a secret cut short may not be recognised. */
-export function presentable(sighting: Sighting): Sighting {
-  const fields = Object.fromEntries(Object.entries(sighting.fields).map(([name, value]) => [name, redact(value)]));
-  return { ...sighting, fields: presentableFields(fields), sample: abridged(redact(sighting.sample)) };
+export function presentable(logMatch: LogMatch): LogMatch {
+  const fields = Object.fromEntries(Object.entries(logMatch.fields).map(([name, value]) => [name, redact(value)]));
+  return { ...logMatch, fields: presentableFields(fields), sample: abridged(redact(logMatch.sample)) };
 }
 
 /** Wrapped errors name the operation first and the cause last. */
@@ -69,30 +69,30 @@ export function abridged(error: string): string {
 
 const minuteOf = (time = 0): number => Math.floor(time / minutes(1));
 
-const minutesOf = ({ minutes: known, first, last }: Sighting): number[] => known ?? [minuteOf(first), minuteOf(last)];
+const minutesOf = ({ minutes: known, first, last }: LogMatch): number[] => known ?? [minuteOf(first), minuteOf(last)];
 
 /** Joins two parts of one episode. Unless they are `distinct`, they may be the very same lines, read twice. */
-export function combine(a: Sighting, b: Sighting, distinct: boolean): Sighting {
+export function combine(a: LogMatch, b: LogMatch, distinct: boolean): LogMatch {
   const [older, newer] = (a.last ?? 0) > (b.last ?? 0) ? [b, a] : [a, b];
   const repeated = !distinct && (newer.first ?? 0) <= (older.last ?? 0);
-  const seenIn = a.minutes?.length === MOST_MINUTES ? a.minutes : unique([...minutesOf(a), ...minutesOf(b)]);
+  const seenIn = a.minutes?.length === MAX_MINUTES ? a.minutes : unique([...minutesOf(a), ...minutesOf(b)]);
   return {
     rule: newer.rule,
     fields: newer.fields,
     count: repeated ? Math.max(a.count, b.count) : a.count + b.count,
     first: earliest([a.first, b.first]),
     last: newer.last,
-    activeMinutes: Math.max(a.activeMinutes, b.activeMinutes, Math.min(seenIn.length, MOST_MINUTES)),
-    minutes: seenIn.length > MOST_MINUTES ? seenIn.slice(0, MOST_MINUTES) : seenIn,
+    activeMinutes: Math.max(a.activeMinutes, b.activeMinutes, Math.min(seenIn.length, MAX_MINUTES)),
+    minutes: seenIn.length > MAX_MINUTES ? seenIn.slice(0, MAX_MINUTES) : seenIn,
     sample: newer.sample,
     link: newer.link,
   };
 }
 
-type Patience = Pick<Listener, 'quiet' | 'quietWith'>;
+type QuietPeriods = Pick<Matcher, 'quiet' | 'quietWith'>;
 
 /** How long Karpenter may go without repeating an error that has these fields. */
-export function quietFor({ quiet, quietWith }: Patience, has: (field: string) => boolean): number {
+export function quietFor({ quiet, quietWith }: QuietPeriods, has: (field: string) => boolean): number {
   let longest = quiet;
   for (const field in quietWith) if (has(field)) longest = Math.max(longest, quietWith[field] ?? 0);
   return longest;
@@ -103,20 +103,20 @@ export const silentSince = (last: number, quiet: number, logs: LogCoverage): boo
   logs.ok && logs.value.trusted.to - Math.max(last, logs.value.trusted.from) >= quiet;
 
 /** Whether a sighting is still evidence. */
-export function stillHolds({ last, fields }: Sighting, rule: Patience, logs: LogCoverage): boolean {
+export function stillHolds({ last, fields }: LogMatch, rule: QuietPeriods, logs: LogCoverage): boolean {
   const quiet = quietFor(rule, (field) => field in fields);
   return last === undefined || !silentSince(last, quiet, logs);
 }
 
-export const fieldValues = (sightings: readonly Sighting[], field: string): string[] =>
-  unique(sightings.flatMap(({ fields }) => fields[field] ?? [])).sort();
+export const fieldValues = (logMatches: readonly LogMatch[], field: string): string[] =>
+  unique(logMatches.flatMap(({ fields }) => fields[field] ?? [])).sort();
 
-export const firstSeen = (sightings: readonly Sighting[]): number | undefined =>
-  earliest(sightings.map(({ first }) => first));
+export const firstSeen = (logMatches: readonly LogMatch[]): number | undefined =>
+  earliest(logMatches.map(({ first }) => first));
 
-export const lastSeen = (sightings: readonly Sighting[]): number | undefined =>
-  latest(sightings.map(({ last }) => last));
+export const lastSeen = (logMatches: readonly LogMatch[]): number | undefined =>
+  latest(logMatches.map(({ last }) => last));
 
 /** At least this many different minutes saw one of them. */
-export const activeMinutes = (sightings: readonly Sighting[]): number =>
-  sightings.reduce((most, one) => Math.max(most, one.activeMinutes), new Set(sightings.flatMap(minutesOf)).size);
+export const activeMinutes = (logMatches: readonly LogMatch[]): number =>
+  logMatches.reduce((most, one) => Math.max(most, one.activeMinutes), new Set(logMatches.flatMap(minutesOf)).size);

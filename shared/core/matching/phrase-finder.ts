@@ -1,4 +1,4 @@
-import { remembering } from '../../base/memoize.ts';
+import { memoize } from '../../base/memoize.ts';
 
 /** Returns a search, in one pass over a text, for the items whose phrase it holds. They keep their order. */
 export function phraseFinder<Item extends { phrase: string }>(
@@ -11,7 +11,7 @@ export function phraseFinder<Item extends { phrase: string }>(
     .reverse();
   const anyPhrase = RegExp(phrases.map(escaped).join('|') || '(?!)', 'g');
   // A log's errors are of a few kinds, so the same phrases keep turning up together.
-  const itemsFor = remembering((hits) => items.filter(({ phrase }) => hits.includes(phrase)));
+  const itemsFor = memoize((hits) => items.filter(({ phrase }) => hits.includes(phrase)));
 
   return (text) => {
     let hits = '';

@@ -9,7 +9,7 @@ import type { ObjectRef } from '../findings/finding.ts';
 import type { Condition, Metadata } from '../model/objects.ts';
 import { itemsIfRead } from '../model/read.ts';
 import { type ClusterState, resourceOf, unreadKinds } from '../model/state.ts';
-import { classifierFor, type Fields, type Listener } from './classifier.ts';
+import { classifierFor, type Fields, type Matcher } from './classifier.ts';
 import { abridged, presentableFields } from './log-match.ts';
 
 /** An event outlives its cause by an hour, and one that recurs is renewed every few minutes. */
@@ -21,7 +21,7 @@ const RECORD_OF_LAUNCHES = 'NodeRegistrationHealthy';
 const UNINFORMATIVE = ['AwaitingReconciliation', 'NodeNotFound'];
 
 /** Something that the cluster itself says is wrong. */
-export interface Complaint {
+export interface StatusMatch {
   rule?: string;
   fields: Partial<Fields>;
   text: string;
@@ -36,20 +36,20 @@ interface Conditioned {
   status: { conditions: Condition[] };
 }
 
-export function complaintsIn(state: ClusterState, listeners: readonly Listener[], at: number): Complaint[] {
-  const classify = classifierFor(listeners);
+export function statusMatchesIn(state: ClusterState, matchers: readonly Matcher[], at: number): StatusMatch[] {
+  const classify = classifierFor(matchers);
   function hear(
     text: string,
     object: ObjectRef | undefined,
-    rest: Pick<Complaint, 'since' | 'event'> = {},
-  ): Complaint[] {
+    rest: Pick<StatusMatch, 'since' | 'event'> = {},
+  ): StatusMatch[] {
     const match = classify({ text, fields: object && { [object.kind]: object } });
     if (!match) return [];
     const shown = `${object ? `${object.kind} ${object.name}: ` : ''}${abridged(text)}`;
     return [{ rule: match.rule.id, fields: presentableFields(match.fields), text: shown, object, ...rest }];
   }
 
-  function hearCondition(object: ObjectRef, condition: Condition): Complaint[] {
+  function hearCondition(object: ObjectRef, condition: Condition): StatusMatch[] {
     const { type, status, reason = '', message = '' } = condition;
     // Most failures leave a condition Unknown, not False. One that nothing has looked at yet tells of none.
     if (status === 'True' || (status === 'Unknown' && UNINFORMATIVE.includes(reason))) return [];
@@ -60,7 +60,7 @@ export function complaintsIn(state: ClusterState, listeners: readonly Listener[]
     return isNews ? hear(text, object, { since, event: { last: since, count: 1 } }) : [];
   }
 
-  const unhealthy = (kind: string, objects: Conditioned[]): Complaint[] =>
+  const unhealthy = (kind: string, objects: Conditioned[]): StatusMatch[] =>
     objects
       .filter(({ metadata }) => !metadata.deletionTimestamp)
       .flatMap(({ metadata: { name }, status }) =>

@@ -3,18 +3,18 @@ import * as z from 'zod';
 import { isRecord } from '../../base/json.ts';
 
 /** Describes a value, or each item of a list. With none of these, all of it is kept. */
-export interface Fields {
-  keys?: Record<string, Fields>;
+export interface FieldSelection {
+  keys?: Record<string, FieldSelection>;
   /** Of a map, what is kept under every key. */
-  values?: Fields;
+  values?: FieldSelection;
   /** A regular expression for the keys of a map, the items of a list (or their `name`), or the part of a text. */
   only?: string;
 }
 
-export const fieldsSchema: z.ZodType<Fields> = z.lazy(() =>
+export const fieldSelectionSchema: z.ZodType<FieldSelection> = z.lazy(() =>
   z.object({
-    keys: z.record(z.string(), fieldsSchema).optional(),
-    values: fieldsSchema.optional(),
+    keys: z.record(z.string(), fieldSelectionSchema).optional(),
+    values: fieldSelectionSchema.optional(),
     only: z.string().optional(),
   }),
 );
@@ -38,7 +38,7 @@ function allowedIn(value: unknown, allowed: RegExp): unknown {
   return isRecord(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => allowed.test(key))) : value;
 }
 
-export function fieldsOf(schema: z.core.$ZodType): Fields {
+export function fieldsOf(schema: z.core.$ZodType): FieldSelection {
   if (schema instanceof z.ZodPipe) {
     const allowList = allowLists.get(schema);
     return allowList ? { ...fieldsOf(schema.out), ...allowList } : fieldsOf(schema.in);
@@ -54,7 +54,7 @@ export function fieldsOf(schema: z.core.$ZodType): Fields {
 }
 
 /** Returns a function that cuts a value down to `fields`. What it leaves parses just as the whole would. */
-export function cutter({ keys, values, only }: Fields): (value: unknown) => unknown {
+export function cutter({ keys, values, only }: FieldSelection): (value: unknown) => unknown {
   const allowed = only === undefined ? undefined : new RegExp(only);
   const inner = keys && Object.entries(keys).map(([key, fields]) => [key, cutter(fields)] as const);
   const cutValue = values && cutter(values);

@@ -6,8 +6,8 @@ import { UNREAD_REASONS } from './read.ts';
 export const OVERLAP = minutes(10);
 /** Longer than any rule's quiet period, so that a first audit has all the evidence that still counts. */
 const FIRST_LOOKBACK = minutes(90);
-export const LONGEST_CATCH_UP = hours(6);
-export const LONGEST_SILENCE = hours(24);
+export const MAX_CATCH_UP = hours(6);
+export const MAX_SILENCE = hours(24);
 
 const layoutSchema = z.discriminatedUnion('by', [
   // A stream's name is `head`, then the pod's.
@@ -22,7 +22,7 @@ const layoutSchema = z.discriminatedUnion('by', [
   z.object({ by: z.literal('setting'), prefix: z.string() }),
 ]);
 
-export const placeSchema = z.object({
+export const logLocationSchema = z.object({
   group: z.string(),
   region: z.string().optional(),
   /** Whether other clusters may write to it too. */
@@ -31,7 +31,7 @@ export const placeSchema = z.object({
 });
 
 export type Layout = z.infer<typeof layoutSchema>;
-export type Place = z.infer<typeof placeSchema>;
+export type LogLocation = z.infer<typeof logLocationSchema>;
 
 const containerSchema = z.object({
   pod: z.string(),
@@ -69,7 +69,7 @@ const progressSchema = z.object({
 });
 
 const cloudWatchSchema = progressSchema.extend({
-  place: placeSchema,
+  place: logLocationSchema,
   /** Since when every window has been read whole. */
   wholeSince: z.number(),
   /** The controller's newest line in this group, of any level. */
@@ -87,7 +87,7 @@ const searchSchema = z.object({
   at: z.number(),
   /** Why it found nothing, and the likeliest place for the log to turn up. */
   failure: z.object({ ok: z.literal(false), reason: z.enum(UNREAD_REASONS), detail: z.string() }).optional(),
-  lookout: placeSchema.optional(),
+  lookout: logLocationSchema.optional(),
 });
 
 /** A container's newest line that was read: its millisecond, and how many lines of that millisecond were. */
@@ -114,5 +114,5 @@ export type Mark = z.infer<typeof markSchema>;
 
 export function scanStart(readTo: number | undefined, now: number): number {
   if (readTo === undefined) return now - FIRST_LOOKBACK;
-  return Math.max(Math.min(readTo, now) - OVERLAP, now - LONGEST_CATCH_UP);
+  return Math.max(Math.min(readTo, now) - OVERLAP, now - MAX_CATCH_UP);
 }

@@ -111,7 +111,7 @@ export function unreadKinds(state: ClusterState): (Unread & { kind: Kind })[] {
 }
 
 /** Why nothing at all could be read, if that is so. */
-export function lockout(state: ClusterState): Unread | undefined {
+export function accessError(state: ClusterState): Unread | undefined {
   const failures = unreadKinds(state);
   return failures.length === ALL_KINDS.length ? failures[0] : undefined;
 }

@@ -1,10 +1,10 @@
 /** Asks the audit's rules about the cluster as an upgrade would leave it. */
 
-import { installOf, type Scene } from '../context/audit-context.ts';
+import { type AuditContext, installOf } from '../context/audit-context.ts';
 import { assess } from '../engine/engine.ts';
+import type { RuleSet } from '../engine/rule.ts';
 import { firstAccepting, lineOf, minorOf, supportedRange, within } from '../karpenter/releases.ts';
 import { type Kind, resourceOf } from '../model/state.ts';
-import type { Rulebook } from '../rules/rule-set.ts';
 import { stopsBetween, type Versions } from './path.ts';
 import { afterUpgrade, crdChartDefault, withImageKept, withRelease } from './projection.ts';
 import { type Answer, joined, unanswered } from './report.ts';
@@ -12,7 +12,7 @@ import { crdsFollow, crdsSurelyStay, hasCrdChart, imagePin, type Today } from '.
 
 interface Question {
   rule: string;
-  scene: Scene;
+  context: AuditContext;
   /** False where the fault is not this step's doing, or rests on a guess. It is then a warning. */
   blocks: boolean;
   /** For a rule that would also take a log's word: the one list that can answer here. */
@@ -35,43 +35,43 @@ export const FORECAST_RULES = [
 
 function questionsAbout(today: Today, version: string): Question[] {
   const from = today.karpenter.release.version;
-  const scene = afterUpgrade(today, version);
+  const context = afterUpgrade(today, version);
   const beforeV1Only = within(from, '<1.1.0');
   // The newest patch of 1.0 is part of the remedy for objects that have already lost their group.
   const leavesLine = beforeV1Only && lineOf(from) !== lineOf(version);
   const pin = imagePin(today);
   const questions: (Question | false | undefined)[] = [
-    { rule: 'webhook-stale-admission', scene, blocks: beforeV1Only },
-    { rule: 'conversion-panic', scene, blocks: true },
-    within(version, '0.33 - 1.0') && { rule: 'webhook-service-missing', scene, blocks: true },
+    { rule: 'webhook-stale-admission', context, blocks: beforeV1Only },
+    { rule: 'conversion-panic', context, blocks: true },
+    within(version, '0.33 - 1.0') && { rule: 'webhook-service-missing', context, blocks: true },
     within(version, '0.33 - 1.0') &&
       hasCrdChart(today) && {
         rule: 'webhook-service-missing',
-        scene: afterUpgrade(today, version, crdChartDefault(today)),
+        context: afterUpgrade(today, version, crdChartDefault(today)),
         blocks: false,
       },
-    { rule: 'nodeclassref-incomplete', scene, blocks: leavesLine },
-    within(version, '1.0.x') && { rule: 'conversion-misconfigured', scene, blocks: leavesLine },
-    within(version, '>=1.1.0') && { rule: 'crd-stored-version', scene, blocks: true, restsOn: 'crds' },
-    within(version, '>=1.1.0') && { rule: 'managed-fields-stale', scene, blocks: beforeV1Only },
-    { rule: 'kubelet-compat-annotation', scene, blocks: within(from, '<1.6.0') },
+    { rule: 'nodeclassref-incomplete', context, blocks: leavesLine },
+    within(version, '1.0.x') && { rule: 'conversion-misconfigured', context, blocks: leavesLine },
+    within(version, '>=1.1.0') && { rule: 'crd-stored-version', context, blocks: true, restsOn: 'crds' },
+    within(version, '>=1.1.0') && { rule: 'managed-fields-stale', context, blocks: beforeV1Only },
+    { rule: 'kubelet-compat-annotation', context, blocks: within(from, '<1.6.0') },
     !crdsFollow(today) && {
       rule: 'crd-missing',
-      scene: withRelease(today, version),
+      context: withRelease(today, version),
       blocks: crdsSurelyStay(today),
       restsOn: 'crds',
     },
     (pin || !today.karpenter.install.ok) && {
       rule: 'version-skew',
-      scene: withImageKept(today, version),
+      context: withImageKept(today, version),
       blocks: pin !== 'set-by-hand',
     },
   ];
   return questions.filter((question) => typeof question === 'object');
 }
 
-export function forecast(today: Today, rulebook: Rulebook, version: string): Answer {
-  const answers = questionsAbout(today, version).map((question) => ask(question, rulebook));
+export function forecast(today: Today, ruleSet: RuleSet, version: string): Answer {
+  const answers = questionsAbout(today, version).map((question) => ask(question, ruleSet));
   const mustConvert = within(today.karpenter.release.version, '<1.0.0') && within(version, '>=1.0.0');
   if (mustConvert && installOf(today)?.webhooks === 'unknown')
     answers.push(unanswered('nodeclassref-incomplete', 'DISABLE_WEBHOOK is set from a ConfigMap or Secret', true));
@@ -79,29 +79,30 @@ export function forecast(today: Today, rulebook: Rulebook, version: string): Ans
 }
 
 /** Judges the two versions that were asked for. One that was not asked to move is taken to stay. */
-export function forecastRange(today: Today, rulebook: Rulebook, { karpenter, kubernetes }: Versions): Answer {
+export function forecastRange(today: Today, ruleSet: RuleSet, { karpenter, kubernetes }: Versions): Answer {
   const rule = 'k8s-version-incompatible';
   if (!supportedRange(karpenter))
     return unanswered(rule, `karpwatch does not know which Kubernetes versions ${karpenter} supports`, true);
   const running = today.state.kubernetesVersion;
   const moves = kubernetes !== undefined && (!running || minorOf(kubernetes) !== minorOf(running));
-  const scene = withRelease(today, karpenter, {}, { kubernetesVersion: kubernetes ? `${kubernetes}.0` : null });
-  if (moves) return ask({ rule, scene, blocks: true }, rulebook);
+  const context = withRelease(today, karpenter, {}, { kubernetesVersion: kubernetes ? `${kubernetes}.0` : null });
+  if (moves) return ask({ rule, context, blocks: true }, ruleSet);
 
   // A cluster that has outrun its Karpenter can get back in range only through the stops.
   const from = today.karpenter.release.version;
   const haven = running && firstAccepting(from, running);
   const onTheWay = Boolean(haven && stopsBetween(from, haven).some(({ version }) => version === karpenter));
   const tooOld = running && minorOf(running) < minorOf(supportedRange(karpenter)?.oldest ?? running);
-  return ask({ rule, scene, blocks: Boolean(tooOld) || !onTheWay }, rulebook);
+  return ask({ rule, context, blocks: Boolean(tooOld) || !onTheWay }, ruleSet);
 }
 
-function ask({ rule, scene, blocks, restsOn }: Question, rulebook: Rulebook): Answer {
-  if (rulebook.overrides[rule] === 'off') return unanswered(rule, 'it is turned off in the settings', false);
-  if (restsOn && !scene.state[restsOn].ok) return unanswered(rule, `${resourceOf(restsOn)} could not be read`, blocks);
-  const only = { ...rulebook, rules: rulebook.rules.filter(({ id }) => id === rule), listeners: [] };
+function ask({ rule, context, blocks, restsOn }: Question, ruleSet: RuleSet): Answer {
+  if (ruleSet.overrides[rule] === 'off') return unanswered(rule, 'it is turned off in the settings', false);
+  if (restsOn && !context.state[restsOn].ok)
+    return unanswered(rule, `${resourceOf(restsOn)} could not be read`, blocks);
+  const only = { ...ruleSet, rules: ruleSet.rules.filter(({ id }) => id === rule), matchers: [] };
   return joined(
-    assess(only, scene, []).map(({ check, observations }): Answer => {
+    assess(only, context, []).map(({ check, observations }): Answer => {
       if (check.outcome === 'unknown' && !restsOn) return unanswered(rule, check.reason, blocks);
       return {
         concerns: observations.map(

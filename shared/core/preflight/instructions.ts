@@ -1,4 +1,4 @@
-import { installOf, type Scene } from '../context/audit-context.ts';
+import { type AuditContext, installOf } from '../context/audit-context.ts';
 import type { Step } from '../findings/finding.ts';
 import { within } from '../karpenter/releases.ts';
 import { releaseOf } from '../karpenter/webhooks.ts';
@@ -9,14 +9,14 @@ import { aws } from '../remedies/objects.ts';
 import type { Hop } from './path.ts';
 
 /** How to take a step from where the cluster is today. */
-export function instructionsFor({ moves, to: { karpenter, kubernetes = '' } }: Hop, today: Scene): Step[] {
+export function instructionsFor({ moves, to: { karpenter, kubernetes = '' } }: Hop, today: AuditContext): Step[] {
   return moves === 'karpenter'
     ? inCluster(today, [...upgradeCharts(today, karpenter), checkReady(today)])
     : [upgradeControlPlane(today, kubernetes)];
 }
 
 /** The CRDs go first, unless they would call a converter that today's controller may not have. */
-function upgradeCharts(today: Scene, version: string): Step[] {
+function upgradeCharts(today: AuditContext, version: string): Step[] {
   const purpose = `Upgrade the controller to ${version}.`;
   if (releaseOf(version).converts && within(version, '<1.0.0')) return installBoth(today, version, purpose);
   return [
@@ -25,7 +25,7 @@ function upgradeCharts(today: Scene, version: string): Step[] {
   ];
 }
 
-function upgradeControlPlane(today: Scene, version: string): Step {
+function upgradeControlPlane(today: AuditContext, version: string): Step {
   const name = today.cluster.account ? today.cluster.name : installOf(today)?.clusterName;
   const text = `Upgrade the control plane to ${version}, through whatever manages it. It cannot be undone.`;
   return name

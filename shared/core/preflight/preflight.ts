@@ -3,12 +3,12 @@ import semver from 'semver';
 import { InputError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import { iso } from '../../base/time.ts';
-import { installOf, type Scene } from '../context/audit-context.ts';
+import { type AuditContext, installOf } from '../context/audit-context.ts';
 import { presenceOf } from '../context/presence.ts';
+import type { RuleSet } from '../engine/rule.ts';
 import { withoutAutoMode } from '../karpenter/auto-mode.ts';
 import { accepts, lineOf, minorOf, RELEASES, supportedRange, within } from '../karpenter/releases.ts';
 import { IAM_ACTIONS, UNSEEN_CHANGES } from '../karpenter/upgrades.ts';
-import type { Rulebook } from '../rules/rule-set.ts';
 import { CHANGES } from './changes/catalog.ts';
 import { examine } from './changes/change.ts';
 import { FORECAST_RULES, forecast, forecastRange } from './forecast.ts';
@@ -31,25 +31,25 @@ type Raised = Answer['concerns'][number] & { step: number | null };
 
 /** Throws an InputError where there is no path: the running release is unknown, or the target lies behind it. */
 export function preflight(
-  scene: Scene,
-  rulebook: Rulebook,
+  context: AuditContext,
+  ruleSet: RuleSet,
   { target, allow = [] }: Request,
 ): Omit<Preflight, 'firing'> {
-  const { release } = scene.karpenter;
-  const kubernetes = scene.state.kubernetesVersion ? lineOf(scene.state.kubernetesVersion) : undefined;
+  const { release } = context.karpenter;
+  const kubernetes = context.state.kubernetesVersion ? lineOf(context.state.kubernetesVersion) : undefined;
   const blank = {
     schemaVersion: 1 as const,
-    at: iso(scene.at),
-    cluster: scene.cluster,
+    at: iso(context.at),
+    cluster: context.cluster,
     from: { karpenter: release?.version ?? null, kubernetes: kubernetes ?? null },
     to: { karpenter: target.karpenter ?? null, kubernetes: target.kubernetes ?? null },
     ...{ steps: [], blockers: [], warnings: [], unchecked: [], next: [] },
   };
-  const presence = presenceOf(scene);
+  const presence = presenceOf(context);
   if (presence.kind !== 'present')
     return { ...blank, verdict: 'no-karpenter', summary: `${presence.reason}, so there is nothing to check.` };
   if (!release) throw new InputError('cannot tell which Karpenter runs; give its Deployment, or a log with the commit');
-  if (installOf(scene)?.rollingOut)
+  if (installOf(context)?.rollingOut)
     throw new InputError('two Karpenter images are running side by side; try again when the rollout is over');
 
   const start = { karpenter: release.version, kubernetes };
@@ -58,10 +58,14 @@ export function preflight(
   if (goal.karpenter === start.karpenter && goal.kubernetes === kubernetes)
     return { ...blank, verdict: 'already-there', summary: `The cluster already runs ${named(target)}.` };
 
-  const today: Today = { ...scene, state: withoutAutoMode(scene.state), karpenter: { ...scene.karpenter, release } };
+  const today: Today = {
+    ...context,
+    state: withoutAutoMode(context.state),
+    karpenter: { ...context.karpenter, release },
+  };
   const hops = planPath(start, target);
-  const answers = hops.map((hop) => answerFor(hop, today, rulebook));
-  const range = forecastRange(today, rulebook, goal);
+  const answers = hops.map((hop) => answerFor(hop, today, ruleSet));
+  const range = forecastRange(today, ruleSet, goal);
   const raised = eachOnce([
     ...range.concerns.map((concern) => ({ ...concern, step: stepOutOfRange(hops, goal) })),
     ...answers.flatMap(({ concerns }, index) => concerns.map((concern) => ({ ...concern, step: index + 1 }))),
@@ -99,9 +103,9 @@ function refuseDowngrade(start: Versions, { karpenter, kubernetes }: Partial<Ver
     );
 }
 
-function answerFor(hop: Hop, today: Today, rulebook: Rulebook): Answer {
+function answerFor(hop: Hop, today: Today, ruleSet: RuleSet): Answer {
   const { concerns, unchecked } = joined([
-    ...(hop.moves === 'karpenter' ? [forecast(today, rulebook, hop.to.karpenter)] : []),
+    ...(hop.moves === 'karpenter' ? [forecast(today, ruleSet, hop.to.karpenter)] : []),
     ...CHANGES.map((change) => examine(change, today, hop)),
   ]);
   // A cause hides its symptom, but never a blocker behind a warning.

@@ -4,7 +4,7 @@
  */
 
 import { unique } from '../../base/collections.ts';
-import { installOf, type Scene } from '../context/audit-context.ts';
+import { type AuditContext, installOf } from '../context/audit-context.ts';
 import type { Install } from '../karpenter/install.ts';
 import { ownerOf } from '../karpenter/owner.ts';
 import { within } from '../karpenter/releases.ts';
@@ -39,7 +39,7 @@ export function withRelease(
   version: string,
   install: Partial<Install> = {},
   state: Partial<ClusterState> = {},
-): Scene {
+): AuditContext {
   const current = installOf(today);
   return {
     ...today,
@@ -56,7 +56,7 @@ export function withRelease(
 }
 
 /** Both charts are at `version`. New conversion goes to `address`, by default the one that the CRDs' source gives. */
-export function afterUpgrade(today: Today, version: string, address?: Address): Scene {
+export function afterUpgrade(today: Today, version: string, address?: Address): AuditContext {
   const { state } = today;
   const release = releaseOf(version);
   const webhooks = webhooksAfter(today, release);
@@ -184,7 +184,7 @@ function objectsAtV1(today: Today): Pick<ClusterState, 'nodePools' | 'nodeClaims
 }
 
 /** The chart is at `version`, and the binary is still today's. */
-export function withImageKept(today: Today, version: string): Scene {
+export function withImageKept(today: Today, version: string): AuditContext {
   const install = installOf(today);
   const tagVersion = install?.digest ? version : install?.tagVersion;
   return withRelease(today, today.karpenter.release.version, { chartVersion: version, tagVersion });

@@ -4,9 +4,9 @@ import * as z from 'zod';
 import { unique } from '../../base/collections.ts';
 import { InputError } from '../../base/errors.ts';
 import { clip, listed } from '../../base/text.ts';
-import type { Scene } from '../context/audit-context.ts';
+import type { AuditContext } from '../context/audit-context.ts';
+import type { RuleSet } from '../engine/rule.ts';
 import { minorOf } from '../karpenter/releases.ts';
-import type { Rulebook } from '../rules/rule-set.ts';
 import { NOT_SURVEYED } from './changes/change.ts';
 import type { Versions } from './path.ts';
 import { preflight } from './preflight.ts';
@@ -14,7 +14,7 @@ import { caveatAbout, kubernetesNamed, releaseNamed, type Target } from './targe
 
 export { type Target, targetSchema } from './target.ts';
 
-const MOST_BLOCKERS = 10;
+const MAX_BLOCKERS = 10;
 
 export const readinessSchema = z.object({
   target: z.object({ karpenter: z.string().nullable(), kubernetes: z.string().nullable() }),
@@ -25,7 +25,7 @@ export const readinessSchema = z.object({
 
 export type Readiness = z.infer<typeof readinessSchema>;
 
-export function readiness(scene: Scene, rulebook: Rulebook, { karpenter, kubernetes }: Target): Readiness {
+export function readiness(context: AuditContext, ruleSet: RuleSet, { karpenter, kubernetes }: Target): Readiness {
   const wanted = {
     karpenter: karpenter && releaseNamed(karpenter),
     kubernetes: kubernetes && kubernetesNamed(kubernetes),
@@ -36,12 +36,12 @@ export function readiness(scene: Scene, rulebook: Rulebook, { karpenter, kuberne
     detail: caveatAbout(wanted.karpenter) ?? null,
   };
   try {
-    const { verdict, blockers, unchecked } = preflight(scene, rulebook, { target: stillAhead(scene, wanted) });
+    const { verdict, blockers, unchecked } = preflight(context, ruleSet, { target: stillAhead(context, wanted) });
     if (verdict !== 'unknown')
       return {
         ...base,
         verdict,
-        blockers: blockers.slice(0, MOST_BLOCKERS).map(({ rule, title }) => ({ rule, title })),
+        blockers: blockers.slice(0, MAX_BLOCKERS).map(({ rule, title }) => ({ rule, title })),
       };
     const reasons = unique(unchecked.filter(({ mayBlock }) => mayBlock).map(({ reason }) => reason));
     const gaps = reasons.filter((reason) => reason !== NOT_SURVEYED);
@@ -56,7 +56,7 @@ export function readiness(scene: Scene, rulebook: Rulebook, { karpenter, kuberne
 
 /** A cluster that is past the fleet's target has met it. */
 function stillAhead(
-  { karpenter: { release }, state }: Scene,
+  { karpenter: { release }, state }: AuditContext,
   { karpenter, kubernetes }: Partial<Versions>,
 ): Partial<Versions> {
   return {

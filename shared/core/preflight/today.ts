@@ -1,6 +1,6 @@
 /** What a read shows of how Karpenter is installed, and so of what an upgrade will and will not change. */
 
-import { installOf, type Scene } from '../context/audit-context.ts';
+import { type AuditContext, installOf } from '../context/audit-context.ts';
 import { isGitOps } from '../karpenter/owner.ts';
 import { knowsDigestOf, releaseOfDigest, within } from '../karpenter/releases.ts';
 import type { Release } from '../karpenter/webhooks.ts';
@@ -8,7 +8,7 @@ import { itemsIfRead } from '../model/read.ts';
 import { crdOwner, sourceOf } from '../remedies/charts.ts';
 
 /** A cluster whose release is known. */
-export type Today = Scene & { karpenter: { release: Release } };
+export type Today = AuditContext & { karpenter: { release: Release } };
 
 /** Whether the chart runs webhooks today. Where the variable cannot be read, its port is the best witness. */
 export function webhooksToday(today: Today): boolean {
@@ -19,20 +19,20 @@ export function webhooksToday(today: Today): boolean {
 }
 
 /** Helm marks what it renders from a template, but not what it takes from the main chart's crds/ folder. */
-const fromTemplate = ({ state }: Scene): boolean =>
+const fromTemplate = ({ state }: AuditContext): boolean =>
   itemsIfRead(state.crds).some(({ metadata }) => 'meta.helm.sh/release-name' in metadata.annotations);
 
 /** Whether a tool applies the CRDs again at each upgrade. Helm does not for crds/, and by default nor does Flux. */
-export function crdsFollow(today: Scene): boolean {
+export function crdsFollow(today: AuditContext): boolean {
   const owner = crdOwner(today);
   return fromTemplate(today) || owner?.tool === 'argocd' || (owner?.tool === 'flux' && owner.kind === 'Kustomization');
 }
 
 /** Flux does if its HelmRelease says so, which karpwatch does not read. */
-export const crdsSurelyStay = (today: Scene): boolean => !crdsFollow(today) && crdOwner(today)?.tool !== 'flux';
+export const crdsSurelyStay = (today: AuditContext): boolean => !crdsFollow(today) && crdOwner(today)?.tool !== 'flux';
 
 /** Whether the CRDs come from karpenter-crd, the only source whose conversion can be aimed. */
-export function hasCrdChart(today: Scene): boolean {
+export function hasCrdChart(today: AuditContext): boolean {
   const [crds, controller] = [crdOwner(today), installOf(today)?.owner];
   return fromTemplate(today) || (isGitOps(crds) && !(isGitOps(controller) && sourceOf(controller) === sourceOf(crds)));
 }

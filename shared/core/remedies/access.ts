@@ -2,7 +2,7 @@
 
 import { unique } from '../../base/collections.ts';
 import { sh } from '../../base/shell.ts';
-import type { Scene } from '../context/audit-context.ts';
+import type { AuditContext } from '../context/audit-context.ts';
 import type { Step } from '../findings/finding.ts';
 import { type Origin, slugOf } from '../model/cluster.ts';
 import type { Unread } from '../model/read.ts';
@@ -18,16 +18,16 @@ export const NO_POD_LOGS_BY_RELAY = "The pods' logs cannot be read through a rel
 
 const READ_CHECK = 'Check that the group may read: this prints yes. The next audit then closes this finding.';
 
-export function grantReads(scene: Scene): Step[] {
-  const apply = kubectl(scene)`apply -f infra/rbac.yaml`;
+export function grantReads(context: AuditContext): Step[] {
+  const apply = kubectl(context)`apply -f infra/rbac.yaml`;
   const kinds = unique(ALL_KINDS.map(resourceOf)).join(', ');
-  if (scene.origin.type !== 'eks') {
+  if (context.origin.type !== 'eks') {
     return [
       safe(
         `Have a cluster admin grant your user read access to ${kinds}. karpwatch's infra/rbac.yaml grants just that to the group ${READER_GROUP}.`,
         apply,
       ),
-      safe('Check that this prints yes.', kubectl(scene)`auth can-i list deployments.apps -A`),
+      safe('Check that this prints yes.', kubectl(context)`auth can-i list deployments.apps -A`),
     ];
   }
   return [
@@ -35,11 +35,11 @@ export function grantReads(scene: Scene): Step[] {
       `From karpwatch's folder, apply its read-only RBAC for the group ${READER_GROUP}. It grants no Secret and no write.`,
       apply,
     ),
-    safe(READ_CHECK, kubectl(scene)`auth can-i list deployments.apps -A --as karpwatch --as-group ${READER_GROUP}`),
+    safe(READ_CHECK, kubectl(context)`auth can-i list deployments.apps -A --as karpwatch --as-group ${READER_GROUP}`),
   ];
 }
 
-export function explainLockout({ reason }: Unread, { origin }: Scene): string {
+export function explainLockout({ reason }: Unread, { origin }: AuditContext): string {
   const caller = origin.type === 'eks' ? (origin.principal ?? 'your AWS identity') : 'your kubeconfig user';
   if (reason === 'unauthorized') return `The cluster does not accept the sign-in of ${caller}.`;
   if (reason === 'denied') return `The cluster knows ${caller}, but lets it read nothing.`;
@@ -47,20 +47,20 @@ export function explainLockout({ reason }: Unread, { origin }: Scene): string {
   return 'The cluster could not be signed in to or read.';
 }
 
-export function regainAccess({ reason }: Unread, scene: Scene): Step[] {
-  const { origin } = scene;
+export function regainAccess({ reason }: Unread, context: AuditContext): Step[] {
+  const { origin } = context;
   if (origin.type !== 'eks') {
-    if (reason === 'denied') return grantReads(scene);
+    if (reason === 'denied') return grantReads(context);
     const action =
       reason === 'unauthorized'
         ? 'Renew the credentials of this context'
         : 'Open the network path to the server (VPN, proxy, firewall)';
-    return [safe(`${action}, until this answers.`, kubectl(scene)`get deployments -A`)];
+    return [safe(`${action}, until this answers.`, kubectl(context)`get deployments -A`)];
   }
 
   const { name, region } = origin.cluster;
   const { principal } = origin;
-  if (reason === 'unauthorized' || reason === 'denied') return [admit(reason, origin), ...grantReads(scene)];
+  if (reason === 'unauthorized' || reason === 'denied') return [admit(reason, origin), ...grantReads(context)];
 
   const verify = safe('Check that the next audit closes this finding.');
   if (reason !== 'unreachable') {

@@ -1,6 +1,6 @@
 /** Steps that change Karpenter's charts, through whichever tool owns them. */
 
-import { installOf, type Scene } from '../context/audit-context.ts';
+import { type AuditContext, installOf } from '../context/audit-context.ts';
 import type { Step } from '../findings/finding.ts';
 import type { Install } from '../karpenter/install.ts';
 import { type GitOpsOwner, type HelmOwner, isGitOps, type Owner, ownerOf } from '../karpenter/owner.ts';
@@ -39,7 +39,7 @@ export function stopgap(owner: Owner | undefined, step: Step): Step {
 }
 
 /** A release that holds more than the controller is of a chart that wraps Karpenter's. Replacing that deletes the rest. */
-function wrapsKarpenter({ release, namespace }: HelmOwner, { state }: Scene): boolean {
+function wrapsKarpenter({ release, namespace }: HelmOwner, { state }: AuditContext): boolean {
   return [state.crds, state.nodePools, state.nodeClasses, state.provisioners]
     .flatMap((list) => itemsIfRead<{ metadata: Metadata }>(list))
     .map(({ metadata }) => ownerOf(metadata))
@@ -56,20 +56,20 @@ interface ChartChange {
 
 /** Applies the published controller chart with the values in use. There is a command only where Helm alone owns it. */
 export function applyChart(
-  scene: Scene,
+  context: AuditContext,
   purpose: string,
   { version, values, unpinImage, onlyIf }: ChartChange,
 ): Step[] {
-  const owner = installOf(scene)?.owner;
-  if (owner?.tool === 'helm' && !owner.byTerraform && !wrapsKarpenter(owner, scene)) {
-    const image = unpinImage ? imageChange(scene, version) : undefined;
+  const owner = installOf(context)?.owner;
+  if (owner?.tool === 'helm' && !owner.byTerraform && !wrapsKarpenter(owner, context)) {
+    const image = unpinImage ? imageChange(context, version) : undefined;
     const upgrade = { owner, chart: 'karpenter' as const, version, values: { ...image?.values, ...values } };
     return [
-      helmUpgrade(scene, upgrade, `${purpose} The controller restarts; running nodes stay.`, onlyIf ?? image?.onlyIf),
+      helmUpgrade(context, upgrade, `${purpose} The controller restarts; running nodes stay.`, onlyIf ?? image?.onlyIf),
     ];
   }
   const chart = chartOf('karpenter', version);
-  const [place, mirror] = [placeOf(owner), mirrorOf(scene)];
+  const [place, mirror] = [placeOf(owner), mirrorOf(context)];
   const sentences = [
     purpose,
     `${place ? `In ${place}` : "Wherever Karpenter's manifests come from"}, use the chart ${chart.source.at(-1)} at ${chart.version}${withValues(values)}.`,
@@ -83,15 +83,19 @@ const withValues = (values: Values): string =>
   Object.keys(values).length > 0 ? `, with ${describeValues(values)}` : '';
 
 /** Installs the controller at `version`: its published chart, and its image from the repository in use. */
-export const installController = (scene: Scene, version: string, purpose: string, values: Values = {}): Step[] =>
-  applyChart(scene, purpose, { version, values, unpinImage: true });
+export const installController = (
+  context: AuditContext,
+  version: string,
+  purpose: string,
+  values: Values = {},
+): Step[] => applyChart(context, purpose, { version, values, unpinImage: true });
 
 /** Whoever applies the CRDs. Those that a GitOps tool takes from the main chart may carry no mark of their own. */
-export function crdOwner(scene: Scene): Owner | undefined {
-  const crds = itemsIfRead(scene.state.crds);
+export function crdOwner(context: AuditContext): Owner | undefined {
+  const crds = itemsIfRead(context.state.crds);
   const crd = crds.find((one) => CONVERTED_CRDS.includes(nameOf(one))) ?? crds[0];
   const owner = crd && ownerOf(crd.metadata);
-  const installer = installOf(scene)?.owner;
+  const installer = installOf(context)?.owner;
   return owner?.tool === 'none' && isGitOps(installer) ? installer : owner;
 }
 
@@ -102,7 +106,7 @@ const LATER_CRDS = [
 ];
 
 /** Those that the running release cannot start without. */
-function existingCrds({ karpenter: { release } }: Scene): string[] {
+function existingCrds({ karpenter: { release } }: AuditContext): string[] {
   const runs = (range: string): boolean => within(release?.version ?? '1.0.0', range);
   return [
     ...(runs('<0.33.0') ? ALPHA_CRDS : []),
@@ -112,8 +116,14 @@ function existingCrds({ karpenter: { release } }: Scene): string[] {
 }
 
 /** Installs the CRD chart with conversion aimed at the controller. The main chart's CRDs always aim at kube-system. */
-export function installCrds(scene: Scene, install: Install, version: string, purpose: string, port?: number): Step[] {
-  const owner = crdOwner(scene) ?? install.owner;
+export function installCrds(
+  context: AuditContext,
+  install: Install,
+  version: string,
+  purpose: string,
+  port?: number,
+): Step[] {
+  const owner = crdOwner(context) ?? install.owner;
   const chart = chartOf('karpenter-crd', version);
   const conversion: Values = {
     'webhook.enabled': true,
@@ -137,55 +147,59 @@ export function installCrds(scene: Scene, install: Install, version: string, pur
     // A chart that wraps both of Karpenter's has one release, which the CRD chart alone must not replace.
     return owner.byTerraform || owner.release === controller?.release
       ? [disruptive(`${purpose} In ${releaseName(owner)}, ${use}.`)]
-      : [helmUpgrade(scene, { owner, chart: 'karpenter-crd', version, values }, purpose)];
+      : [helmUpgrade(context, { owner, chart: 'karpenter-crd', version, values }, purpose)];
   }
   if (!controller) return [disruptive(`${purpose} From now on, ${use}.`)];
 
   const adopter = { ...controller, release: 'karpenter-crd', namespace: install.namespace };
   return [
-    ...adoptCrds(scene, adopter),
+    ...adoptCrds(context, adopter),
     controller.byTerraform
       ? disruptive(
           `${purpose} In Terraform, add a helm_release named ${adopter.release} in ${adopter.namespace}, and ${use}.`,
         )
-      : helmUpgrade(scene, { owner: adopter, chart: 'karpenter-crd', version, values }, purpose),
+      : helmUpgrade(context, { owner: adopter, chart: 'karpenter-crd', version, values }, purpose),
   ];
 }
 
-function adoptCrds(scene: Scene, { release, namespace }: HelmOwner): Step[] {
+function adoptCrds(context: AuditContext, { release, namespace }: HelmOwner): Step[] {
   const adopt = (crds: string[]): string =>
     [
-      kubectl(scene)`label crd ${crds} app.kubernetes.io/managed-by=Helm --overwrite`,
+      kubectl(context)`label crd ${crds} app.kubernetes.io/managed-by=Helm --overwrite`,
       kubectl(
-        scene,
+        context,
       )`annotate crd ${crds} meta.helm.sh/release-name=${release} meta.helm.sh/release-namespace=${namespace} --overwrite`,
     ].join(' && ');
   return [
-    safe('Let Helm take over the existing CRDs.', adopt(existingCrds(scene))),
-    ...LATER_CRDS.filter(({ since }) => within(scene.karpenter.release?.version ?? '1.0.0', `>=${since}`)).map(
+    safe('Let Helm take over the existing CRDs.', adopt(existingCrds(context))),
+    ...LATER_CRDS.filter(({ since }) => within(context.karpenter.release?.version ?? '1.0.0', `>=${since}`)).map(
       ({ name }) => safe(`Do the same for ${name}. If it is not found, go on.`, adopt([name])),
     ),
   ];
 }
 
 /** Brings the CRDs to `version`, or to the release that runs. Helm never upgrades those of the main chart. */
-export function matchCrds(scene: Scene, purpose: string, version = scene.karpenter.release?.version): Step[] {
-  const install = installOf(scene);
-  if (install && version && within(version, '>=0.32.0')) return installCrds(scene, install, version, purpose);
+export function matchCrds(
+  context: AuditContext,
+  purpose: string,
+  version = context.karpenter.release?.version,
+): Step[] {
+  const install = installOf(context);
+  if (install && version && within(version, '>=0.32.0')) return installCrds(context, install, version, purpose);
   return [disruptive(`${purpose} Take them from the karpenter-crd chart of ${version ?? 'the release that runs'}.`)];
 }
 
 /** Moves both charts to `version`, with conversion on if it has any. The controller goes first: the CRDs will call it. */
-export const installBoth = (scene: Scene, version: string, purpose: string): Step[] => [
-  ...installController(scene, version, purpose, releaseOf(version).converts ? { 'webhook.enabled': true } : {}),
-  ...matchCrds(scene, `Bring the CRDs to ${version} too.`, version),
+export const installBoth = (context: AuditContext, version: string, purpose: string): Step[] => [
+  ...installController(context, version, purpose, releaseOf(version).converts ? { 'webhook.enabled': true } : {}),
+  ...matchCrds(context, `Bring the CRDs to ${version} too.`, version),
 ];
 
 /** Sends a person to a stop on the upgrade path: with commands if it is the very next one. */
-export function stopAt(scene: Scene, stop: string, purpose: string): Step[] {
-  const version = scene.karpenter.release?.version;
+export function stopAt(context: AuditContext, stop: string, purpose: string): Step[] {
+  const version = context.karpenter.release?.version;
   return version && lineOf(version) === lineOf(stop)
-    ? installBoth(scene, stop, `First run ${stop}, ${purpose}.`)
+    ? installBoth(context, stop, `First run ${stop}, ${purpose}.`)
     : [disruptive(`First follow the path as far as ${stop}, ${purpose}.`)];
 }
 

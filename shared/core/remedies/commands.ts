@@ -1,12 +1,12 @@
 /** Commands for a person to paste. Each is pinned to its cluster, so a failed first step cannot misdirect the rest. */
 import { sh, type Word } from '../../base/shell.ts';
-import { installOf, type Scene } from '../context/audit-context.ts';
+import { type AuditContext, installOf } from '../context/audit-context.ts';
 import type { Step } from '../findings/finding.ts';
 
 /** `aws eks update-kubeconfig` would rewrite the user's own entry, and switch the context of every terminal. */
 const OWN_KUBECONFIG = '--kubeconfig ~/.karpwatch/kubeconfig';
 
-function clusterFlags({ origin }: Scene, contextFlag: string): string {
+function clusterFlags({ origin }: AuditContext, contextFlag: string): string {
   if (origin.type === 'files') return '';
   if (origin.type === 'eks') return `${sh` ${contextFlag} ${origin.cluster.id}`} ${OWN_KUBECONFIG}`;
   return sh` ${contextFlag} ${[origin.context, ...(origin.file ? ['--kubeconfig', origin.file] : [])]}`;
@@ -14,9 +14,9 @@ function clusterFlags({ origin }: Scene, contextFlag: string): string {
 
 const pinned =
   (program: string, contextFlag: string) =>
-  (scene: Scene) =>
+  (context: AuditContext) =>
   (parts: TemplateStringsArray, ...values: Word[]): string =>
-    `${program} ${sh(parts, ...values)}${clusterFlags(scene, contextFlag)}`;
+    `${program} ${sh(parts, ...values)}${clusterFlags(context, contextFlag)}`;
 
 export const kubectl = pinned('kubectl', '--context');
 export const helm = pinned('helm', '--kube-context');
@@ -38,11 +38,11 @@ export const destructive = (text: string, command: string, onlyIf: string): Step
 });
 
 /** Puts the choice of cluster before steps that act on one. */
-export const inCluster = (scene: Scene, steps: Step[]): Step[] =>
-  steps.some(({ command }) => /\b(?:kubectl|helm) /.test(command ?? '')) ? [selectCluster(scene), ...steps] : steps;
+export const inCluster = (context: AuditContext, steps: Step[]): Step[] =>
+  steps.some(({ command }) => /\b(?:kubectl|helm) /.test(command ?? '')) ? [selectCluster(context), ...steps] : steps;
 
-export function selectCluster(scene: Scene): Step {
-  const { origin, cluster } = scene;
+export function selectCluster(context: AuditContext): Step {
+  const { origin, cluster } = context;
   if (origin.type === 'eks') {
     const { name, region, account } = origin.cluster;
     return safe(
@@ -53,9 +53,9 @@ export function selectCluster(scene: Scene): Step {
   if (origin.type === 'kubeconfig')
     return safe(
       'Make sure that the cluster answers. Each command below names its context.',
-      kubectl(scene)`get --raw /version`,
+      kubectl(context)`get --raw /version`,
     );
-  const name = installOf(scene)?.clusterName ?? (cluster.account ? cluster.name : undefined);
+  const name = installOf(context)?.clusterName ?? (cluster.account ? cluster.name : undefined);
   return safe(
     `Make sure that kubectl points at ${name ? `the cluster ${name}` : 'the affected cluster'}.`,
     'kubectl config current-context',
@@ -63,8 +63,8 @@ export function selectCluster(scene: Scene): Step {
 }
 
 /** For when the install was not read: prints its namespace, name and image. */
-export const locateKarpenter = (scene: Scene): Step =>
+export const locateKarpenter = (context: AuditContext): Step =>
   safe(
     "Find Karpenter's namespace, Deployment and image. Where the image has a digest, that decides what runs.",
-    kubectl(scene)`get deployments -A -l app.kubernetes.io/name=karpenter -o wide`,
+    kubectl(context)`get deployments -A -l app.kubernetes.io/name=karpenter -o wide`,
   );

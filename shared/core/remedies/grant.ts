@@ -2,8 +2,8 @@
 import { idOf } from '../../base/hash.ts';
 import { sh } from '../../base/shell.ts';
 import { listed } from '../../base/text.ts';
-import { fitsAny } from '../../base/wildcards.ts';
-import { installOf, type Scene } from '../context/audit-context.ts';
+import { matchesAny } from '../../base/wildcards.ts';
+import { type AuditContext, installOf } from '../context/audit-context.ts';
 import type { Step } from '../findings/finding.ts';
 import { controllerPolicy, type Scope, templateOf } from '../karpenter/policy.ts';
 import { RELEASES } from '../karpenter/releases.ts';
@@ -21,18 +21,18 @@ export interface Denial {
 const UNKNOWN = '<unknown>';
 
 /** `now` takes effect at once, and `later` makes it last. */
-export function grant(denial: Denial, scene: Scene): { now: Step[]; later: Step[] } {
+export function grant(denial: Denial, context: AuditContext): { now: Step[]; later: Step[] } {
   const { action, role, resources } = denial;
-  const running = scene.karpenter.release?.version;
+  const running = context.karpenter.release?.version;
   const version = running ?? RELEASES.at(-1) ?? '';
   const policy = `the policy of Karpenter ${version}${running ? '' : ' (the running release is not known)'}`;
   const byHand = (text: string) => ({ now: [disruptive(`${text} See ${templateOf(version)}`)], later: [] });
 
-  const all = controllerPolicy(version, scopeOf(denial, scene));
+  const all = controllerPolicy(version, scopeOf(denial, context));
   if (!all) return byHand(`Allow ${action} as ${policy} does, with the same resources and conditions.`);
   const statements = all.filter(({ Action }) => Action.includes(action));
   const covered = statements.flatMap(({ Resource }) => Resource).map((arn) => arn.replaceAll(UNKNOWN, '*'));
-  const outside = resources.filter((arn) => !fitsAny([arn], covered));
+  const outside = resources.filter((arn) => !matchesAny([arn], covered));
   if (statements.length === 0 || (resources.length > 0 && outside.length === resources.length))
     return byHand(
       `Find out why the controller asks for ${action}${outside[0] ? ` on ${outside[0]}` : ''}, which ${policy} does not allow. If your settings call for it, allow it on that resource alone.`,
@@ -73,18 +73,18 @@ export function grant(denial: Denial, scene: Scene): { now: Step[]; later: Step[
 }
 
 /** A name goes into a policy only if it is well formed: a `*` from a log or a setting would widen the statement. */
-function scopeOf({ resources }: Denial, scene: Scene): Scope {
-  const install = installOf(scene);
+function scopeOf({ resources }: Denial, context: AuditContext): Scope {
+  const install = installOf(context);
   const arns = resources.map((arn) => arn.split(':'));
   const field = (index: number): (string | undefined)[] => arns.map((arn) => arn[index]);
   const first = (shape: RegExp, ...values: (string | null | undefined)[]): string =>
     values.find((value) => value && shape.test(value)) ?? UNKNOWN;
   return {
-    partition: first(/^aws[a-z-]*$/, ...field(1), scene.cluster.id.split(':')[1]),
-    region: first(REGION, scene.cluster.region, install?.region, ...field(3)),
-    account: first(/^\d{12}$/, ...field(4), scene.cluster.account),
+    partition: first(/^aws[a-z-]*$/, ...field(1), context.cluster.id.split(':')[1]),
+    region: first(REGION, context.cluster.region, install?.region, ...field(3)),
+    account: first(/^\d{12}$/, ...field(4), context.cluster.account),
     // The tags hold the name that Karpenter was given.
-    cluster: first(CLUSTER_NAME, install?.clusterName ?? (scene.cluster.account && scene.cluster.name)),
+    cluster: first(CLUSTER_NAME, install?.clusterName ?? (context.cluster.account && context.cluster.name)),
     nodeRole: first(/^[\w+=,.@/-]*\w$/, ...field(5).map((path) => /^role\/(.+)/.exec(path ?? '')?.[1])),
     queue: first(/^[\w-]{1,80}$/, install?.interruptionQueue, ...field(5)),
   };

@@ -1,7 +1,7 @@
 /** The `helm upgrade` of the controller's release, and the values that make its image follow the chart. */
 
 import { listed } from '../../base/text.ts';
-import { installOf, type Scene } from '../context/audit-context.ts';
+import { type AuditContext, installOf } from '../context/audit-context.ts';
 import type { Step } from '../findings/finding.ts';
 import type { HelmOwner } from '../karpenter/owner.ts';
 import { chartOf, releaseOfDigest, within } from '../karpenter/releases.ts';
@@ -28,7 +28,7 @@ interface Upgrade {
  * `--reuse-values` would keep the old chart's defaults too, and with them its image.
  */
 export function helmUpgrade(
-  scene: Scene,
+  context: AuditContext,
   { owner, chart, version, values }: Upgrade,
   text: string,
   onlyIf?: string,
@@ -44,22 +44,22 @@ export function helmUpgrade(
   const conflicts = owner.serverSide ? '' : ' If Helm 4 reports a conflict, add --force-conflicts.';
   return disruptive(
     `${text} This needs Helm ${owner.serverSide ? '4' : '3.14 or later'}.${conflicts}`,
-    helm(scene)`upgrade ${target} --version ${published.version} -n ${owner.namespace} ${flags}`,
+    helm(context)`upgrade ${target} --version ${published.version} -n ${owner.namespace} ${flags}`,
     onlyIf,
   );
 }
 
 /** The repository that the image is pulled from, if it is not Karpenter's own. */
-export function mirrorOf(scene: Scene): string | undefined {
-  const repository = installOf(scene)?.repository;
+export function mirrorOf(context: AuditContext): string | undefined {
+  const repository = installOf(context)?.repository;
   return repository && repository !== PUBLIC_REPOSITORY ? repository : undefined;
 }
 
 /** What it takes for the chart of `version` to run the image of `version`, from the repository in use. */
-export function imageChange(scene: Scene, version: string): { values: Values; onlyIf?: string } {
-  const running = scene.karpenter.release?.version;
-  const { digest, tagVersion, chartVersion } = installOf(scene) ?? {};
-  const mirror = mirrorOf(scene);
+export function imageChange(context: AuditContext, version: string): { values: Values; onlyIf?: string } {
+  const running = context.karpenter.release?.version;
+  const { digest, tagVersion, chartVersion } = installOf(context) ?? {};
+  const mirror = mirrorOf(context);
   const image = `${mirror ?? PUBLIC_REPOSITORY}:${within(version, '<0.35.0') ? 'v' : ''}${version}`;
   const onlyIf = mirror && `your registry has ${image}`;
   const hasPublishedDigest = releaseOfDigest(digest ?? '') !== undefined;

@@ -1,10 +1,10 @@
 /** Why AWS refuses the controller an action, as far as the error says, and the steps that mend it. */
 
-import type { Scene } from '../context/audit-context.ts';
-import type { Step, Words } from '../findings/finding.ts';
+import type { AuditContext } from '../context/audit-context.ts';
+import type { FindingText, Step } from '../findings/finding.ts';
 import { lineOf, within } from '../karpenter/releases.ts';
 import { IAM_ACTIONS } from '../karpenter/upgrades.ts';
-import type { Clues } from '../matching/classifier.ts';
+import type { FieldValues } from '../matching/classifier.ts';
 import { disruptive, safe } from './commands.ts';
 import { checkLog, restart, setValues } from './controller.ts';
 import { grant } from './grant.ts';
@@ -15,18 +15,20 @@ const TRIED_ONCE = 'ec2:DescribeInstanceStatus';
 /** What the dry runs that validate an EC2NodeClass need, since 1.3. */
 const VALIDATED = /^(?:ec2:(?:RunInstances|CreateFleet|CreateLaunchTemplate|CreateTags)|iam:PassRole)$/;
 
-type Advice = Pick<Words, 'cause' | 'remedy'>;
+type Advice = Pick<FindingText, 'cause' | 'remedy'>;
 
-export function mendDenial(clues: Clues, scene: Scene): Advice & { verify?: Step } {
-  const action = (clues.denied ?? clues.action)?.[0];
+export function explainDenial(fields: FieldValues, context: AuditContext): Advice & { verify?: Step } {
+  const action = (fields.denied ?? fields.action)?.[0];
   const verify =
-    action === TRIED_ONCE ? checkLog(scene, [action], '15m') : clues.nodeClass && checkClasses(scene, clues.nodeClass);
-  return { ...advise(action, clues, scene), verify };
+    action === TRIED_ONCE
+      ? checkLog(context, [action], '15m')
+      : fields.nodeClass && checkClasses(context, fields.nodeClass);
+  return { ...advise(action, fields, context), verify };
 }
 
-function advise(action: string | undefined, clues: Clues, scene: Scene): Advice {
-  const [role, deniedBy] = [clues.role?.[0], clues.deniedBy?.[0]];
-  const retry = tryAgain(action, clues, scene);
+function advise(action: string | undefined, fields: FieldValues, context: AuditContext): Advice {
+  const [role, deniedBy] = [fields.role?.[0], fields.deniedBy?.[0]];
+  const retry = tryAgain(action, fields, context);
   if (deniedBy) {
     const exempt = `Ask whoever owns that ${deniedBy} to exempt ${role ? `the role ${role}` : "Karpenter's role"} for ${action ?? 'the refused action'}.`;
     return {
@@ -45,42 +47,42 @@ function advise(action: string | undefined, clues: Clues, scene: Scene): Advice 
         ...retry,
       ],
     };
-  if (!clues.denied) return failedDryRun(action, retry, scene);
+  if (!fields.denied) return failedDryRun(action, retry, context);
 
   // An error's sentence may end right after the ARN.
-  const resources = (clues.resource ?? []).map((arn) => arn.replace(/[.,]$/, ''));
+  const resources = (fields.resource ?? []).map((arn) => arn.replace(/[.,]$/, ''));
   const since = IAM_ACTIONS.find(({ since, actions }) => actions.includes(action) && within(since, '>=1.0.0'))?.since;
-  const { now, later } = grant({ action, role, resources }, scene);
+  const { now, later } = grant({ action, role, resources }, context);
   return {
     cause: `No policy of the role allows it${resources[0] ? ` on ${resources[0]}` : ''}, or a condition on tags does not match.${since ? ` Karpenter has needed it since ${lineOf(since)}.` : ''}`,
     remedy: [...now, ...retry, ...later],
   };
 }
 
-function tryAgain(action: string | undefined, { nodeClass }: Clues, scene: Scene): Step[] {
-  if (action === TRIED_ONCE) return [restart(scene, ', which does not try this call again by itself')];
-  const version = scene.karpenter.release?.version;
+function tryAgain(action: string | undefined, { nodeClass }: FieldValues, context: AuditContext): Step[] {
+  if (action === TRIED_ONCE) return [restart(context, ', which does not try this call again by itself')];
+  const version = context.karpenter.release?.version;
   if (!nodeClass || (action && !VALIDATED.test(action)) || (version && within(version, '<1.3.0'))) return [];
   const kept = version && within(version, '<1.7.0') ? 10 : 30;
-  return [restart(scene, ` to validate the EC2NodeClass again, as it keeps a failed result for ${kept} minutes`)];
+  return [restart(context, ` to validate the EC2NodeClass again, as it keeps a failed result for ${kept} minutes`)];
 }
 
 /** The condition names only the call. It says that no identity-based policy allows it whenever it knows no better. */
-function failedDryRun(call: string, retry: Step[], scene: Scene): Advice {
+function failedDryRun(call: string, retry: Step[], context: AuditContext): Advice {
   const event = `AttributeKey=EventName,AttributeValue=${call.replace('ec2:', '')}`;
   const own = "the role's own policy, which may lack the call, iam:PassRole on the node role, or ec2:CreateTags";
   const organization = 'a service control policy, such as one that demands certain tags, encryption or instance types';
   // Nodes launch through CreateFleet. RunInstances is tried last, so the role's policy has passed the other two.
   const isLast = call === 'ec2:RunInstances';
   const [likeliest, next] = isLast ? [organization, own] : [own, organization];
-  const stopgap = isLast ? skipDryRuns(scene) : undefined;
+  const stopgap = isLast ? skipDryRuns(context) : undefined;
   return {
     cause: `Karpenter's dry run of ${call} was refused, and the condition does not say by what. The likeliest cause is ${likeliest}. Next comes ${next}. A permissions boundary can do it too.`,
     remedy: [
       safe(
         'Find the dry run in CloudTrail. Its errorMessage names the action and the kind of policy that refused it.',
         aws(
-          scene,
+          context,
         )`cloudtrail lookup-events --lookup-attributes ${event} --max-items 20 --query ${'Events[].CloudTrailEvent'} --output text`,
       ),
       ...(stopgap?.set ?? []),
@@ -93,19 +95,19 @@ function failedDryRun(call: string, retry: Step[], scene: Scene): Advice {
   };
 }
 
-function skipDryRuns(scene: Scene): { set: Step[]; unset: Step[] } | undefined {
-  const version = scene.karpenter.release?.version;
+function skipDryRuns(context: AuditContext): { set: Step[]; unset: Step[] } | undefined {
+  const version = context.karpenter.release?.version;
   if (version && within(version, '<1.6.2')) return undefined;
   const setting = 'settings.disableDryRun';
   return {
     set: setValues(
-      scene,
+      context,
       'As a stopgap, turn the dry runs off, which 1.6.2 and later allow.',
       { [setting]: true },
       'the policy refuses the dry run, and would let a real launch through',
     ),
     unset: setValues(
-      scene,
+      context,
       'Turn the dry runs on again.',
       { [setting]: false },
       'you turned them off, and the policy now lets them through',

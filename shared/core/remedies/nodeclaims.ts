@@ -3,7 +3,7 @@
 import { sh } from '../../base/shell.ts';
 import { plural } from '../../base/text.ts';
 import { parseTime } from '../../base/time.ts';
-import type { Scene } from '../context/audit-context.ts';
+import type { AuditContext } from '../context/audit-context.ts';
 import type { Step } from '../findings/finding.ts';
 import { newestPatch, within } from '../karpenter/releases.ts';
 import { conversionClient, type NodeClaim, nameOf, servedVersions } from '../model/objects.ts';
@@ -13,7 +13,7 @@ import { destructive, disruptive, kubectl, safe } from './commands.ts';
 
 const FINALIZER = 'karpenter.sh/termination';
 /** Finalizers come off one at a time, so a long list is worked through over several audits. */
-const MOST_AT_ONCE = 5;
+const MAX_AT_ONCE = 5;
 /** The test makes the patch fail, and change nothing, if anything else holds the object too. */
 const RELEASE_PATCH = JSON.stringify([
   { op: 'test', path: '/metadata/finalizers', value: [FINALIZER] },
@@ -39,37 +39,40 @@ export const claimOf = (claim: NodeClaim): Claim => ({
   providerID: claim.status.providerID,
 });
 
-export function replaceClaims(claims: Claim[], scene: Scene): Step[] {
+export function replaceClaims(claims: Claim[], context: AuditContext): Step[] {
   const stuck = claims.filter(({ deleting }) => deleting);
   const live = claims.find(({ deleting }) => !deleting);
   const columns =
     'custom-columns=NAME:.metadata.name,GROUP:.spec.nodeClassRef.group,DELETING-SINCE:.metadata.deletionTimestamp';
   return [
-    ...(stuck.length > 0 ? releaseAll(stuck, scene) : []),
-    ...prevent(scene),
-    ...(live ? [retire(live, scene)] : []),
-    safe('Check that every NodeClaim left has a group.', kubectl(scene)`get nodeclaims.v1.karpenter.sh -o ${columns}`),
+    ...(stuck.length > 0 ? releaseAll(stuck, context) : []),
+    ...prevent(context),
+    ...(live ? [retire(live, context)] : []),
+    safe(
+      'Check that every NodeClaim left has a group.',
+      kubectl(context)`get nodeclaims.v1.karpenter.sh -o ${columns}`,
+    ),
   ];
 }
 
 const instanceOf = ({ providerID }: Claim): string | undefined => /\/(i-[0-9a-f]+)$/.exec(providerID ?? '')?.[1];
 
-const drain = (node: string, scene: Scene): string =>
-  kubectl(scene)`drain ${node} --ignore-daemonsets --delete-emptydir-data`;
+const drain = (node: string, context: AuditContext): string =>
+  kubectl(context)`drain ${node} --ignore-daemonsets --delete-emptydir-data`;
 
-export function releaseAll(stuck: Claim[], scene: Scene): Step[] {
-  const claims = stuck.slice(0, MOST_AT_ONCE);
+export function releaseAll(stuck: Claim[], context: AuditContext): Step[] {
+  const claims = stuck.slice(0, MAX_AT_ONCE);
   const rest = stuck.length - claims.length;
   return [
-    showInstances(claims, scene),
-    ...claims.flatMap((claim) => release(claim, scene)),
+    showInstances(claims, context),
+    ...claims.flatMap((claim) => release(claim, context)),
     ...(rest > 0
       ? [safe(`Do the same for ${plural(rest, 'more NodeClaim')}; karpwatch audit then prints their commands.`)]
       : []),
   ];
 }
 
-function release(claim: Claim, scene: Scene): Step[] {
+function release(claim: Claim, context: AuditContext): Step[] {
   const { name, node } = claim;
   const instance = instanceOf(claim) ?? 'its instance';
   return [
@@ -77,7 +80,7 @@ function release(claim: Claim, scene: Scene): Step[] {
       ? [
           disruptive(
             `Drain the node of ${name}, then terminate ${instance}. emptyDir data is lost.`,
-            drain(node, scene),
+            drain(node, context),
             `${instance} still runs`,
           ),
         ]
@@ -85,22 +88,22 @@ function release(claim: Claim, scene: Scene): Step[] {
     destructive(
       `Release ${name}.`,
       kubectl(
-        scene,
-      )`patch ${`nodeclaims.${patchableVersion(scene)}.karpenter.sh`} ${name} --type=json -p ${RELEASE_PATCH}`,
+        context,
+      )`patch ${`nodeclaims.${patchableVersion(context)}.karpenter.sh`} ${name} --type=json -p ${RELEASE_PATCH}`,
       `it is in deletion, and ${instance} is terminated or no longer listed`,
     ),
   ];
 }
 
-function showInstances(claims: Claim[], scene: Scene): Step {
+function showInstances(claims: Claim[], context: AuditContext): Step {
   const instances = claims.flatMap((claim) => instanceOf(claim) ?? []);
-  const region = scene.cluster.region ?? /^aws:\/\/\/([a-z]+(?:-[a-z]+)+-\d+)/.exec(claims[0]?.providerID ?? '')?.[1];
+  const region = context.cluster.region ?? /^aws:\/\/\/([a-z]+(?:-[a-z]+)+-\d+)/.exec(claims[0]?.providerID ?? '')?.[1];
   if (instances.length < claims.length || !region) {
     const columns =
       'custom-columns=NAME:.metadata.name,DELETING-SINCE:.metadata.deletionTimestamp,INSTANCE:.status.providerID';
     return safe(
       "Find each NodeClaim's instance, and look up its state in EC2.",
-      kubectl(scene)`get nodeclaims.karpenter.sh ${claims.map(({ name }) => name)} -o ${columns}`,
+      kubectl(context)`get nodeclaims.karpenter.sh ${claims.map(({ name }) => name)} -o ${columns}`,
     );
   }
   // A filter, unlike --instance-ids, does not fail on an instance that EC2 has forgotten.
@@ -111,25 +114,25 @@ function showInstances(claims: Claim[], scene: Scene): Step {
 }
 
 /** Before Kubernetes 1.30 the v1 schema refuses any change to such an object, and only v1beta1 takes the patch. */
-function patchableVersion({ state }: Scene): string {
+function patchableVersion({ state }: AuditContext): string {
   const crd = itemsIfRead(state.crds).find((one) => nameOf(one) === 'nodeclaims.karpenter.sh');
   const v1Works = state.kubernetesVersion !== null && within(state.kubernetesVersion, '>=1.30.0');
   return v1Works || (crd && !servedVersions(crd).includes('v1beta1')) ? 'v1' : 'v1beta1';
 }
 
-function prevent(scene: Scene): Step[] {
-  const version = scene.karpenter.release?.version ?? '1.0.0';
+function prevent(context: AuditContext): Step[] {
+  const version = context.karpenter.release?.version ?? '1.0.0';
   const target = newestPatch(version);
-  const converting = itemsIfRead(scene.state.crds).some(conversionClient);
+  const converting = itemsIfRead(context.state.crds).some(conversionClient);
   if (!within(version, '1.0.x') || (converting && within(version, '>=1.0.4'))) return [];
-  return installBoth(scene, target, `Run ${target} with conversion on, so that no more NodeClaims lose their group.`);
+  return installBoth(context, target, `Run ${target} with conversion on, so that no more NodeClaims lose their group.`);
 }
 
-function retire({ name, node }: Claim, scene: Scene): Step {
-  const remove = kubectl(scene)`delete nodeclaims.karpenter.sh ${name} --wait=false`;
+function retire({ name, node }: Claim, context: AuditContext): Step {
+  const remove = kubectl(context)`delete nodeclaims.karpenter.sh ${name} --wait=false`;
   return destructive(
     `Replace the NodeClaims that are not yet in deletion one at a time, starting with ${name}. emptyDir data is lost.`,
-    node ? `${drain(node, scene)} && ${remove}` : remove,
+    node ? `${drain(node, context)} && ${remove}` : remove,
     'it still has no group, and its pods can run elsewhere',
   );
 }

@@ -3,7 +3,7 @@
 import { unique } from '../../base/collections.ts';
 import { sh, type Word } from '../../base/shell.ts';
 import { listed } from '../../base/text.ts';
-import { installOf, type Scene } from '../context/audit-context.ts';
+import { type AuditContext, installOf } from '../context/audit-context.ts';
 import type { Step } from '../findings/finding.ts';
 import { isGitOps, ownerOf } from '../karpenter/owner.ts';
 import { type Metadata, type NodeClass, nameOf } from '../model/objects.ts';
@@ -14,9 +14,9 @@ import { disruptive, kubectl, safe } from './commands.ts';
 
 /** An AWS CLI command, in the cluster's region where that is known. */
 export const aws =
-  (scene: Scene) =>
+  (context: AuditContext) =>
   (parts: TemplateStringsArray, ...values: Word[]): string => {
-    const region = scene.cluster.region ?? installOf(scene)?.region;
+    const region = context.cluster.region ?? installOf(context)?.region;
     return `aws ${sh(parts, ...values)}${region ? sh` --region ${region}` : ''}`;
   };
 
@@ -26,12 +26,12 @@ export const called = (kind: string, names: readonly string[] = []): string =>
 
 /** A change to the objects' spec, made in Git where a GitOps tool applies them. */
 export function change(
-  scene: Scene,
+  context: AuditContext,
   kind: 'nodePools' | 'nodeClasses',
   names: readonly string[] | undefined,
   what: string,
 ): Step {
-  const object = itemsIfRead<{ metadata: Metadata }>(scene.state[kind]).find((one) => names?.includes(nameOf(one)));
+  const object = itemsIfRead<{ metadata: Metadata }>(context.state[kind]).find((one) => names?.includes(nameOf(one)));
   const owner = object && ownerOf(object.metadata);
   const text = `In ${names?.length ? called(KINDS[kind].kind, names) : `the ${KINDS[kind].kind}`}, ${what}`;
   if (isGitOps(owner))
@@ -39,16 +39,16 @@ export function change(
   const lasting = placeOf(owner)
     ? ` Make the same change in ${placeOf(owner)}, or its next upgrade may revert it.`
     : '';
-  return disruptive(text + lasting, object && kubectl(scene)`edit ${resourceOf(kind)} ${names ?? []}`);
+  return disruptive(text + lasting, object && kubectl(context)`edit ${resourceOf(kind)} ${names ?? []}`);
 }
 
-export const checkClasses = (scene: Scene, names: readonly string[] = []): Step =>
-  safe('Check that the EC2NodeClass becomes ready.', kubectl(scene)`get ${[resourceOf('nodeClasses'), ...names]}`);
+export const checkClasses = (context: AuditContext, names: readonly string[] = []): Step =>
+  safe('Check that the EC2NodeClass becomes ready.', kubectl(context)`get ${[resourceOf('nodeClasses'), ...names]}`);
 
-export const checkLaunches = (scene: Scene, [pool]: readonly string[] = []): Step =>
+export const checkLaunches = (context: AuditContext, [pool]: readonly string[] = []): Step =>
   safe(
     'Check that new NodeClaims become ready.',
-    kubectl(scene)`get ${[resourceOf('nodeClaims'), ...(pool ? ['-l', `karpenter.sh/nodepool=${pool}`] : [])]}`,
+    kubectl(context)`get ${[resourceOf('nodeClaims'), ...(pool ? ['-l', `karpenter.sh/nodepool=${pool}`] : [])]}`,
   );
 
 /** The classes' selector terms in brackets, as in ` (tags karpenter.sh/discovery=prod)`, or nothing if unread. */

@@ -1,7 +1,7 @@
-import type { Listener } from '../matching/classifier.ts';
+import type { Matcher } from '../matching/classifier.ts';
 
 /** Errors that working installs log. They are tried after every rule, so none can hide a fault on the same line. */
-export const benign: Listener = {
+export const benign: Matcher = {
   id: 'benign',
   quiet: 0,
   signatures: [

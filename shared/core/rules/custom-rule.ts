@@ -7,7 +7,7 @@ import type { Severity } from '../findings/finding.ts';
 import type { Signature } from '../matching/classifier.ts';
 import { safe } from '../remedies/commands.ts';
 
-export interface OwnSignature {
+export interface CustomSignature {
   id: string;
   contains: string;
   pattern?: string;
@@ -33,7 +33,7 @@ export function compilePattern(source: string): Signature['pattern'] {
   };
 }
 
-export function ownRule({
+export function customRule({
   id,
   contains,
   pattern,
@@ -42,7 +42,7 @@ export function ownRule({
   graceMinutes,
   cause,
   fix,
-}: OwnSignature): Rule {
+}: CustomSignature): Rule {
   return defineErrorRule({
     id,
     summary: title,
@@ -51,7 +51,7 @@ export function ownRule({
     severity,
     grace: minutes(graceMinutes),
     subject: id,
-    per: 'subject',
+    groupBy: 'subject',
     signatures: [
       { phrase: contains, pattern: pattern === undefined ? undefined : compilePattern(pattern), logged: 'routinely' },
     ],

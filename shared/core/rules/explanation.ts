@@ -1,18 +1,17 @@
 /** Names the cause of a pasted error, with the same signatures and words as an audit. */
 import * as z from 'zod';
 import { unique } from '../../base/collections.ts';
-import type { Scene } from '../context/audit-context.ts';
+import type { AuditContext } from '../context/audit-context.ts';
 import { wordsFor } from '../engine/observation.ts';
-import type { Rule } from '../engine/rule.ts';
-import { findingSchema, gravity, severitySchema, type Words } from '../findings/finding.ts';
+import type { Rule, RuleSet } from '../engine/rule.ts';
+import { type FindingText, findingSchema, severityRank, severitySchema } from '../findings/finding.ts';
 import { findKarpenter } from '../karpenter/install.ts';
-import { type Sighting, sighter } from '../matching/log-match.ts';
+import { type LogMatch, textMatcher } from '../matching/log-match.ts';
 import { namedCluster } from '../model/cluster.ts';
 import { type LogRecord, NO_LOG } from '../model/log.ts';
 import { unread } from '../model/read.ts';
 import { unreadState } from '../model/state.ts';
 import { unknownError } from './controller/unknown-error.ts';
-import type { Rulebook } from './rule-set.ts';
 
 export const explanationSchema = z.object({
   schemaVersion: z.literal(1),
@@ -30,7 +29,7 @@ export const explanationSchema = z.object({
 export type Explanation = z.infer<typeof explanationSchema>;
 
 /** No cluster is read, though a commit in the text may give the release. */
-function sceneOf(commit?: string): Scene {
+function contextOf(commit?: string): AuditContext {
   const state = unreadState(unread('not-given', 'no cluster was read'));
   return {
     cluster: namedCluster('local'),
@@ -43,7 +42,7 @@ function sceneOf(commit?: string): Scene {
   };
 }
 
-function known(rule: Rule, words: Partial<Words>, rest: Partial<Explanation> = {}): Explanation {
+function known(rule: Rule, words: Partial<FindingText>, rest: Partial<Explanation> = {}): Explanation {
   const { id, severity, summary, confirm, references } = rule;
   return {
     schemaVersion: 1,
@@ -60,10 +59,10 @@ function known(rule: Rule, words: Partial<Words>, rest: Partial<Explanation> = {
   };
 }
 
-function explainSightings(rule: Rule, sightings: Sighting[], scene: Scene): Explanation {
-  const [suspicion] = rule.suspect?.(sightings, scene) ?? [];
-  const fields = Object.assign({}, ...sightings.toReversed().map((sighting) => sighting.fields));
-  return known(rule, suspicion ? wordsFor(rule, suspicion.facts, scene) : {}, {
+function explainSightings(rule: Rule, logMatches: LogMatch[], context: AuditContext): Explanation {
+  const [suspicion] = rule.suspect?.(logMatches, context) ?? [];
+  const fields = Object.assign({}, ...logMatches.toReversed().map((logMatch) => logMatch.fields));
+  return known(rule, suspicion ? wordsFor(rule, suspicion.facts, context) : {}, {
     fields,
     severity: suspicion?.severity ?? rule.severity,
   });
@@ -73,35 +72,35 @@ function explainSightings(rule: Rule, sightings: Sighting[], scene: Scene): Expl
 export function explainRule(rule: Rule): Explanation {
   const { example } = rule;
   if (!example) return known(rule, {});
-  if ('facts' in example) return known(rule, wordsFor(rule, example.facts, sceneOf()));
-  const sighting = sighter([rule])({ text: example.line, level: 'ERROR' });
-  return { ...explainSightings(rule, sighting ? [sighting] : [], sceneOf()), fields: {}, severity: rule.severity };
+  if ('facts' in example) return known(rule, wordsFor(rule, example.facts, contextOf()));
+  const logMatch = textMatcher([rule])({ text: example.line, level: 'ERROR' });
+  return { ...explainSightings(rule, logMatch ? [logMatch] : [], contextOf()), fields: {}, severity: rule.severity };
 }
 
 /** `readings` are ways of taking the same text, best first. The first in which a rule knows anything is used. */
-export function explainText(readings: LogRecord[][], { rules, listeners }: Rulebook): Explanation {
-  const sight = sighter(listeners);
+export function explainText(readings: LogRecord[][], { rules, matchers }: RuleSet): Explanation {
+  const sight = textMatcher(matchers);
   const classified = readings.map((records) => records.flatMap((record) => sight(record) ?? []));
-  const isFault = ({ rule }: Sighting): boolean => rule !== unknownError.id && rules.some(({ id }) => id === rule);
-  const sightings = classified.find((all) => all.some(isFault))?.filter(isFault) ?? [];
-  const matched = rules.filter(({ id }) => sightings.some(({ rule }) => rule === id));
+  const isFault = ({ rule }: LogMatch): boolean => rule !== unknownError.id && rules.some(({ id }) => id === rule);
+  const logMatches = classified.find((all) => all.some(isFault))?.filter(isFault) ?? [];
+  const matched = rules.filter(({ id }) => logMatches.some(({ rule }) => rule === id));
 
   if (matched.length === 0) {
-    const seen = unique(classified.flat().map((sighting) => sighting.rule));
+    const seen = unique(classified.flat().map((logMatch) => logMatch.rule));
     const verdict = seen.length > 0 && !seen.includes(unknownError.id) ? 'benign' : 'unknown';
     return { schemaVersion: 1, verdict, rule: null, fields: {}, others: [] };
   }
 
-  const scene = sceneOf(readings.flat().findLast(({ commit }) => commit)?.commit);
+  const context = contextOf(readings.flat().findLast(({ commit }) => commit)?.commit);
   const candidates = matched.map((rule) => {
     const explanation = explainSightings(
       rule,
-      sightings.filter((sighting) => sighting.rule === rule.id),
-      scene,
+      logMatches.filter((logMatch) => logMatch.rule === rule.id),
+      context,
     );
     const isCause = !matched.some(({ id }) => rule.explainedBy.includes(id));
     // Of equally grave problems, a cause comes before its symptom.
-    return { explanation, rank: 2 * gravity(explanation.severity ?? rule.severity) + Number(isCause) };
+    return { explanation, rank: 2 * severityRank(explanation.severity ?? rule.severity) + Number(isCause) };
   });
   const { explanation } = candidates.reduce((best, next) => (next.rank > best.rank ? next : best));
   return { ...explanation, others: matched.map(({ id }) => id).filter((id) => id !== explanation.rule) };

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { fitsAny } from '../../base/wildcards.ts';
+import { matchesAny } from '../../base/wildcards.ts';
 import { CLUSTER_NAME, type Cluster, parseClusterArn, REGION } from '../../core/model/cluster.ts';
 import { targetSchema } from '../../core/preflight/target.ts';
 import { BUILT_IN_RULES } from '../../core/rules/rule-set.ts';
@@ -84,7 +84,7 @@ const fields = z.strictObject({
 export const configSchema = fields.superRefine(({ slack, signatures }, context) => {
   const ids = [...BUILT_IN_RULES, ...signatures].map(({ id }) => id);
   for (const [index, { match }] of slack?.routes.entries() ?? []) {
-    for (const rule of match.rule?.filter((pattern) => !fitsAny(ids, pattern)) ?? [])
+    for (const rule of match.rule?.filter((pattern) => !matchesAny(ids, pattern)) ?? [])
       context.addIssue({
         code: 'custom',
         path: ['slack', 'routes', index, 'match', 'rule'],

@@ -23,7 +23,7 @@ import { showsNoController } from './scope.ts';
 import { isSavedSnapshot, restoreSnapshot } from './snapshot-file.ts';
 import { timeOfDump } from './time.ts';
 
-const MOST_MEGABYTES = 256;
+const MAX_MEGABYTES = 256;
 const DUMP_FILE = /\.(?:json|ya?ml)(?:\.gz)?$/i;
 
 const versionSchema = z.object({ serverVersion: z.object({ gitVersion: z.string() }) });
@@ -46,7 +46,7 @@ export async function readDump(paths: string[], warn: (message: string) => void)
     const files = await filesAt(path, DUMP_FILE, '.json or .yaml file');
     const strangers: string[] = [];
     for (const file of files) {
-      const documents = parseDocuments(await readText(file, MOST_MEGABYTES), displayName(file));
+      const documents = parseDocuments(await readText(file, MAX_MEGABYTES), displayName(file));
       const saved = documents.find(isSavedSnapshot);
       if (saved) {
         if (paths.length > 1 || files.length > 1) throw new InputError(`${file} is a whole snapshot, so give it alone`);

@@ -25,7 +25,7 @@ import { type RelayReply, type RelayRequest, relayName, relayReplySchema } from 
 
 /** The relay's own clock starts after its cold start, and it must pack what it has before the caller gives up. */
 const FOR_THE_TRIP = seconds(4);
-const MOST_UNPACKED_BYTES = 128 * 2 ** 20;
+const MAX_UNPACKED_BYTES = 128 * 2 ** 20;
 
 export interface RelayAccess extends AwsAccess {
   vpcId: string;
@@ -83,7 +83,7 @@ function unpack<K extends Kind>(kind: K, { lists, relayVersion }: RelayReply, na
   if (!list) return unread('failed', `the relay ${name}, at version ${relayVersion}, ${RELAY_TOO_OLD}`);
   if ('unread' in list) return unread(list.unread, `${list.detail} (through the relay ${name})`);
   try {
-    const json = gunzipSync(Buffer.from(list.items, 'base64'), { maxOutputLength: MOST_UNPACKED_BYTES });
+    const json = gunzipSync(Buffer.from(list.items, 'base64'), { maxOutputLength: MAX_UNPACKED_BYTES });
     return read(z.array(KINDS[kind].schema).parse(JSON.parse(json.toString())));
   } catch (error) {
     const why = error instanceof z.ZodError ? describeIssues(error) : messageOf(error);

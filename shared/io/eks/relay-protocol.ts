@@ -6,7 +6,7 @@
  * needs a new name here, so that an older relay leaves it unread rather than short.
  */
 import * as z from 'zod';
-import { fieldsSchema } from '../../core/model/field-selection.ts';
+import { fieldSelectionSchema } from '../../core/model/field-selection.ts';
 import { UNREAD_REASONS } from '../../core/model/read.ts';
 
 export const relayRequestSchema = z.object({
@@ -17,7 +17,9 @@ export const relayRequestSchema = z.object({
     token: z.string(),
   }),
   timeLimit: z.number().describe('In milliseconds. A span, so that the two clocks need not agree'),
-  kinds: z.record(z.string(), fieldsSchema).describe('The lists that are wanted, and which fields of their objects'),
+  kinds: z
+    .record(z.string(), fieldSelectionSchema)
+    .describe('The lists that are wanted, and which fields of their objects'),
 });
 
 const listSchema = z.union([

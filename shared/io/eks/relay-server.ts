@@ -9,7 +9,7 @@ import { readLiveCluster } from '../kubernetes/live.ts';
 import { type RelayedList, type RelayReply, relayRequestSchema } from './relay-protocol.ts';
 
 /** Lambda carries 6 MiB. The difference leaves room for the rest of the reply. */
-const MOST_BYTES = 6_200_000;
+const MAX_BYTES = 6_200_000;
 
 export async function relay(event: unknown, timeLeft: number): Promise<RelayReply> {
   const request = relayRequestSchema.safeParse(event);
@@ -38,7 +38,7 @@ const sizeOf = (list: RelayedList): number => ('items' in list ? list.items.leng
 /** The smallest go first, so that one huge kind costs no other its place. */
 function fitted(lists: { kind: Kind; list: RelayedList }[]): RelayReply['lists'] {
   const fitting: RelayReply['lists'] = {};
-  let room = MOST_BYTES;
+  let room = MAX_BYTES;
   for (const { kind, list } of lists.toSorted((a, b) => sizeOf(a.list) - sizeOf(b.list))) {
     room -= sizeOf(list);
     const megabytes = (sizeOf(list) / 1e6).toFixed(1);

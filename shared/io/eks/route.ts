@@ -2,7 +2,7 @@
 
 import type { EksCluster } from '../../core/model/cluster.ts';
 import { type Unread, unread } from '../../core/model/read.ts';
-import { type ClusterState, lockout, unreadState } from '../../core/model/state.ts';
+import { accessError, type ClusterState, unreadState } from '../../core/model/state.ts';
 import type { AwsAccess } from '../aws/clients.ts';
 import { endpointOf } from '../kubernetes/endpoint.ts';
 import { DEFAULT_TIME, readLiveCluster } from '../kubernetes/live.ts';
@@ -43,7 +43,7 @@ export async function readEksCluster(approach: Approach): Promise<Arrival> {
       route === 'relay' && vpcId
         ? await readThroughRelay({ region: cluster.region, credentials, vpcId }, endpointOf(kubeConfig.value), deadline)
         : await readLiveCluster(kubeConfig.value, { deadline });
-    const failure = lockout(state);
+    const failure = accessError(state);
     attempts.push({ route, failure });
     if (failure?.reason !== 'unreachable') return { state, route, attempts };
     if (Date.now() >= deadline) break;

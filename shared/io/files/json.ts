@@ -1,5 +1,5 @@
 import { InputError } from '../../base/errors.ts';
-import { DEEPEST, TOO_DEEP } from './limits.ts';
+import { MAX_DEPTH, TOO_DEEP } from './limits.ts';
 
 const [QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('"\\{}[]');
 
@@ -20,7 +20,7 @@ export function jsonValues(text: string, name: string): unknown[] {
     } else if (code === QUOTE) {
       quoted = true;
     } else if (code === OPEN_BRACE || code === OPEN_BRACKET) {
-      if (++depth > DEEPEST) throw new InputError(`${name} ${TOO_DEEP}`);
+      if (++depth > MAX_DEPTH) throw new InputError(`${name} ${TOO_DEEP}`);
     } else if ((code === CLOSE_BRACE || code === CLOSE_BRACKET) && --depth === 0) {
       values.push(JSON.parse(text.slice(start, at + 1).replace(/^\s*---/, '')));
       start = at + 1;

@@ -1,6 +1,6 @@
 import { InputError } from '../../base/errors.ts';
 import type { Chunks } from './decode.ts';
-import { LONGEST_LINE, MEGABYTE } from './limits.ts';
+import { MAX_LINE_LENGTH, MEGABYTE } from './limits.ts';
 
 export const LF = 0x0a;
 const CR = 0x0d;
@@ -12,8 +12,8 @@ export async function* lineBlocks(chunks: Chunks, name: string): Chunks {
   for await (const chunk of chunks) {
     const newline = chunk.includes(LF) ? LF : CR;
     const first = chunk.indexOf(newline);
-    if (length + (first < 0 ? chunk.length : first) > LONGEST_LINE) {
-      throw new InputError(`${name} has a line longer than the limit of ${LONGEST_LINE / MEGABYTE} MB`);
+    if (length + (first < 0 ? chunk.length : first) > MAX_LINE_LENGTH) {
+      throw new InputError(`${name} has a line longer than the limit of ${MAX_LINE_LENGTH / MEGABYTE} MB`);
     }
     const last = chunk.lastIndexOf(newline);
     if (first >= 0) {

@@ -2,14 +2,14 @@
 
 /** A code fence, a shell prompt, a comment, or what kubectl prints on standard error. */
 const PREAMBLE = /^(?:```|\$ |\/\/|Warning: |[WE]\d{4} \d)/;
-const MOST_PREAMBLE_LINES = 100;
+const MAX_PREAMBLE_LINES = 100;
 
 export const withPlainSpaces = (text: string): string =>
   text.includes('\u00a0') ? text.replaceAll('\u00a0', ' ') : text;
 
 /** Blanks the lines around a document, so that its own keep their numbers. */
 export function withoutSurroundings(text: string): string {
-  const head = text.split('\n', MOST_PREAMBLE_LINES);
+  const head = text.split('\n', MAX_PREAMBLE_LINES);
   const preamble = head.slice(
     0,
     Math.max(

@@ -1,9 +1,9 @@
 import { Composer, CST, type Document, isScalar, Lexer, LineCounter, Parser, visit } from 'yaml';
 import { InputError } from '../../base/errors.ts';
-import { DEEPEST, MEGABYTE, MOST_ALIASES, nestsTooDeep, TOO_DEEP, YAML_MEGABYTES } from './limits.ts';
+import { MAX_ALIASES, MAX_DEPTH, MEGABYTE, nestsTooDeep, TOO_DEEP, YAML_MEGABYTES } from './limits.ts';
 
 /** The parser's stack also holds the document and the scalar at hand. */
-const DEEPEST_STACK = DEEPEST + 2;
+const MAX_STACK_DEPTH = MAX_DEPTH + 2;
 
 /** The documents in a YAML text. Throws an InputError past a limit, and another error if it is not YAML. */
 export function yamlDocuments(text: string, name: string): unknown[] {
@@ -23,9 +23,9 @@ export function yamlDocuments(text: string, name: string): unknown[] {
     let scalar = false;
     for (const lexeme of new Lexer().lex(text.replace(/\r\n?/g, '\n'))) {
       for (const token of parser.next(lexeme)) yield token.type === 'error' ? fail(token.message, token.offset) : token;
-      if (parser.stack.length > DEEPEST_STACK) throw new InputError(`${name} ${TOO_DEEP}`);
-      if (!scalar && lexeme.startsWith('*') && ++aliases > MOST_ALIASES) {
-        throw new InputError(`${name} has more than the limit of ${MOST_ALIASES} YAML aliases`);
+      if (parser.stack.length > MAX_STACK_DEPTH) throw new InputError(`${name} ${TOO_DEEP}`);
+      if (!scalar && lexeme.startsWith('*') && ++aliases > MAX_ALIASES) {
+        throw new InputError(`${name} has more than the limit of ${MAX_ALIASES} YAML aliases`);
       }
       scalar = lexeme === CST.SCALAR;
     }
@@ -61,10 +61,10 @@ function repeatedKeyIn(document: Document): number | undefined {
 function dataOf(document: Document, name: string): unknown {
   let data: unknown;
   try {
-    data = document.toJS({ maxAliasCount: MOST_ALIASES });
+    data = document.toJS({ maxAliasCount: MAX_ALIASES });
   } catch (cause) {
     if (!(cause instanceof ReferenceError && cause.message.startsWith('Excessive alias count'))) throw cause;
-    throw new InputError(`${name} has YAML aliases that expand past the limit of ${MOST_ALIASES} copies`, { cause });
+    throw new InputError(`${name} has YAML aliases that expand past the limit of ${MAX_ALIASES} copies`, { cause });
   }
   if (nestsTooDeep(data)) throw new InputError(`${name} ${TOO_DEEP}`);
   return data;

@@ -36,9 +36,9 @@ const FOR_A_PAGE = seconds(20);
 const FOR_A_CONVERTED_PAGE = seconds(35);
 
 /** With pods waiting in more namespaces than this, one list of all events is less work. */
-const MOST_NAMESPACES = 10;
+const MAX_NAMESPACES = 10;
 const LONG_DRAIN = minutes(30);
-const MOST_DRAINS = 5;
+const MAX_DRAINS = 5;
 
 export interface LiveOptions {
   /** When to stop. What is not read by then is unread, and says that it was skipped. */
@@ -148,7 +148,7 @@ async function readWorkloads(reader: Reader): Promise<Pick<Lists, 'pendingPods' 
 async function readEvents(reader: Reader, pendingPods: Lists['pendingPods']): Promise<Lists['events']> {
   const waiting = itemsIfRead(pendingPods).filter(awaitsKarpenter);
   const namespaces = unique(['default', ...waiting.flatMap(({ metadata }) => metadata.namespace ?? [])]);
-  const scopes = pendingPods.ok && namespaces.length <= MOST_NAMESPACES ? namespaces : [undefined];
+  const scopes = pendingPods.ok && namespaces.length <= MAX_NAMESPACES ? namespaces : [undefined];
   const query = { fieldSelector: 'source=karpenter,type=Warning' };
   const lists = await Promise.all(scopes.map((namespace) => reader.list('events', { namespace, query })));
   return lists.find((list) => !list.ok) ?? read(lists.flatMap(itemsIfRead));
@@ -160,7 +160,7 @@ async function readDrainingPods(api: Api, claims: NodeClaim[], now: number): Pro
     .filter(({ metadata }) => now - (parseTime(metadata.deletionTimestamp) ?? now) >= LONG_DRAIN)
     .flatMap(({ status }) => status.nodeName ?? [])
     .sort()
-    .slice(0, MOST_DRAINS);
+    .slice(0, MAX_DRAINS);
   const podsOn = (node: string): Promise<Read<DrainingPod[]>> =>
     api.list(pathOf('pods'), drainingPodSchema, { query: { fieldSelector: `spec.nodeName=${node}` } });
   return (await Promise.all(nodes.map(podsOn))).flatMap(itemsIfRead);

@@ -9,10 +9,10 @@ import { oneLine } from '../../base/text.ts';
 import { seconds } from '../../base/time.ts';
 import { type Read, read, unread } from '../../core/model/read.ts';
 
-const MOST_TRIES = 4;
-const MOST_MEGABYTES = 256;
-const MOST_BYTES = MOST_MEGABYTES * 2 ** 20;
-const TOO_LARGE = unread('failed', `the reply is larger than ${MOST_MEGABYTES} MB`);
+const MAX_TRIES = 4;
+const MAX_MEGABYTES = 256;
+const MAX_BYTES = MAX_MEGABYTES * 2 ** 20;
+const TOO_LARGE = unread('failed', `the reply is larger than ${MAX_MEGABYTES} MB`);
 const HEADERS = { accept: 'application/json', 'accept-encoding': 'gzip', 'user-agent': 'karpwatch' };
 
 /** How long one request may take, and all of them together. */
@@ -82,7 +82,7 @@ export async function openTransport(kubeConfig: KubeConfig, deadlines: Deadlines
       const backOff = seconds(2 ** (tries - 1)) * (0.5 + Math.random() / 2);
       const until = performance.now() + Math.max(backOff, seconds(Number(reply.value.retryAfter) || 0));
       if (until > (pause?.until ?? 0)) pause = { until, refusal: reply };
-      if (tries === MOST_TRIES) return reply;
+      if (tries === MAX_TRIES) return reply;
     }
   }
 
@@ -100,10 +100,10 @@ async function exchange(url: string, options: https.RequestOptions): Promise<Rea
   let size = 0;
   for await (const chunk of response) {
     size += chunk.length;
-    if (size > MOST_BYTES) return TOO_LARGE;
+    if (size > MAX_BYTES) return TOO_LARGE;
     chunks.push(chunk);
   }
   const sent = Buffer.concat(chunks);
-  const body = headers['content-encoding'] === 'gzip' ? gunzipSync(sent, { maxOutputLength: MOST_BYTES }) : sent;
+  const body = headers['content-encoding'] === 'gzip' ? gunzipSync(sent, { maxOutputLength: MAX_BYTES }) : sent;
   return read({ status: statusCode, body: body.toString(), retryAfter: headers['retry-after'] });
 }

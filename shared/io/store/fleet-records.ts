@@ -1,33 +1,35 @@
 /** The latest word on the fleet itself: the settings, the accounts, and each account and region's clusters. */
 import * as z from 'zod';
 import { idOf } from '../../base/hash.ts';
-import { historyLetter } from '../../core/decision/outbox-item.ts';
+import { historyItem } from '../../core/decision/outbox-item.ts';
 import { type EntryOf, entrySchema, FLEET_CHAIN } from '../../core/history/entry.ts';
 import { documents } from './documents.ts';
-import { post } from './outbox.ts';
+import { enqueue } from './outbox.ts';
 import type { Table } from './table.ts';
 
 export type Discovered = EntryOf<'discovery'>;
 
-export const notes = documents('fleet', z.object({ digest: z.string(), entry: entrySchema }));
+export const fleetRecords = documents('fleet', z.object({ digest: z.string(), entry: entrySchema }));
 
 export const discoveryName = ({ account, region }: Pick<Discovered, 'account' | 'region'>): string =>
   `discovery ${account ?? 'of accounts'} ${region ?? ''}`.trim();
 
 /** Keeps an entry, and adds it to the history, if it says anything that the last of its kind did not. */
-export async function note(table: Table, entry: Discovered | EntryOf<'configuration'>): Promise<void> {
+export async function saveFleetRecord(table: Table, entry: Discovered | EntryOf<'configuration'>): Promise<void> {
   const name = entry.type === 'discovery' ? discoveryName(entry) : entry.type;
   // An error's words may hold a request id.
   const digest = idOf(JSON.stringify({ ...entry, at: null, error: 'error' in entry && entry.error !== null }));
-  if ((await notes.getIfReadable(table, name))?.digest === digest) return;
-  await table.write([notes.put(name, { digest, entry }), post(historyLetter(FLEET_CHAIN, entry))]);
+  if ((await fleetRecords.getIfReadable(table, name))?.digest === digest) return;
+  await table.write([fleetRecords.put(name, { digest, entry }), enqueue(historyItem(FLEET_CHAIN, entry))]);
 }
 
 export const discoveries = async (table: Table): Promise<Discovered[]> =>
-  (await notes.list(table, 'discovery ')).found.flatMap(({ entry }) => (entry.type === 'discovery' ? entry : []));
+  (await fleetRecords.list(table, 'discovery ')).found.flatMap(({ entry }) =>
+    entry.type === 'discovery' ? entry : [],
+  );
 
 /** The accounts as they were last listed. It throws if that note is damaged: an empty list would close every finding. */
 export async function knownAccounts(table: Table): Promise<string[]> {
-  const { entry } = (await notes.get(table, discoveryName({ account: null, region: null }))) ?? {};
+  const { entry } = (await fleetRecords.get(table, discoveryName({ account: null, region: null }))) ?? {};
   return entry?.type === 'discovery' ? entry.found : [];
 }

@@ -1,25 +1,31 @@
-/** What each destination is owed. A letter is deleted only after it is sent. */
-
 import { idOf } from '../../base/hash.ts';
-import type { Letter, Mailbox } from '../../core/decision/outbox-item.ts';
-import { letterSchema } from '../../core/decision/outbox-item.ts';
+import type { Clock } from '../../base/time.ts';
+import type { OutboxItem, OutboxQueue } from '../../core/decision/outbox-item.ts';
+import { outboxItemSchema } from '../../core/decision/outbox-item.ts';
 import { documents } from './documents.ts';
 import type { Change, Table } from './table.ts';
 
-export const letters = documents('outbox', letterSchema);
+export const outboxItems = documents('outbox', outboxItemSchema);
 
 /** Hashed, so that no address can be the start of another. */
-export const nameOf = ({ destination, address }: Mailbox): string => `${destination}#${idOf(address)}#`;
+export const queueKey = ({ destination, address }: OutboxQueue): string => `${destination}#${idOf(address)}#`;
 
-export const post = (letter: Letter): Change => letters.put(nameOf(letter) + letter.position, letter);
-export const strike = (letter: Letter): Change => letters.remove(nameOf(letter) + letter.position);
+export const enqueue = (letter: OutboxItem): Change => outboxItems.put(queueKey(letter) + letter.position, letter);
+export const deleteItem = (letter: OutboxItem): Change => outboxItems.remove(queueKey(letter) + letter.position);
 
 /** Oldest first: the letters of one mailbox, or of all. One that cannot be read stays where it is. */
-export const owed = async (table: Table, mailbox?: Mailbox): Promise<Letter[]> =>
-  (await letters.list(table, mailbox && nameOf(mailbox))).found;
+export const pendingItems = async (table: Table, mailbox?: OutboxQueue): Promise<OutboxItem[]> =>
+  (await outboxItems.list(table, mailbox && queueKey(mailbox))).found;
 
-export const mailboxesOf = (all: readonly Letter[]): Mailbox[] => [
+export const queuesOf = (all: readonly OutboxItem[]): OutboxQueue[] => [
   ...new Map(
-    all.map(({ destination, address }) => [nameOf({ destination, address }), { destination, address }]),
+    all.map(({ destination, address }) => [queueKey({ destination, address }), { destination, address }]),
   ).values(),
 ];
+
+export interface Round {
+  table: Table;
+  clock: Clock;
+  /** No message is begun after this. What is left waits for the next wake-up. */
+  deadline: number;
+}

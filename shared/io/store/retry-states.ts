@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import { mailboxSchema } from '../../core/decision/outbox-item.ts';
+import { outboxQueueSchema } from '../../core/decision/outbox-item.ts';
 import { documents } from './documents.ts';
 
-const setbackSchema = mailboxSchema.extend({ error: z.string(), failures: z.int(), notBefore: z.number() });
+const retryStateSchema = outboxQueueSchema.extend({ error: z.string(), failures: z.int(), notBefore: z.number() });
 
 /** Why a mailbox's last delivery failed, and when to try again. It goes when a delivery succeeds. */
-export type Setback = z.infer<typeof setbackSchema>;
+export type RetryState = z.infer<typeof retryStateSchema>;
 
-export const setbacks = documents('setback', setbackSchema);
+export const retryStates = documents('setback', retryStateSchema);

@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { InputError } from '../../base/errors.ts';
 import { iso } from '../../base/time.ts';
-import { historyLetter } from '../../core/decision/outbox-item.ts';
+import { historyItem } from '../../core/decision/outbox-item.ts';
 import { inForce, type Silence, silenceSchema } from '../../core/findings/silence.ts';
 import { type EntryOf, FLEET_CHAIN } from '../../core/history/entry.ts';
 import { documents } from './documents.ts';
-import { post } from './outbox.ts';
+import { enqueue } from './outbox.ts';
 import { retryingConflicts, type Table } from './table.ts';
 
 /** One row holds every silence in force, so that an audit gets them along with its cluster's memory. */
@@ -29,7 +29,7 @@ const amend = (table: Table, now: number, decide: (silences: Silence[]) => Act):
     const revision = (list?.revision ?? 0) + 1;
     await table.write([
       silenceLists.put(SILENCE_LIST, { revision, silences }, revision),
-      post(historyLetter(FLEET_CHAIN, { type: 'silence', at: iso(now), ...act })),
+      enqueue(historyItem(FLEET_CHAIN, { type: 'silence', at: iso(now), ...act })),
     ]);
     return act.silence;
   });

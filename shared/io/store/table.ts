@@ -27,7 +27,7 @@ export interface Change extends Key {
 }
 
 /** DynamoDB's limit on a transaction. */
-export const MOST_CHANGES = 100;
+export const MAX_CHANGES = 100;
 
 export interface Table {
   get(keys: Key[]): Promise<(Row | undefined)[]>;

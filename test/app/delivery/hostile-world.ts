@@ -3,7 +3,7 @@ import { backlogs, replayParked } from '../../../shared/app/delivery/backlog.ts'
 import { deliver } from '../../../shared/app/delivery/deliver.ts';
 import { RateLimited, Refused } from '../../../shared/app/delivery/failures.ts';
 import { minutes, seconds } from '../../../shared/base/time.ts';
-import { mailboxesOf, nameOf } from '../../../shared/io/store/outbox.ts';
+import { queueKey, queuesOf } from '../../../shared/io/store/outbox.ts';
 import { memoryTable } from '../../support/memory-table.ts';
 import { NOW } from '../../support/objects.ts';
 import { auditScripted, virtualClock } from '../../support/scripted-faults.ts';
@@ -116,7 +116,7 @@ export function hostileWorld(random, { bot, trouble }) {
     const self = invocation();
     try {
       const { letters } = await auditScripted(self.table, cluster, fault, { now: clock.now, slack: SLACK });
-      await self.call(() => wakeUps.push(...mailboxesOf(letters)));
+      await self.call(() => wakeUps.push(...queuesOf(letters)));
     } catch (error) {
       if (error.name === 'Conflict') world.mishaps.add('conflict');
       else if (!world.mishaps.has(error.message) && error.message !== 'crashed') throw error;
@@ -141,7 +141,7 @@ export function hostileWorld(random, { bot, trouble }) {
     const taken = new Map();
     wakeUps = wakeUps.filter((mailbox) => {
       if (chance(world.trouble * 4)) return true;
-      return taken.has(nameOf(mailbox)) ? chance(world.trouble * 8) : !taken.set(nameOf(mailbox), mailbox);
+      return taken.has(queueKey(mailbox)) ? chance(world.trouble * 8) : !taken.set(queueKey(mailbox), mailbox);
     });
     return [...taken.values()].map(deliverTo);
   }

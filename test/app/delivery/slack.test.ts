@@ -6,7 +6,7 @@ import { slackTargets } from '../../../shared/app/delivery/receivers.ts';
 import { connectToSlack } from '../../../shared/app/delivery/slack/client.ts';
 import { hours, minutes, seconds } from '../../../shared/base/time.ts';
 import { slackSchema } from '../../../shared/io/config/slack-settings.ts';
-import { owed } from '../../../shared/io/store/outbox.ts';
+import { pendingItems } from '../../../shared/io/store/outbox.ts';
 import { memoryTable } from '../../support/memory-table.ts';
 import { NOW } from '../../support/objects.ts';
 import { auditScripted, clusterNamed, virtualClock } from '../../support/scripted-faults.ts';
@@ -278,7 +278,7 @@ describe.for(KINDS)('failures, with %s', (kind) => {
     slack.server.failWith = refusal;
     await slack.audit('prod', 'critical');
     expect(await discardParked(slack.table, slack.clock, 'someone')).toBe(1);
-    expect((await owed(slack.table)).map(({ content }) => content.entry)).toContainEqual(
+    expect((await pendingItems(slack.table)).map(({ content }) => content.entry)).toContainEqual(
       expect.objectContaining({ outcome: 'discarded', reason: 'discarded by someone' }),
     );
     expect(await slack.backlog()).toEqual([]);

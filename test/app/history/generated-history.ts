@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { run } from '../../../cli/program.ts';
-import { folderShelf } from '../../../shared/app/history/storage/folder.ts';
+import { folderStore } from '../../../shared/app/history/storage/folder.ts';
 import { localSigner } from '../../../shared/app/history/storage/local-signer.ts';
 import { keyAt, link } from '../../../shared/app/history/storage/record.ts';
 import { lastSealed, seal } from '../../../shared/app/history/write/seal.ts';
@@ -27,7 +27,7 @@ async function reportOn(name) {
 /** Each cluster is audited every hour. `trouble` is the chance that something begins to go wrong in one of them. */
 export async function generateHistory(store, { clusters: size, hours: length, trouble = 0.004 }) {
   const [healthy, ...faults] = await Promise.all(['storefront', 'payments', 'batch', 'analytics'].map(reportOn));
-  const [shelf, signer, claims] = [folderShelf(join(store, 'history')), await localSigner(store), new Map()];
+  const [shelf, signer, claims] = [folderStore(join(store, 'history')), await localSigner(store), new Map()];
   let seed = 5;
   const random = () => {
     seed = (seed * 48271) % 2147483647;

@@ -7,13 +7,13 @@ import { verifyHistory } from '../../../shared/app/history/verify/verify.ts';
 import { archiveChain, sealChains } from '../../../shared/app/history/write/chains.ts';
 import { lastSealed } from '../../../shared/app/history/write/seal.ts';
 import { iso, minutes } from '../../../shared/base/time.ts';
-import { historyLetter } from '../../../shared/core/decision/outbox-item.ts';
+import { historyItem } from '../../../shared/core/decision/outbox-item.ts';
 import { namedCluster } from '../../../shared/core/model/cluster.ts';
 import { unread } from '../../../shared/core/model/read.ts';
 import { unreadState } from '../../../shared/core/model/state.ts';
-import { rulebookFor } from '../../../shared/core/rules/rule-set.ts';
-import { recall } from '../../../shared/io/store/cluster-records.ts';
-import { mailboxesOf, owed, post } from '../../../shared/io/store/outbox.ts';
+import { ruleSetFor } from '../../../shared/core/rules/rule-set.ts';
+import { loadState } from '../../../shared/io/store/cluster-records.ts';
+import { enqueue, pendingItems, queuesOf } from '../../../shared/io/store/outbox.ts';
 import { liveState, logRead } from '../../support/audits.ts';
 import { fileWith, folderWith } from '../../support/command-line.ts';
 import { dumpedCrds } from '../../support/crds.ts';
@@ -47,7 +47,7 @@ export const memoryShelf = (files = new Map()) => ({
 });
 
 export function rig({ interval = minutes(5), mostPartial = 0 } = {}) {
-  const rulebook = rulebookFor();
+  const ruleSet = ruleSetFor();
   const clockAt = (minute) => ({ now: () => time(minute) });
   const it = {
     table: memoryTable(),
@@ -64,21 +64,21 @@ export function rig({ interval = minutes(5), mostPartial = 0 } = {}) {
       }
       await audit({
         source: { cluster, origin: { type: 'eks', cluster, principal: null }, read },
-        rulebook,
+        ruleSet,
         trigger: { type: trigger, detail: null },
-        store: { table: it.table, ...(await recall(it.table, id)) },
+        store: { table: it.table, ...(await loadState(it.table, id)) },
         sweepInterval: interval ?? undefined,
       });
       await it.write(writtenAt);
     },
 
     async enter(chain, minute, entry) {
-      await it.table.write([post(historyLetter(chain, { at: stamp(minute), ...entry }))]);
+      await it.table.write([enqueue(historyItem(chain, { at: stamp(minute), ...entry }))]);
       await it.write(minute);
     },
 
     async write(minute, archive = archiveOn(it.shelf)) {
-      for (const { address } of mailboxesOf(await owed(it.table)))
+      for (const { address } of queuesOf(await pendingItems(it.table)))
         await archiveChain(address, archive, { table: it.table, clock: clockAt(minute), deadline: Infinity });
     },
 

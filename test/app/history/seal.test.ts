@@ -4,8 +4,8 @@ import { keyOf, link } from '../../../shared/app/history/storage/record.ts';
 import { sealChains } from '../../../shared/app/history/write/chains.ts';
 import { lastSealed } from '../../../shared/app/history/write/seal.ts';
 import { sha256 } from '../../../shared/base/hash.ts';
-import { historyLetter } from '../../../shared/core/decision/outbox-item.ts';
-import { post } from '../../../shared/io/store/outbox.ts';
+import { historyItem } from '../../../shared/core/decision/outbox-item.ts';
+import { enqueue } from '../../../shared/io/store/outbox.ts';
 import { memoryTable } from '../../support/memory-table.ts';
 import { violations } from '../../support/published-schemas.ts';
 import { rig, stamp, time } from './rig.ts';
@@ -48,7 +48,7 @@ test('with 1,000 chains, what is signed is still one hash', async () => {
   const fleet = rig();
   await Promise.all(
     Array.from({ length: 1000 }, (_, index) =>
-      fleet.table.write([post(historyLetter(`c${index}`, { ...ENTRY, at: stamp(0) }))]),
+      fleet.table.write([enqueue(historyItem(`c${index}`, { ...ENTRY, at: stamp(0) }))]),
     ),
   );
   await fleet.write(0);
@@ -100,7 +100,7 @@ test('a chain that is rewritten in both the table and the bucket is refused', as
 
 test('after a crash in mid-write, what was written is sealed, and the rest is no fault however late', async () => {
   const fleet = await started();
-  await fleet.table.write([post(historyLetter('prod', { ...ENTRY, at: stamp(63) }))]);
+  await fleet.table.write([enqueue(historyItem('prod', { ...ENTRY, at: stamp(63) }))]);
   await expect(fleet.write(63, () => Promise.reject(new Error('crash')))).rejects.toThrow('crash');
   const sealed = await fleet.seal(300);
   expect([sealedTo(sealed), sealed.digest.behind, sealed.digest.broken]).toEqual([{ prod: 4 }, ['prod'], []]);

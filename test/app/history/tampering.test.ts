@@ -171,9 +171,9 @@ describe('verify names a record', () => {
 
   test(
     'in a chain that is recomputed from there on',
-    catches((scene) => {
-      recompute(scene);
-      const rewritten = scene.chain.slice(scene.record.sequence - 1);
+    catches((context) => {
+      recompute(context);
+      const rewritten = context.chain.slice(context.record.sequence - 1);
       return [naming(rewritten.at(-1), 'forged'), ...rewritten.map((record) => naming(record, 'forged', 'unproven'))];
     }),
   );
@@ -230,9 +230,9 @@ describe('verify names a digest', () => {
     ['another key', 'forged'],
     ['another key under the fingerprint of the true one', 'altered'],
   ])('that is recomputed with the whole chain, and signed with %s', ([, kind]) =>
-    catches(async (scene) => {
-      const { fleet, files, chain, digests } = scene;
-      const [forger, heads] = [signerWith(newPrivateKey()), recompute({ ...scene, record: chain[0] })];
+    catches(async (context) => {
+      const { fleet, files, chain, digests } = context;
+      const [forger, heads] = [signerWith(newPrivateKey()), recompute({ ...context, record: chain[0] })];
       const keyFingerprint = fingerprintOf((kind === 'forged' ? forger : fleet.signer).publicKey);
       let previous = null;
       for (const key of digests) {

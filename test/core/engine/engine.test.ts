@@ -2,10 +2,10 @@ import { expect, test } from 'vitest';
 import { assess } from '../../../shared/core/engine/engine.ts';
 import { defineRule, pass } from '../../../shared/core/engine/rule.ts';
 import { findKarpenter } from '../../../shared/core/karpenter/install.ts';
-import { Tally } from '../../../shared/core/matching/aggregator.ts';
-import { sighter } from '../../../shared/core/matching/log-match.ts';
+import { MatchAggregator } from '../../../shared/core/matching/aggregator.ts';
+import { textMatcher } from '../../../shared/core/matching/log-match.ts';
 import { NO_LOG } from '../../../shared/core/model/log.ts';
-import { BUILT_IN_RULES, rulebookFor } from '../../../shared/core/rules/rule-set.ts';
+import { BUILT_IN_RULES, ruleSetFor } from '../../../shared/core/rules/rule-set.ts';
 import { liveState } from '../../support/audits.ts';
 import { controller } from '../../support/objects.ts';
 
@@ -14,17 +14,17 @@ test('a rule that throws is unknown, closes nothing, and costs no other rule', a
   const rule = (id, check) => defineRule({ id, needs: [], check });
   const rules = [rule('broken', () => JSON.parse('{')), rule('sound', () => pass('fine'))];
   const [broken, sound] = assess(
-    { rules, listeners: [], overrides: {} },
+    { rules, matchers: [], overrides: {} },
     { state, karpenter: findKarpenter(state), logs: NO_LOG, past: { open: [{ rule: 'broken', subject: 'it' }] } },
     [],
   );
   expect(broken).toMatchObject({ check: { outcome: 'unknown', reason: expect.stringContaining('bug in karpwatch') } });
-  expect(broken.aftermaths.get('it').kind).toBe('unknown');
+  expect(broken.followups.get('it').kind).toBe('unknown');
   expect(sound.check.outcome).toBe('pass');
 });
 
 test("the rules' phrases fit one CloudWatch filter, and survive a shipper's escaping", () => {
-  const { phrases } = new Tally(rulebookFor().listeners);
+  const { phrases } = new MatchAggregator(ruleSetFor().matchers);
   expect(phrases.map((phrase) => `?"${phrase}"`).join(' ').length).toBeLessThanOrEqual(1024);
   expect(phrases.filter((phrase) => /["\\<>&]/.test(phrase))).toEqual([]);
 });
@@ -32,7 +32,7 @@ test("the rules' phrases fit one CloudWatch filter, and survive a shipper's esca
 test.for(BUILT_IN_RULES.filter(({ example }) => example?.line))(
   "$id's example is not taken by an earlier rule",
   ({ id, example }) => {
-    expect(sighter(rulebookFor().listeners)({ text: example.line, level: 'ERROR' }).rule).toBe(id);
+    expect(textMatcher(ruleSetFor().matchers)({ text: example.line, level: 'ERROR' }).rule).toBe(id);
   },
 );
 

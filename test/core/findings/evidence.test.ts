@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { days, minutes } from '../../../shared/base/time.ts';
 import { unread } from '../../../shared/core/model/read.ts';
 import { unreadState } from '../../../shared/core/model/state.ts';
-import { memories, recall } from '../../../shared/io/store/cluster-records.ts';
+import { clusterRecords, loadState } from '../../../shared/io/store/cluster-records.ts';
 import { liveState, logRead, PROD, timeline } from '../../support/audits.ts';
 import {
   claim,
@@ -68,10 +68,10 @@ test('a finding that the first release confirmed from a log line and a restart s
   const table = memoryTable();
   const audit = timeline({}, table);
   await audit(0, await live(), reading(0, line(0, 'Observed a panic')));
-  const { before } = await recall(table, PROD.id);
+  const { before } = await loadState(table, PROD.id);
   const [{ finding, links, told }] = before.findings;
   const findings = [{ finding: { ...finding, confidence: 'confirmed' }, links, told }];
-  await table.write([memories.put(PROD.id, { ...before, revision: 2, findings }, 2)]);
+  await table.write([clusterRecords.put(PROD.id, { ...before, revision: 2, findings }, 2)]);
   expect((await audit(5, await live(), reading(5))).findings).toMatchObject([{ status: 'firing' }]);
   expect(endings(await audit(25, await live(), reading(25)))).toEqual(['controller-panic fixed']);
 });
@@ -200,10 +200,10 @@ test('a finding that the first release stored under a subject that has gone is w
   const audit = timeline({}, table);
   const failing = (minute) => reading(minute, noFit(minute - 6, pendingPod()), noFit(minute, pendingPod()));
   await audit(0, await live(pendingPod()), failing(0));
-  const { before } = await recall(table, PROD.id);
+  const { before } = await loadState(table, PROD.id);
   const [{ finding, links, told }] = before.findings;
   const findings = [{ finding: { ...finding, id: 'old', subject: 'pods that fit no NodePool' }, links, told }];
-  await table.write([memories.put(PROD.id, { ...before, revision: 2, findings, sightings: [] }, 2)]);
+  await table.write([clusterRecords.put(PROD.id, { ...before, revision: 2, findings, sightings: [] }, 2)]);
 
   const { notices } = await audit(5, await live(pendingPod()), failing(5));
   expect(notices.map(({ type, finding }) => [type, finding.subject, finding.resolution])).toEqual([
@@ -230,7 +230,7 @@ test('subjects that never come back do not fill the store', async () => {
     const errors = range(5).map((index) => line(round * 30, `lost i-${round * 5 + index}`));
     await audit(round * 30, state, reading(round * 30, errors));
   }
-  expect((await recall(table, PROD.id)).before.findings).toHaveLength(110);
+  expect((await loadState(table, PROD.id)).before.findings).toHaveLength(110);
 });
 
 test('a severity from the settings is not raised by a symptom', async () => {

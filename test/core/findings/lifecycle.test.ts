@@ -124,11 +124,11 @@ test('a cause takes the severity of its symptom, which gets its grace again when
     const at = minutes(minute);
     const cause = withCause
       ? seen('cause', 'warning', at)
-      : { check: { rule: 'cause' }, observations: [], aftermaths: new Map([['', { kind: 'recovery' }]]) };
+      : { check: { rule: 'cause' }, observations: [], followups: new Map([['', { kind: 'recovery' }]]) };
     return advance(known, [cause, seen('symptom', 'critical', at, ['cause'])], {
       clusterId: 'c',
       at,
-      remembers: true,
+      hasStore: true,
       silences: [],
     });
   };

@@ -8,7 +8,8 @@ const PROD = arn('prod');
 
 async function recordsOf(audits, options) {
   const [fleet, states] = [rig(options), await scenes()];
-  for (const [minute, scene = 'healthy', how] of audits) await fleet.audit(PROD, minute, states[scene] ?? scene, how);
+  for (const [minute, context = 'healthy', how] of audits)
+    await fleet.audit(PROD, minute, states[context] ?? context, how);
   return fleet.records();
 }
 
@@ -89,10 +90,10 @@ test('in any order of times, each audit is accounted for once, and no two gaps o
   const property = fc.asyncProperty(fc.array(step, { maxLength: 15 }), async (steps) => {
     const [fleet, times] = [rig(), []];
     let minute = 0;
-    for (const [wait, scene] of [...steps, [1000, 'upgraded']]) {
+    for (const [wait, context] of [...steps, [1000, 'upgraded']]) {
       minute += wait;
       times.push(stamp(minute));
-      await fleet.audit(PROD, minute, states[scene]);
+      await fleet.audit(PROD, minute, states[context]);
     }
     const coverages = fleet.records().map(({ coverage }) => coverage);
     expect(coverages.flatMap(({ audits }) => audits.map(({ at }) => at))).toEqual(times);

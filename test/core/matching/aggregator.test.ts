@@ -1,31 +1,31 @@
 import { expect, test } from 'vitest';
 import { minutes } from '../../../shared/base/time.ts';
-import { Tally } from '../../../shared/core/matching/aggregator.ts';
+import { MatchAggregator } from '../../../shared/core/matching/aggregator.ts';
 import { RULES } from '../../../shared/core/rules/catalog.ts';
 import { ERRORS } from '../../support/log-lines.ts';
 
-function tallyOf(minutesSeen, text = () => ERRORS.rejected()) {
-  const tally = new Tally(RULES);
-  for (const minute of minutesSeen) tally.add({ text: text(minute), time: minutes(minute) });
-  return tally;
+function aggregate(minutesSeen, text = () => ERRORS.rejected()) {
+  const aggregator = new MatchAggregator(RULES);
+  for (const minute of minutesSeen) aggregator.add({ text: text(minute), time: minutes(minute) });
+  return aggregator;
 }
 
 test.for([[[1, 2, 2, 9]], [[9, 2, 2, 1]], [[1, 9, 2, 2]]])(
   'lines at minutes %j make the same sighting in any order',
   ([order]) => {
-    expect(tallyOf(order).sightings).toMatchObject([
+    expect(aggregate(order).logMatches).toMatchObject([
       { count: 4, first: minutes(1), last: minutes(9), activeMinutes: 3 },
     ]);
   },
 );
 
 test('a line that arrives late joins the episodes on both sides of it', () => {
-  expect(tallyOf([1, 30, 15]).sightings).toMatchObject([{ count: 3, first: minutes(1) }]);
+  expect(aggregate([1, 30, 15]).logMatches).toMatchObject([{ count: 3, first: minutes(1) }]);
 });
 
 test('a routine record counts only for the signatures that are logged routinely', () => {
-  const tally = new Tally(RULES);
-  const add = (text, level) => tally.add({ text, level, fields: {} });
+  const aggregator = new MatchAggregator(RULES);
+  const add = (text, level) => aggregator.add({ text, level, fields: {} });
   expect([add(ERRORS.rejected(), 'INFO'), add('no nodepools found', 'INFO'), add(ERRORS.rejected(), 'WARN')]).toEqual([
     false,
     true,
@@ -34,41 +34,41 @@ test('a routine record counts only for the signatures that are logged routinely'
 });
 
 test("last week's episode does not make today's look a week old", () => {
-  expect(tallyOf([1, 2, 10_000]).sightings).toMatchObject([{ count: 1, first: minutes(10_000) }]);
+  expect(aggregate([1, 2, 10_000]).logMatches).toMatchObject([{ count: 1, first: minutes(10_000) }]);
 });
 
 test('of endless different objects, the newest are kept whole and the others still count', () => {
-  const { sightings } = tallyOf([...Array(500).keys()], (minute) => ERRORS.noGroup(`claim-${minute}`));
-  expect(sightings).toHaveLength(51);
-  expect(sightings[0]).toMatchObject({ count: 450, first: 0 });
-  expect(sightings.at(-1).fields.name).toBe('claim-499');
+  const { logMatches } = aggregate([...Array(500).keys()], (minute) => ERRORS.noGroup(`claim-${minute}`));
+  expect(logMatches).toHaveLength(51);
+  expect(logMatches[0]).toMatchObject({ count: 450, first: 0 });
+  expect(logMatches.at(-1).fields.name).toBe('claim-499');
 });
 
 test('a file audited twice is counted once, and fresh lines from a cursor are added', () => {
   const countAfter = (distinct) => {
-    const tally = tallyOf([1, 2]);
-    tally.recall(tallyOf([1, 2]).sightings, distinct);
-    return tally.sightings[0].count;
+    const aggregator = aggregate([1, 2]);
+    aggregator.addStored(aggregate([1, 2]).logMatches, distinct);
+    return aggregator.logMatches[0].count;
   };
   expect([countAfter(false), countAfter(true)]).toEqual([2, 4]);
 });
 
 test('a stored sighting is the same as a fresh one, whatever the order of its fields', () => {
-  const tally = tallyOf(
+  const aggregator = aggregate(
     [2],
     () => 'InsufficientInstanceCapacity: no sufficient m5.large capacity in the Zone you requested (a)',
   );
-  const [fresh] = tally.sightings;
+  const [fresh] = aggregator.logMatches;
   expect(Object.keys(fresh.fields)).toEqual(['instanceType', 'zone']);
-  tally.recall([{ ...fresh, fields: { zone: 'a', instanceType: 'm5.large' } }], true);
-  expect(tally.sightings).toMatchObject([{ count: 2 }]);
+  aggregator.addStored([{ ...fresh, fields: { zone: 'a', instanceType: 'm5.large' } }], true);
+  expect(aggregator.logMatches).toMatchObject([{ count: 2 }]);
 });
 
 test("a NodePool is one sighting, whether the record's keys name it or only its text", () => {
-  const tally = new Tally(RULES);
+  const aggregator = new MatchAggregator(RULES);
   const text = 'could not schedule pod: all available instance types exceed limits for nodepool: "gpu"';
   const Pod = { name: 'web-0', namespace: 'shop' };
-  tally.add({ text, fields: { Pod } });
-  tally.add({ text, fields: { Pod, NodePool: { name: 'gpu' } } });
-  expect(tally.sightings).toMatchObject([{ fields: { nodePool: 'gpu', workload: 'shop/web' }, count: 2 }]);
+  aggregator.add({ text, fields: { Pod } });
+  aggregator.add({ text, fields: { Pod, NodePool: { name: 'gpu' } } });
+  expect(aggregator.logMatches).toMatchObject([{ fields: { nodePool: 'gpu', workload: 'shop/web' }, count: 2 }]);
 });

@@ -4,16 +4,16 @@ import { describeIssues } from '../../../shared/base/errors.ts';
 import { unread } from '../../../shared/core/model/read.ts';
 import { unreadState } from '../../../shared/core/model/state.ts';
 import { readiness, readinessSchema, targetSchema } from '../../../shared/core/preflight/readiness.ts';
-import { rulebookFor } from '../../../shared/core/rules/rule-set.ts';
+import { ruleSetFor } from '../../../shared/core/rules/rule-set.ts';
 import { liveState } from '../../support/audits.ts';
 import { foreignWebhooks } from '../../support/objects.ts';
 import { soundCluster } from '../../support/preflight.ts';
-import { sceneOf } from '../../support/rule-tester.ts';
+import { contextOf } from '../../support/rule-tester.ts';
 
 /** As the fleet's audit reads it: without a survey of pods and nodes. */
 const audited = (objects, overrides) =>
   liveState(objects, { kubernetesVersion: '1.30.2', survey: undefined, ...overrides });
-const readinessOf = (state, target) => readinessSchema.parse(readiness(sceneOf(state), rulebookFor(), target));
+const readinessOf = (state, target) => readinessSchema.parse(readiness(contextOf(state), ruleSetFor(), target));
 
 test.for([
   [

@@ -6,7 +6,7 @@ import { liveState } from '../../support/audits.ts';
 import { dumpedCrds } from '../../support/crds.ts';
 import { controller, nodePool } from '../../support/objects.ts';
 import { helmMarks, marked } from '../../support/preflight.ts';
-import { sceneOf } from '../../support/rule-tester.ts';
+import { contextOf } from '../../support/rule-tester.ts';
 
 const DIGEST = `sha256:${releases.find(({ version }) => version === '1.5.0').digests[0].padEnd(64, '0')}`;
 const PUBLIC = 'public.ecr.aws/karpenter/controller';
@@ -14,7 +14,7 @@ const MIRROR = 'mirror.example:5000/karpenter/controller';
 
 async function sceneWith({ image, marks = {}, more = [] }) {
   const [deployment, ...rest] = controller('1.5.0', { image });
-  return sceneOf(await liveState([...marked([deployment], marks), ...rest, ...dumpedCrds('1.14.1'), ...more]));
+  return contextOf(await liveState([...marked([deployment], marks), ...rest, ...dumpedCrds('1.14.1'), ...more]));
 }
 
 const managedBy = (manager, operation) => ({ managedFields: [{ manager, operation }] });
@@ -43,8 +43,11 @@ describe('the image', () => {
   });
 
   test('is left alone by a step that stays on the running release', async () => {
-    const scene = await sceneWith({ image: `${MIRROR}:1.5.0-fips` });
-    const steps = [...setValues(scene, 'Set it.', { dnsPolicy: 'Default' }), ...reinstall(scene, 'Apply it again.')];
+    const context = await sceneWith({ image: `${MIRROR}:1.5.0-fips` });
+    const steps = [
+      ...setValues(context, 'Set it.', { dnsPolicy: 'Default' }),
+      ...reinstall(context, 'Apply it again.'),
+    ];
     expect(steps.map(settingsIn)).toEqual([['dnsPolicy=Default'], []]);
   });
 });

@@ -12,8 +12,8 @@ test('any value reaches the program as one word, unchanged', () => {
 });
 
 test('a command names its cluster, so it cannot land on whichever is current', () => {
-  const scene = { origin: { type: 'kubeconfig', context: 'prod east' } };
-  expect([kubectl(scene)`get pods`, helm(scene)`list`]).toEqual([
+  const context = { origin: { type: 'kubeconfig', context: 'prod east' } };
+  expect([kubectl(context)`get pods`, helm(context)`list`]).toEqual([
     "kubectl get pods --context 'prod east'",
     "helm list --kube-context 'prod east'",
   ]);

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { wordsFor } from '../../../shared/core/engine/observation.ts';
-import { sighter } from '../../../shared/core/matching/log-match.ts';
+import { textMatcher } from '../../../shared/core/matching/log-match.ts';
 import { unread } from '../../../shared/core/model/read.ts';
 import { regainAccess } from '../../../shared/core/remedies/access.ts';
 import { inCluster } from '../../../shared/core/remedies/commands.ts';
@@ -9,28 +9,28 @@ import { BUILT_IN_RULES } from '../../../shared/core/rules/rule-set.ts';
 import { liveState, PROD } from '../../support/audits.ts';
 import { hazardsIn } from '../../support/hazards.ts';
 import { soundCluster } from '../../support/preflight.ts';
-import { sceneOf } from '../../support/rule-tester.ts';
+import { contextOf } from '../../support/rule-tester.ts';
 
 const ORIGINS = [
   [{ type: 'eks', cluster: PROD, principal: 'reader' }, `context ${PROD.id} --kubeconfig ~/.karpwatch/kubeconfig`],
   [{ type: 'kubeconfig', context: 'prod', file: '/my configs/a' }, "context prod --kubeconfig '/my configs/a'"],
 ];
 
-function factsOf(rule, scene) {
+function factsOf(rule, context) {
   if (!rule.example) return [];
   if ('facts' in rule.example) return [rule.example.facts];
-  const sighting = sighter([rule])({ text: rule.example.line, level: 'ERROR' });
-  return rule.suspect([sighting], scene).map(({ facts }) => facts);
+  const logMatch = textMatcher([rule])({ text: rule.example.line, level: 'ERROR' });
+  return rule.suspect([logMatch], context).map(({ facts }) => facts);
 }
 
 test.for(['0.37.3', '1.0.2', '1.14.1'])("on %s, every rule's remedy is safe to paste", async (version) => {
   const state = await liveState(soundCluster(version));
   for (const [origin, flags] of ORIGINS) {
-    const scene = sceneOf(state, { origin, cluster: PROD });
+    const context = contextOf(state, { origin, cluster: PROD });
     const remedies = [
-      ...BUILT_IN_RULES.flatMap((rule) => factsOf(rule, scene).map((facts) => wordsFor(rule, facts, scene).remedy)),
+      ...BUILT_IN_RULES.flatMap((rule) => factsOf(rule, context).map((facts) => wordsFor(rule, facts, context).remedy)),
       ...['unauthorized', 'denied', 'unreachable', 'failed'].map((reason) =>
-        inCluster(scene, regainAccess(unread(reason, 'refused'), scene)),
+        inCluster(context, regainAccess(unread(reason, 'refused'), context)),
       ),
     ];
     expect(remedies.length).toBeGreaterThanOrEqual(BUILT_IN_RULES.length);

@@ -1,13 +1,13 @@
 import { describe, expect, test } from 'vitest';
 import { assess } from '../../../shared/core/engine/engine.ts';
 import releases from '../../../shared/core/karpenter/releases.json' with { type: 'json' };
-import { rulebookFor } from '../../../shared/core/rules/rule-set.ts';
+import { ruleSetFor } from '../../../shared/core/rules/rule-set.ts';
 import { liveState } from '../../support/audits.ts';
 import { claim, clusterWith, condition, crashing, pool } from '../../support/cluster.ts';
 import { dumpedCrds } from '../../support/crds.ts';
 import { classErrors, crashLog, repeated } from '../../support/log-lines.ts';
 import { ago, appliedAt, controller, nodeClaim } from '../../support/objects.ts';
-import { sceneOf, testRule } from '../../support/rule-tester.ts';
+import { contextOf, testRule } from '../../support/rule-tester.ts';
 
 const immutable = repeated(
   'removing termination finalizer, NodeClaim.karpenter.sh "old" is invalid: spec: Invalid value: "object": spec is immutable',
@@ -212,8 +212,9 @@ testRule('rbac-forbidden', {
 
 describe('an upgrade of the control plane that has begun', () => {
   async function observed(karpenter, kubernetesVersion, overrides) {
-    const scene = sceneOf(await liveState(controller(karpenter), { kubernetesVersion }), overrides);
-    return assess(rulebookFor(), scene, []).find(({ check }) => check.rule === 'k8s-version-incompatible').observations;
+    const context = contextOf(await liveState(controller(karpenter), { kubernetesVersion }), overrides);
+    return assess(ruleSetFor(), context, []).find(({ check }) => check.rule === 'k8s-version-incompatible')
+      .observations;
   }
 
   test.for([

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { lockout, unreadKinds } from '../../../shared/core/model/state.ts';
+import { accessError, unreadKinds } from '../../../shared/core/model/state.ts';
 import { relayRequest, stateInReply } from '../../../shared/io/eks/relay-client.ts';
 import { parseDocuments } from '../../../shared/io/files/documents.ts';
 import { kubeConfigFor } from '../../../shared/io/kubernetes/endpoint.ts';
@@ -150,6 +150,6 @@ describe('under a newer auditor', () => {
   });
 
   test("some other function's answer is no cluster", () => {
-    expect(lockout(stateInReply({ statusCode: 200 }, 'relay')).detail).toContain('does not answer as a relay');
+    expect(accessError(stateInReply({ statusCode: 200 }, 'relay')).detail).toContain('does not answer as a relay');
   });
 });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { eksSource } from '../../../shared/app/audit/eks-source.ts';
 import { read } from '../../../shared/core/model/read.ts';
-import { lockout } from '../../../shared/core/model/state.ts';
+import { accessError } from '../../../shared/core/model/state.ts';
 import { readEksCluster } from '../../../shared/io/eks/route.ts';
 import { networkOf } from '../../../shared/io/eks/sign-in.ts';
 import { kubeConfigFor } from '../../../shared/io/kubernetes/endpoint.ts';
@@ -74,7 +74,7 @@ test.for([
 ])('a relay that gives %j is called once, and leaves the cluster unreachable', async ([relay, words]) => {
   const { approach, calls } = await clusterThatIs('private', { relay });
   const { state, route } = await readEksCluster({ ...approach, deadline: Date.now() + 2000 });
-  expect(lockout(state)).toMatchObject({ reason: 'unreachable', detail: expect.stringContaining(words) });
+  expect(accessError(state)).toMatchObject({ reason: 'unreachable', detail: expect.stringContaining(words) });
   expect([route, calls.length]).toEqual([undefined, 1]);
 });
 

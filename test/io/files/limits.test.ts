@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { parseDocuments } from '../../../shared/io/files/documents.ts';
-import { DEEPEST, MEGABYTE } from '../../../shared/io/files/limits.ts';
+import { MAX_DEPTH, MEGABYTE } from '../../../shared/io/files/limits.ts';
 import { fileWith, karpwatch } from '../../support/command-line.ts';
 
 const nestedJson = (depth) => `${'{"a":'.repeat(depth)}1${'}'.repeat(depth)}`;
@@ -40,8 +40,8 @@ test.for([
   ['JSON', nestedJson],
   ['YAML', nestedYaml],
 ])('%s is read at the limit of depth, and refused one level below', ([, nested]) => {
-  expect(parseDocuments(nested(DEEPEST), 'dump')).toHaveLength(1);
-  expect(() => parseDocuments(nested(DEEPEST + 1), 'dump')).toThrow(TOO_DEEP);
+  expect(parseDocuments(nested(MAX_DEPTH), 'dump')).toHaveLength(1);
+  expect(() => parseDocuments(nested(MAX_DEPTH + 1), 'dump')).toThrow(TOO_DEEP);
 });
 
 test('brackets in strings are not nesting, and stars in text are not aliases', () => {

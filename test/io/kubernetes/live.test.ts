@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { lockout, unreadKinds } from '../../../shared/core/model/state.ts';
+import { accessError, unreadKinds } from '../../../shared/core/model/state.ts';
 import { kubeConfigFor } from '../../../shared/io/kubernetes/endpoint.ts';
 import { readLiveCluster } from '../../../shared/io/kubernetes/live.ts';
 import { cannedCluster } from '../../support/canned-servers.ts';
@@ -62,7 +62,7 @@ test('a throttled request waits as long as it is told, and so does every other',
 
 test('a server that asks for more patience than the deadline allows is asked nothing more', async () => {
   const { state, requests } = await readWith(install, () => ({ status: 429, headers: { 'retry-after': '600' } }));
-  expect(lockout(state)).toMatchObject({ reason: 'failed', detail: expect.stringContaining('429') });
+  expect(accessError(state)).toMatchObject({ reason: 'failed', detail: expect.stringContaining('429') });
   expect(requests).toEqual(['GET /version']);
 });
 
@@ -79,7 +79,7 @@ test('at the deadline, what was read is kept, and a list that is not whole says 
 
 test('after the deadline, nothing is asked', async () => {
   const { state, requests } = await readWith(install, undefined, { deadline: Date.now() - 1 });
-  expect([lockout(state).detail, requests]).toEqual([expect.stringContaining('skipped'), []]);
+  expect([accessError(state).detail, requests]).toEqual([expect.stringContaining('skipped'), []]);
 });
 
 test.for([
@@ -87,6 +87,6 @@ test.for([
   ['after telling its version', (url) => (url === '/version' ? undefined : 'hang'), 5],
 ])('a server that hangs %s is given up after 5 seconds', async ([, interfere, count]) => {
   const { state, requests } = await readWith(install, interfere);
-  expect(lockout(state)).toMatchObject({ reason: 'unreachable', detail: expect.stringContaining('within 5 s') });
+  expect(accessError(state)).toMatchObject({ reason: 'unreachable', detail: expect.stringContaining('within 5 s') });
   expect(requests).toHaveLength(count);
 });

@@ -2,18 +2,20 @@ import { mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from '
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { slugOf } from '../../../shared/core/model/cluster.ts';
-import { commit, recall } from '../../../shared/io/store/cluster-records.ts';
+import { commit, loadState } from '../../../shared/io/store/cluster-records.ts';
 import { folderTable } from '../../../shared/io/store/folder.ts';
 import { folderWith } from '../../support/command-line.ts';
 import { memoryTable } from '../../support/memory-table.ts';
-import { memoryOf, testStore } from '../../support/store-suite.ts';
+import { clusterRecordOf, testStore } from '../../support/store-suite.ts';
 
 describe('a folder', () => testStore(() => folderTable(folderWith())));
 describe('the table of the model test', () => testStore(memoryTable));
 
 test('of audits that commit at once, one wins', async () => {
   const folder = folderWith();
-  const results = await Promise.allSettled([1, 2, 3].map(() => commit(folderTable(folder), memoryOf('prod', 1), [])));
+  const results = await Promise.allSettled(
+    [1, 2, 3].map(() => commit(folderTable(folder), clusterRecordOf('prod', 1), [])),
+  );
   expect(results.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected', 'rejected']);
 });
 
@@ -34,9 +36,9 @@ test.for([
 ])('the state %s is refused and left as it is', async ([content, message]) => {
   const folder = folderWith();
   const table = folderTable(folder);
-  await commit(table, memoryOf('../escape', 1), []);
+  await commit(table, clusterRecordOf('../escape', 1), []);
   const path = join(folder, 'state/cluster', readdirSync(join(folder, 'state/cluster'))[0]);
   writeFileSync(path, content);
-  await expect(recall(table, '../escape')).rejects.toThrow(message);
+  await expect(loadState(table, '../escape')).rejects.toThrow(message);
   expect(readFileSync(path, 'utf8')).toBe(content);
 });

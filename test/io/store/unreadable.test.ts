@@ -6,27 +6,27 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { backlogs, discardParked, replayParked } from '../../../shared/app/delivery/backlog.ts';
 import { systemClock } from '../../../shared/base/time.ts';
 import { slugOf } from '../../../shared/core/model/cluster.ts';
-import { commit, memories } from '../../../shared/io/store/cluster-records.ts';
+import { clusterRecords, commit } from '../../../shared/io/store/cluster-records.ts';
 import { dynamoTable } from '../../../shared/io/store/dynamodb.ts';
-import { discoveries, note } from '../../../shared/io/store/fleet-records.ts';
+import { discoveries, saveFleetRecord } from '../../../shared/io/store/fleet-records.ts';
 import { folderTable } from '../../../shared/io/store/folder.ts';
-import { post } from '../../../shared/io/store/outbox.ts';
+import { enqueue } from '../../../shared/io/store/outbox.ts';
 import { rig, stamp } from '../../app/history/rig.ts';
 import { folderWith, karpwatch } from '../../support/command-line.ts';
 import { memoryTable } from '../../support/memory-table.ts';
 import { serve } from '../../support/servers/processes.ts';
-import { memoryOf } from '../../support/store-suite.ts';
+import { clusterRecordOf } from '../../support/store-suite.ts';
 
 const NEWER = { schemaVersion: 2 };
 const ENTRY = { type: 'configuration', settings: {} };
 
 test('an item that DynamoDB holds damaged is named, and the others are read', async () => {
   const item = (name, bytes) => ({ pk: { S: 'cluster' }, sk: { S: name }, packed: { B: bytes.toString('base64') } });
-  const Items = [item('a', Buffer.from('not gzip')), item('b', gzipSync(JSON.stringify(memoryOf('b', 1))))];
+  const Items = [item('a', Buffer.from('not gzip')), item('b', gzipSync(JSON.stringify(clusterRecordOf('b', 1))))];
   const { url, stop } = await serve(() => ({ body: { Items } }));
   onTestFinished(stop);
-  expect(await memories.list(dynamoTable('state', new DynamoDBClient({ endpoint: url })))).toEqual({
-    found: [memoryOf('b', 1)],
+  expect(await clusterRecords.list(dynamoTable('state', new DynamoDBClient({ endpoint: url })))).toEqual({
+    found: [clusterRecordOf('b', 1)],
     unreadable: [{ name: 'a', error: expect.stringContaining('the item cluster a of table state is damaged') }],
   });
 });
@@ -34,7 +34,7 @@ test('an item that DynamoDB holds damaged is named, and the others are read', as
 test('status shows the other clusters, names what it left out, and changes nothing', async () => {
   const folder = folderWith();
   const table = folderTable(folder);
-  for (const name of ['cut', 'sound']) await commit(table, memoryOf(name, 1), []);
+  for (const name of ['cut', 'sound']) await commit(table, clusterRecordOf(name, 1), []);
   await table.write(['outbox', 'silences', 'fleet'].map((partition) => ({ partition, name: 'all', value: NEWER })));
   const path = join(folder, 'state/cluster', `${slugOf('cut')}.json`);
   writeFileSync(path, '{"name":');
@@ -60,7 +60,7 @@ test('the other letters are woken, replayed and discarded, and the unreadable on
     queuedAt: 0,
     content: { kind: 'check-topic' },
   };
-  const parked = post({ ...letter, parked: 'refused' });
+  const parked = enqueue({ ...letter, parked: 'refused' });
   await table.write([parked, { partition: 'outbox', name: 'newer', value: NEWER }]);
 
   expect(await replayParked(table)).toBe(1);
@@ -74,7 +74,7 @@ test('a damaged note on the fleet is written again', async () => {
   const table = memoryTable();
   await table.write([{ partition: 'fleet', name: 'discovery of accounts', value: {} }]);
   const entry = { type: 'discovery', at: stamp(0), account: null, region: null, found: [], excluded: [], error: null };
-  await note(table, entry);
+  await saveFleetRecord(table, entry);
   expect(await discoveries(table)).toEqual([entry]);
 });
 

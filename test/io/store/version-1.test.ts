@@ -1,25 +1,25 @@
 /** version-1/ holds a row of every kind, and a dump, as the first release wrote them. Never write it anew. */
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { boards } from '../../../shared/app/delivery/slack/thread-state.ts';
+import { threadStates } from '../../../shared/app/delivery/slack/thread-state.ts';
 import { chains } from '../../../shared/app/history/write/chains.ts';
-import { memories } from '../../../shared/io/store/cluster-records.ts';
-import { notes } from '../../../shared/io/store/fleet-records.ts';
+import { clusterRecords } from '../../../shared/io/store/cluster-records.ts';
+import { fleetRecords } from '../../../shared/io/store/fleet-records.ts';
 import { folderTable } from '../../../shared/io/store/folder.ts';
-import { letters } from '../../../shared/io/store/outbox.ts';
-import { setbacks } from '../../../shared/io/store/retry-states.ts';
+import { outboxItems } from '../../../shared/io/store/outbox.ts';
+import { retryStates } from '../../../shared/io/store/retry-states.ts';
 import { silenceLists } from '../../../shared/io/store/silences.ts';
 import { auditJson } from '../../support/command-line.ts';
 
 const FOLDER = 'test/io/store/version-1';
 const KINDS = {
   chain: chains,
-  cluster: memories,
-  fleet: notes,
-  outbox: letters,
-  setback: setbacks,
+  cluster: clusterRecords,
+  fleet: fleetRecords,
+  outbox: outboxItems,
+  setback: retryStates,
   silences: silenceLists,
-  slack: boards,
+  slack: threadStates,
 };
 
 test.for(readdirSync(`${FOLDER}/state`))('the rows of the partition %s open with every field', async (partition) => {

@@ -1,28 +1,29 @@
 /** Turns a channel's letters into messages, edits and replies. */
 
 import { unique } from '../../../base/collections.ts';
-import { carriesNotice, type Mailbox } from '../../../core/decision/outbox-item.ts';
-import { nameOf } from '../../../io/store/outbox.ts';
-import type { Dispatcher, Round } from '../drain.ts';
+import { carriesNotice, type OutboxQueue } from '../../../core/decision/outbox-item.ts';
+import type { Round } from '../../../io/store/outbox.ts';
+import { queueKey } from '../../../io/store/outbox.ts';
+import type { Dispatcher } from '../drain.ts';
 import type { Slack } from './client.ts';
 import { findingMessage, replyMessage, type Signposts } from './messages.ts';
 import { nextPost, type Post } from './pacing.ts';
 import { summaryMessage } from './summaries.ts';
-import { type Board, boards, memberOf, stillWanted, type Thread, withNews } from './thread-state.ts';
+import { memberOf, stillWanted, type Thread, type ThreadState, threadStates, withNews } from './thread-state.ts';
 
 export interface SlackChannel extends Signposts {
   connect(): Promise<Slack>;
   sweepInterval: number;
 }
 
-export function slackDispatcher(mailbox: Mailbox, channel: SlackChannel, { table, clock }: Round): Dispatcher {
-  const loaded = new Map<string, Board>();
+export function slackDispatcher(mailbox: OutboxQueue, channel: SlackChannel, { table, clock }: Round): Dispatcher {
+  const loaded = new Map<string, ThreadState>();
 
   return async (ready) => {
     const letters = ready.filter(carriesNotice);
     for (const rule of unique(letters.map(({ content }) => content.notice.rule))) {
-      const name = nameOf(mailbox) + rule;
-      const board = loaded.get(name) ?? (await boards.getIfReadable(table, name)) ?? { threads: [], paces: {} };
+      const name = queueKey(mailbox) + rule;
+      const board = loaded.get(name) ?? (await threadStates.getIfReadable(table, name)) ?? { threads: [], paces: {} };
       loaded.set(name, board);
 
       const slack = await channel.connect();
@@ -42,7 +43,7 @@ export function slackDispatcher(mailbox: Mailbox, channel: SlackChannel, { table
           ];
           const after = { threads: stillWanted(threads, clock.now()), paces: post.paces };
           loaded.set(name, after);
-          return [boards.put(name, after)];
+          return [threadStates.put(name, after)];
         },
       };
     }

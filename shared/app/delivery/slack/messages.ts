@@ -27,7 +27,7 @@ import {
   space,
 } from './blocks.ts';
 
-const MOST_LISTED = 4;
+const MAX_LISTED = 4;
 const EVIDENCE_LENGTH = 300;
 
 export const MARKS: Record<Severity | 'resolved', string> = {
@@ -91,7 +91,7 @@ function advice(finding: Finding, signposts: Signposts): KnownBlock[] {
   ];
   return [
     richText(line(bold('Fix')), ...fixOf(finding, sh`karpwatch status --region ${region} --finding ${id} --details`)),
-    ...listOf('Avoid', avoid.slice(0, MOST_LISTED)),
+    ...listOf('Avoid', avoid.slice(0, MAX_LISTED)),
     ...listOf(
       'Evidence',
       shown.map((item) => clip(`${evidenceLabel(item)}: ${item.text}`, EVIDENCE_LENGTH)),

@@ -2,13 +2,13 @@
 
 import { unique } from '../../../base/collections.ts';
 import { minutes } from '../../../base/time.ts';
-import type { NoticeLetter } from '../../../core/decision/outbox-item.ts';
+import type { NoticeItem } from '../../../core/decision/outbox-item.ts';
 import type { Notice } from '../../../core/findings/notice.ts';
 import { labelOf } from '../../../core/model/cluster.ts';
 import { clusterNotOnboarded } from '../../../core/rules/self-monitoring/cluster-not-onboarded.ts';
 import { fitting } from './blocks.ts';
 import { LIST_ROOM, roomFor } from './summaries.ts';
-import { type Board, type Pace, type Thread, threadFinder } from './thread-state.ts';
+import { type Pace, type Thread, type ThreadState, threadFinder } from './thread-state.ts';
 
 /** A rule gets this many messages in full. If it then has more clusters than this, it is a storm. */
 const BURST = 3;
@@ -17,13 +17,13 @@ const QUIET_AFTER = minutes(15);
 
 export interface Post {
   /** All of one type. */
-  letters: [NoticeLetter, ...NoticeLetter[]];
+  letters: [NoticeItem, ...NoticeItem[]];
   /** Absent for a new message. */
   thread?: Thread;
   /** Whether a reply shows in the channel as well. */
   loud: boolean;
   /** The board's paces once it is sent. */
-  paces: Board['paces'];
+  paces: ThreadState['paces'];
 }
 
 interface Moment {
@@ -32,17 +32,17 @@ interface Moment {
   sweepInterval: number;
 }
 
-const noticeIn = ({ content }: NoticeLetter): Notice => content.notice;
-const clusterOf = (letter: NoticeLetter): string => noticeIn(letter).cluster.id;
+const noticeIn = ({ content }: NoticeItem): Notice => content.notice;
+const clusterOf = (letter: NoticeItem): string => noticeIn(letter).cluster.id;
 
 /** Nobody follows the thread of a fault that they think is over, or is mild. */
 const wakesChannel = ({ type, finding }: Notice): boolean =>
   type === 'opened' || (type === 'escalated' && finding.severity === 'critical');
 
-export function nextPost(ready: NoticeLetter[], board: Board, moment: Moment): Post | undefined {
+export function nextPost(ready: NoticeItem[], board: ThreadState, moment: Moment): Post | undefined {
   const { now, sweepInterval } = moment;
   const threadFor = threadFinder(board.threads);
-  const threadOf = (letter: NoticeLetter): Thread | undefined => threadFor(noticeIn(letter));
+  const threadOf = (letter: NoticeItem): Thread | undefined => threadFor(noticeIn(letter));
 
   for (const type of unique(ready.map((letter) => noticeIn(letter).type))) {
     const waiting = ready.filter((letter) => noticeIn(letter).type === type);

@@ -3,7 +3,7 @@
 import { unique } from '../../../base/collections.ts';
 import { sh } from '../../../base/shell.ts';
 import { plural } from '../../../base/text.ts';
-import { graver, type Severity } from '../../../core/findings/finding.ts';
+import { maxSeverity, type Severity } from '../../../core/findings/finding.ts';
 import type { NoticeType } from '../../../core/findings/notice.ts';
 import { BUILT_IN_RULES } from '../../../core/rules/rule-set.ts';
 import { ADVERBS } from '../wording.ts';
@@ -43,7 +43,7 @@ export function summaryMessage(
   const open = members.filter(({ resolvedAt }) => resolvedAt === undefined);
   const clusters = unique([...open, ...members].map(({ cluster }) => cluster));
   const broken = new Set(open.map(({ cluster }) => cluster));
-  const severity = open.reduce<Severity>((worst, member) => graver(worst, member.severity), 'info');
+  const severity = open.reduce<Severity>((worst, member) => maxSeverity(worst, member.severity), 'info');
 
   const mended = clusters.length - broken.size;
   const heading =

@@ -37,9 +37,9 @@ const boardSchema = z.object({ threads: z.array(threadSchema), paces: z.partialR
 export type Member = z.infer<typeof memberSchema>;
 export type Thread = z.infer<typeof threadSchema>;
 export type Pace = z.infer<typeof paceSchema>;
-export type Board = z.infer<typeof boardSchema>;
+export type ThreadState = z.infer<typeof boardSchema>;
 
-export const boards = documents('slack', boardSchema);
+export const threadStates = documents('slack', boardSchema);
 
 export const memberOf = ({ key, cluster, finding }: Notice): Member => ({
   key,

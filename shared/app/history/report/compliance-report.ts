@@ -1,11 +1,11 @@
 /** The figures of a report: the stories of a period, added up. */
 import * as z from 'zod';
 import { seconds } from '../../../base/time.ts';
-import { findingSchema, gravity, SEVERITIES } from '../../../core/findings/finding.ts';
+import { findingSchema, SEVERITIES, severityRank } from '../../../core/findings/finding.ts';
 import { selectsCluster, silenceSchema } from '../../../core/findings/silence.ts';
 import { gapSchema } from '../../../core/history/coverage.ts';
 import { clusterSchema, namedCluster } from '../../../core/model/cluster.ts';
-import { clipped, gapsIn, lengthOf, type Period, type Story } from '../verify/timeline.ts';
+import { clipped, gapsIn, lengthOf, type Period, type Timeline } from '../verify/timeline.ts';
 import { verificationSchema } from '../verify/verification.ts';
 import type { Verified } from '../verify/verify.ts';
 
@@ -40,7 +40,7 @@ const fixTimes = z.object({
   longestSeconds: z.number(),
 });
 
-export const reviewSchema = z.object({
+export const complianceReportSchema = z.object({
   schemaVersion: z.literal(1),
   period: periodSchema,
   coverage: z.number().describe('Of all clusters together'),
@@ -57,21 +57,21 @@ export const reviewSchema = z.object({
   verification: verificationSchema,
 });
 
-export type Review = z.infer<typeof reviewSchema>;
-export type ClusterReview = z.infer<typeof clusterReview>;
-export type FindingReview = z.infer<typeof findingReview>;
+export type ComplianceReport = z.infer<typeof complianceReportSchema>;
+export type ClusterSummary = z.infer<typeof clusterReview>;
+export type FindingSummary = z.infer<typeof findingReview>;
 export type FixTimes = z.infer<typeof fixTimes>;
 
 export const totalOf = (spans: Period[]): number => spans.reduce((sum, span) => sum + lengthOf(span), 0);
 
-function coverageOf(clusters: Pick<ClusterReview, 'watched' | 'gaps' | 'audits'>[]): number {
+function coverageOf(clusters: Pick<ClusterSummary, 'watched' | 'gaps' | 'audits'>[]): number {
   const watched = totalOf(clusters.flatMap((cluster) => cluster.watched));
   // A single audit covers no time, and either saw the cluster or did not.
   if (watched === 0) return Number(clusters.some(({ audits }) => audits.full + audits.partial > 0));
   return Math.max(0, 1 - totalOf(clusters.flatMap(({ gaps }) => gaps)) / watched);
 }
 
-function clusterOf(story: Story, period: Period): ClusterReview {
+function clusterOf(story: Timeline, period: Period): ClusterSummary {
   const watched = clipped(
     story.watched.map(({ from, to = period.to }) => ({ from, to })),
     period,
@@ -91,7 +91,7 @@ function clusterOf(story: Story, period: Period): ClusterReview {
   };
 }
 
-function findingsOf({ chain, episodes }: Story, { from, to }: Period): FindingReview[] {
+function findingsOf({ chain, episodes }: Timeline, { from, to }: Period): FindingSummary[] {
   const cluster = namedCluster(chain);
   return [...episodes.values()]
     .filter(({ firstSeen, resolvedAt }) => firstSeen <= to && (resolvedAt ?? to) >= from)
@@ -102,7 +102,7 @@ function findingsOf({ chain, episodes }: Story, { from, to }: Period): FindingRe
     }));
 }
 
-function fixTimesBy(field: 'severity' | 'rule', findings: FindingReview[]): FixTimes[] {
+function fixTimesBy(field: 'severity' | 'rule', findings: FindingSummary[]): FixTimes[] {
   const groups = new Map<string, number[]>();
   for (const { resolution, symptom, firstSeen, resolvedAt, [field]: name } of findings) {
     if (resolution !== 'fixed' || symptom || !resolvedAt) continue;
@@ -118,14 +118,14 @@ function fixTimesBy(field: 'severity' | 'rule', findings: FindingReview[]): FixT
   });
 }
 
-export function reviewOf({ verification, stories, period }: Verified): Review {
+export function complianceReportOf({ verification, stories, period }: Verified): ComplianceReport {
   const clusters = stories
     .map((story) => clusterOf(story, period))
     .filter(({ watched }) => watched.length > 0)
     .sort((a, b) => a.coverage - b.coverage || a.cluster.name.localeCompare(b.cluster.name));
   const findings = stories
     .flatMap((story) => findingsOf(story, period))
-    .sort((a, b) => a.firstSeen.localeCompare(b.firstSeen) || gravity(b.severity) - gravity(a.severity));
+    .sort((a, b) => a.firstSeen.localeCompare(b.firstSeen) || severityRank(b.severity) - severityRank(a.severity));
   const bySeverity = fixTimesBy('severity', findings);
   return {
     schemaVersion: 1,

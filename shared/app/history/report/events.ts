@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { listed, plural } from '../../../base/text.ts';
 import { readableSpan, readableTime, seconds } from '../../../base/time.ts';
 import { type Finding, severitySchema } from '../../../core/findings/finding.ts';
-import type { Entry, EntryOf } from '../../../core/history/entry.ts';
+import type { EntryOf, HistoryEntry } from '../../../core/history/entry.ts';
 import { type Cluster, namedCluster } from '../../../core/model/cluster.ts';
 import { EVENT_TYPES } from '../verify/selection.ts';
 
@@ -92,7 +92,7 @@ function discoveryEvents({ account, region, found, excluded, error }: EntryOf<'d
 }
 
 /** `known` has the findings that have had a row, and gains those that get one. */
-export function happeningsIn(entry: Entry, known: Set<string>): Happening[] {
+export function happeningsIn(entry: HistoryEntry, known: Set<string>): Happening[] {
   switch (entry.type) {
     case 'audit':
       return auditEvents(entry, known);

@@ -1,10 +1,10 @@
 /** Finds the events that a filter asks for. */
 import { pMapIterable } from 'p-map';
 import { iso } from '../../../base/time.ts';
-import { fitsAny } from '../../../base/wildcards.ts';
-import { gravity, type Severity } from '../../../core/findings/finding.ts';
+import { matchesAny } from '../../../base/wildcards.ts';
+import { type Severity, severityRank } from '../../../core/findings/finding.ts';
 import { namedCluster } from '../../../core/model/cluster.ts';
-import { READS_AT_ONCE, type Shelf, type Stored } from '../storage/object-store.ts';
+import { type ObjectStore, READS_AT_ONCE, type Stored } from '../storage/object-store.ts';
 import { dayOf, openRecord, parseKey, RECORDS } from '../storage/record.ts';
 import { isWithin, type Selection, selectsChain } from '../verify/selection.ts';
 import { eventSchema, type Happening, type HistoryEvent, happeningsIn } from './events.ts';
@@ -21,14 +21,14 @@ export interface EventFilter extends Selection {
 function passes(filter: EventFilter, { type, clusterId, cluster, account, rule, severity }: Happening): boolean {
   // A silence names patterns, and what it leaves out it covers. It passes if it could cover what is asked for.
   const fits = (names: (string | null | undefined)[], wanted: string[] | undefined): boolean =>
-    fitsAny(names, wanted) ||
-    (type === 'silence' && fitsAny(wanted?.flatMap((one) => [one, namedCluster(one).name]) ?? [], names[0] ?? '*'));
+    matchesAny(names, wanted) ||
+    (type === 'silence' && matchesAny(wanted?.flatMap((one) => [one, namedCluster(one).name]) ?? [], names[0] ?? '*'));
   return (
     (filter.type?.includes(type) ?? true) &&
     fits([cluster, clusterId ?? (cluster && namedCluster(cluster).name)], filter.cluster) &&
     fits([account], filter.account) &&
     fits([rule], filter.rule) &&
-    (!filter.severity || (!!severity && gravity(severity) >= gravity(filter.severity)))
+    (!filter.severity || (!!severity && severityRank(severity) >= severityRank(filter.severity)))
   );
 }
 
@@ -36,10 +36,10 @@ function passes(filter: EventFilter, { type, clusterId, cluster, account, rule, 
 function mayConcern({ account, cluster }: Selection, slug: string): boolean {
   const [, itsAccount, name] = /^(\d{12})_[a-z0-9-]+_(.+)-\w{8}$/.exec(slug) ?? [];
   const byArn = cluster?.some((pattern) => /[:/]|^\*/.test(pattern));
-  return !itsAccount || (fitsAny([itsAccount], account) && (byArn || fitsAny([name], cluster)));
+  return !itsAccount || (matchesAny([itsAccount], account) && (byArn || matchesAny([name], cluster)));
 }
 
-async function* objectsFor(shelf: Shelf, filter: EventFilter): AsyncGenerator<Stored & { day: string }> {
+async function* objectsFor(shelf: ObjectStore, filter: EventFilter): AsyncGenerator<Stored & { day: string }> {
   const [first, last] = [filter.since, filter.until].map((time) => (time === undefined ? time : dayOf(iso(time))));
   for await (const stored of shelf.list(RECORDS, first && `${RECORDS}dt=${first}`)) {
     const name = parseKey(stored.key);
@@ -50,7 +50,7 @@ async function* objectsFor(shelf: Shelf, filter: EventFilter): AsyncGenerator<St
 
 /** Gives a day's events at a time, oldest first. It proves nothing, but leaves out a record that is plainly damaged. */
 export async function* listEvents(
-  shelf: Shelf,
+  shelf: ObjectStore,
   filter: EventFilter,
   warn: (message: string) => void,
 ): AsyncGenerator<HistoryEvent[]> {

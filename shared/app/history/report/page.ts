@@ -4,11 +4,17 @@ import { unique } from '../../../base/collections.ts';
 import { listed } from '../../../base/text.ts';
 import { days, iso, readableSpan, seconds } from '../../../base/time.ts';
 import { VERSION } from '../../../base/version.ts';
-import { gravity } from '../../../core/findings/finding.ts';
+import { severityRank } from '../../../core/findings/finding.ts';
 import { type Cluster, labelOf, namedCluster } from '../../../core/model/cluster.ts';
 import { lengthOf, type Period } from '../verify/timeline.ts';
 import { bar, strip, swatch } from './charts.ts';
-import { type ClusterReview, type FindingReview, type FixTimes, type Review, totalOf } from './compliance-report.ts';
+import {
+  type ClusterSummary,
+  type ComplianceReport,
+  type FindingSummary,
+  type FixTimes,
+  totalOf,
+} from './compliance-report.ts';
 import { type Column, type Content, html, type Markup, table } from './markup.ts';
 import { STYLE } from './style.ts';
 import {
@@ -23,9 +29,9 @@ import {
 } from './wording.ts';
 
 /** Beyond these a page is no longer read, and the command line has the rest. */
-const MOST_FINDINGS = 2000;
-const MOST_GAPS = 50;
-const MOST_PROBLEMS = 200;
+const MAX_FINDINGS = 2000;
+const MAX_GAPS = 50;
+const MAX_PROBLEMS = 200;
 const SMALL_FLEET = 25;
 const APPENDIX = 'Clusters with no gap';
 
@@ -45,7 +51,7 @@ const leftOut = (total: number, most: number, which: string, command: string): C
   total > most &&
   note(html`These are the ${count(most)} ${which} of ${count(total)}. <code>${command}</code> has all.`);
 
-function tiles({ verification, coverage, clusters, findings, silences }: Review): Markup {
+function tiles({ verification, coverage, clusters, findings, silences }: ComplianceReport): Markup {
   const causes = findings.filter(({ symptom }) => !symptom);
   const open = causes.filter(({ resolvedAt }) => !resolvedAt);
   const critical = open.filter(({ severity }) => severity === 'critical').length;
@@ -76,14 +82,14 @@ function tiles({ verification, coverage, clusters, findings, silences }: Review)
   ]}</div>`;
 }
 
-function verificationPart({ verification }: Review): Content {
+function verificationPart({ verification }: ComplianceReport): Content {
   const { intact, problems, records, chains, lapses, place, keyFingerprint } = verification;
   const unsealed = unsealedCount(verification);
   const verdict = intact
     ? html`<b class="good">Nothing sealed is altered, missing, reordered or forged.</b>`
     : html`<b class="bad">This history is not intact, so the figures below may be wrong.</b> They leave out the records at fault.`;
   const rows = problems
-    .slice(0, MOST_PROBLEMS)
+    .slice(0, MAX_PROBLEMS)
     .map((problem) => [
       problem.kind,
       problemSubject(problem),
@@ -95,12 +101,12 @@ function verificationPart({ verification }: Review): Content {
     lapses.length > 0 &&
       html`<p><b>Sealed late:</b> there is no digest ${listed(lapses.map(({ from, to }) => `from ${minuteOf(from)} to ${minuteOf(to)}`))}. Records of that time are proved unchanged only from its end.</p>`,
     rows.length > 0 && table([['Problem', 'time'], ['Of', 'name'], ['Detail']], rows),
-    leftOut(problems.length, MOST_PROBLEMS, 'first', 'karpwatch history verify'),
+    leftOut(problems.length, MAX_PROBLEMS, 'first', 'karpwatch history verify'),
   ];
 }
 
 function coverageRow(
-  { cluster, watched, gaps, audits, coverage, departed, karpenterVersion }: ClusterReview,
+  { cluster, watched, gaps, audits, coverage, departed, karpenterVersion }: ClusterSummary,
   period: Period,
 ): Content[] {
   const [late, blind] = [
@@ -120,7 +126,7 @@ function coverageRow(
   ];
 }
 
-function coverageTable(clusters: ClusterReview[], period: Period): Markup {
+function coverageTable(clusters: ClusterSummary[], period: Period): Markup {
   const figures = ['Covered', 'Audits', 'Partly read', 'Blind', 'No audit', 'Karpenter'];
   return table(
     [['Cluster', 'name'], axis(period), ...figures.map((name): Column => [name, 'figure'])],
@@ -129,16 +135,16 @@ function coverageTable(clusters: ClusterReview[], period: Period): Markup {
 }
 
 /** In a large fleet, the clusters with no gap wait at the end, so that the findings are not pages away. */
-const appendixOf = ({ clusters }: Review): ClusterReview[] =>
+const appendixOf = ({ clusters }: ComplianceReport): ClusterSummary[] =>
   clusters.length > SMALL_FLEET ? clusters.filter(({ coverage }) => coverage === 1) : [];
 
-function coveragePart(review: Review): Content {
+function coveragePart(review: ComplianceReport): Content {
   const { clusters, period, verification } = review;
   if (clusters.length === 0) return note('No cluster was audited in this period.');
   const later = appendixOf(review).length;
   const gaps = verification.gaps.toSorted((a, b) => lengthOf(b) - lengthOf(a));
   const gapRows = gaps
-    .slice(0, MOST_GAPS)
+    .slice(0, MAX_GAPS)
     .map((gap) => [
       labelOf(namedCluster(gap.cluster)),
       GAP_WORDS[gap.reason],
@@ -159,12 +165,12 @@ function coveragePart(review: Review): Content {
     gaps.length > 0 && [
       html`<h3>Gaps, longest first</h3>`,
       table([['Cluster'], ['Gap', 'time'], ['From', 'time'], ['To', 'time'], ['Length', 'figure']], gapRows),
-      leftOut(gaps.length, MOST_GAPS, 'longest', 'karpwatch history verify'),
+      leftOut(gaps.length, MAX_GAPS, 'longest', 'karpwatch history verify'),
     ],
   ];
 }
 
-function findingRow(finding: FindingReview, period: Period): Content[] {
+function findingRow(finding: FindingSummary, period: Period): Content[] {
   const { cluster, title, rule, severity, firstSeen, resolvedAt, resolution, symptom, silencedBy } = finding;
   const span = { from: firstSeen, to: resolvedAt ?? period.to };
   const marks = [severity, rule, ...(symptom ? ['symptom'] : []), ...silencedBy.map((id) => `silenced by ${id}`)];
@@ -177,11 +183,11 @@ function findingRow(finding: FindingReview, period: Period): Content[] {
   ];
 }
 
-function findingsPart({ findings, period }: Review): Content {
+function findingsPart({ findings, period }: ComplianceReport): Content {
   if (findings.length === 0) return note('No finding fired in this period.');
-  const weight = ({ resolvedAt, symptom, severity }: FindingReview): number =>
-    (symptom ? 0 : 8) + (resolvedAt ? 0 : 4) + gravity(severity);
-  const shown = new Set(findings.toSorted((a, b) => weight(b) - weight(a)).slice(0, MOST_FINDINGS));
+  const weight = ({ resolvedAt, symptom, severity }: FindingSummary): number =>
+    (symptom ? 0 : 8) + (resolvedAt ? 0 : 4) + severityRank(severity);
+  const shown = new Set(findings.toSorted((a, b) => weight(b) - weight(a)).slice(0, MAX_FINDINGS));
   return [
     note([
       swatch('critical', 'Critical'),
@@ -193,11 +199,11 @@ function findingsPart({ findings, period }: Review): Content {
       [['Cluster', 'name'], ['Finding', 'name'], axis(period), ['First seen', 'time'], ['Lasted', 'figure']],
       findings.filter((finding) => shown.has(finding)).map((finding) => findingRow(finding, period)),
     ),
-    leftOut(findings.length, MOST_FINDINGS, 'open or gravest', 'karpwatch history list'),
+    leftOut(findings.length, MAX_FINDINGS, 'open or gravest', 'karpwatch history list'),
   ];
 }
 
-function fixTimesPart({ timeToResolve: { bySeverity, byRule } }: Review): Content {
+function fixTimesPart({ timeToResolve: { bySeverity, byRule } }: ComplianceReport): Content {
   if (byRule.length === 0) return note('No finding was fixed in this period.');
   const row = ({ name, fixed, medianSeconds, p90Seconds, longestSeconds }: FixTimes, kind: string): Content[] => [
     kind === 'severity' ? html`<b>All ${name}</b>` : name,
@@ -216,7 +222,7 @@ function fixTimesPart({ timeToResolve: { bySeverity, byRule } }: Review): Conten
   ];
 }
 
-function silencesPart({ silences, findings }: Review): Content {
+function silencesPart({ silences, findings }: ComplianceReport): Content {
   if (silences.length === 0) return note('No silence was in force in this period.');
   const rows = silences.map(({ id, match, author, reason, createdAt, endsAt, removal }) => [
     html`${
@@ -232,7 +238,7 @@ function silencesPart({ silences, findings }: Review): Content {
   return table([['Covers', 'name'], ['Why, and who'], ['From', 'time'], ['To', 'time'], ['Findings', 'figure']], rows);
 }
 
-function versionsPart({ clusters }: Review): Content {
+function versionsPart({ clusters }: ComplianceReport): Content {
   const present = clusters.filter(({ departed }) => !departed);
   const newestFirst = (a: string | null, b: string | null): number =>
     a && b && valid(a) && valid(b) ? compare(b, a) : Number(!valid(a)) - Number(!valid(b));
@@ -264,7 +270,7 @@ function versionsPart({ clusters }: Review): Content {
   ];
 }
 
-function partsOf(review: Review): [title: string, content: Content][] {
+function partsOf(review: ComplianceReport): [title: string, content: Content][] {
   const appendix = appendixOf(review);
   return Object.entries({
     Verification: verificationPart(review),
@@ -278,7 +284,7 @@ function partsOf(review: Review): [title: string, content: Content][] {
 }
 
 /** `scope` says which clusters were asked for, if not all. */
-export function pageOf(review: Review, now: number, scope?: string): string {
+export function pageOf(review: ComplianceReport, now: number, scope?: string): string {
   const period = `${minuteOf(review.period.from)} to ${minuteOf(review.period.to)} UTC`;
   const parts = partsOf(review);
   return html`<!doctype html>

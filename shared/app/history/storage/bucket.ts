@@ -1,11 +1,11 @@
 import { GetObjectCommand, ListObjectVersionsCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { codeOf } from '../../../base/errors.ts';
 import { clientOptions } from '../../../io/aws/clients.ts';
-import { archiveOn, type Shelf, type Stored } from './object-store.ts';
+import { archiveOn, type ObjectStore, type Stored } from './object-store.ts';
 import type { Archive } from './record.ts';
 
 /** Object Lock guards versions, not keys, so a listing has every version and every delete marker. */
-export function bucketShelf(Bucket: string, client = new S3Client(clientOptions({}))): Shelf {
+export function bucketStore(Bucket: string, client = new S3Client(clientOptions({}))): ObjectStore {
   return {
     place: `s3://${Bucket}`,
 
@@ -56,4 +56,4 @@ export function bucketShelf(Bucket: string, client = new S3Client(clientOptions(
   };
 }
 
-export const bucketArchive = (Bucket: string): Archive => archiveOn(bucketShelf(Bucket));
+export const bucketArchive = (Bucket: string): Archive => archiveOn(bucketStore(Bucket));

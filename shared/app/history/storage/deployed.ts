@@ -5,14 +5,14 @@ import { codeOf, InputError, messageOf } from '../../../base/errors.ts';
 import { clientOptions } from '../../../io/aws/clients.ts';
 import type { Home } from '../../../io/config/environment.ts';
 import { bucketName } from '../../../io/config/names.ts';
-import { bucketShelf } from './bucket.ts';
+import { bucketStore } from './bucket.ts';
 import { kmsSigner } from './kms-signer.ts';
-import type { Shelf } from './object-store.ts';
+import type { ObjectStore } from './object-store.ts';
 
 /** A deployment's history, for the command line: its errors say what to do. */
-export function deployedHistory(home: Home): { shelf: Shelf; publicKey(): Promise<KeyObject> } {
+export function deployedHistory(home: Home): { shelf: ObjectStore; publicKey(): Promise<KeyObject> } {
   const { account, region } = home;
-  const shelf = bucketShelf(bucketName(home), new S3Client(clientOptions({ region })));
+  const shelf = bucketStore(bucketName(home), new S3Client(clientOptions({ region })));
 
   function explain(cause: unknown): never {
     const absent = `karpwatch is not deployed in account ${account}, region ${region}; pass --region, --store or --copy`;

@@ -4,7 +4,7 @@ import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf } from '../../../base/errors.ts';
 import { fileError } from '../../../io/files/paths.ts';
-import type { Shelf, Stored } from './object-store.ts';
+import type { ObjectStore, Stored } from './object-store.ts';
 
 /** Blocking calls read small files several times as fast as the thread pool does. */
 function ifPresent<T>(path: string, read: (path: string) => T): T | undefined {
@@ -17,7 +17,7 @@ function ifPresent<T>(path: string, read: (path: string) => T): T | undefined {
 }
 
 /** `folder` is what keys call `history/`. Its writers must take turns. */
-export function folderShelf(folder: string): Shelf {
+export function folderStore(folder: string): ObjectStore {
   const pathOf = (key: string): string => join(folder, key.slice('history/'.length));
 
   function* walk(prefix: string, from: string): Generator<Stored> {

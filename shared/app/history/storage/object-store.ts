@@ -9,7 +9,7 @@ export interface Stored {
 }
 
 /** Where a history is kept: the bucket, or a folder. */
-export interface Shelf {
+export interface ObjectStore {
   /** For messages. */
   place: string;
   /** Everything below a prefix that ends in a slash, by key, and from the key `from` on. */
@@ -24,7 +24,7 @@ export interface Shelf {
 export const READS_AT_ONCE = 48;
 
 export const archiveOn =
-  (shelf: Shelf): Archive =>
+  (shelf: ObjectStore): Archive =>
   async (line) => {
     await shelf.create(keyOf(line), line);
   };

@@ -4,7 +4,7 @@ import { sha256 } from '../../../base/hash.ts';
 import { parseJson } from '../../../base/json.ts';
 import { iso } from '../../../base/time.ts';
 import { VERSION } from '../../../base/version.ts';
-import { type Entry, entrySchema } from '../../../core/history/entry.ts';
+import { entrySchema, type HistoryEntry } from '../../../core/history/entry.ts';
 import { slugOf } from '../../../core/model/cluster.ts';
 
 export const RECORDS = 'history/records/';
@@ -43,7 +43,12 @@ export const dayOf = (time: string): string => time.slice(0, 10);
 export const numbered = (sequence: number): string => String(sequence).padStart(10, '0');
 
 /** Gives an entry the next place in a chain. `now` is when that happens. */
-export function link(chain: string, entry: Entry, head: Head | undefined, now: number): { line: string; head: Head } {
+export function link(
+  chain: string,
+  entry: HistoryEntry,
+  head: Head | undefined,
+  now: number,
+): { line: string; head: Head } {
   const sequence = (head?.sequence ?? 0) + 1;
   const record: HistoryRecord = {
     schemaVersion: 1,
@@ -78,7 +83,7 @@ export interface OpenedRecord {
   /** The key that these bytes belong under. */
   key: string;
   /** Undefined for one that this karpwatch does not know. */
-  entry(): Entry | undefined;
+  entry(): HistoryEntry | undefined;
 }
 
 /** Reads stored bytes as a record, if they are one. It hashes the bytes: decoding makes different damage look alike. */

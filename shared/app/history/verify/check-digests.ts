@@ -3,7 +3,7 @@ import type { KeyObject } from 'node:crypto';
 import { pMapIterable } from 'p-map';
 import { hours, readableTime } from '../../../base/time.ts';
 import { DIGESTS, type Digest, digestKey, type Opened, openDigest, sequenceOfDigest } from '../storage/digest.ts';
-import { READS_AT_ONCE, type Shelf, type Stored } from '../storage/object-store.ts';
+import { type ObjectStore, READS_AT_ONCE, type Stored } from '../storage/object-store.ts';
 import { type Head, parseKey } from '../storage/record.ts';
 import { HIDDEN, only, type Problem, type Verification } from './verification.ts';
 
@@ -25,7 +25,7 @@ export interface Vouched {
 }
 
 interface Reading {
-  shelf: Shelf;
+  shelf: ObjectStore;
   publicKey: KeyObject;
   /** Reading stops at the first whole digest that is no newer than this. */
   since: number;

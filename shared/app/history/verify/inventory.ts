@@ -2,7 +2,7 @@
 
 import { FLEET_CHAIN } from '../../../core/history/entry.ts';
 import { slugOf } from '../../../core/model/cluster.ts';
-import type { Shelf, Stored } from '../storage/object-store.ts';
+import type { ObjectStore, Stored } from '../storage/object-store.ts';
 import { type Head, parseKey, RECORDS } from '../storage/record.ts';
 
 export type Listed = Stored & { sequence: number };
@@ -23,7 +23,7 @@ interface Bounds {
 }
 
 /** Leaves out what was sealed before the period. Silences reach into it from long before, so the fleet's chain stays. */
-export async function takeInventory(shelf: Shelf, { openings, firstDay, unwanted }: Bounds): Promise<Inventory> {
+export async function takeInventory(shelf: ObjectStore, { openings, firstDay, unwanted }: Bounds): Promise<Inventory> {
   const firsts = new Map([...openings].map(([chain, { sequence }]) => [slugOf(chain), sequence + 1]));
   firsts.delete(slugOf(FLEET_CHAIN));
   const skipped = new Set(unwanted.map(slugOf));

@@ -1,5 +1,5 @@
 /** The part of a history that a question is about. */
-import { fitsAny } from '../../../base/wildcards.ts';
+import { matchesAny } from '../../../base/wildcards.ts';
 import { FLEET_CHAIN } from '../../../core/history/entry.ts';
 import { namedCluster } from '../../../core/model/cluster.ts';
 
@@ -23,7 +23,7 @@ export interface Selection {
 
 function isSelected({ cluster, account }: Selection, clusterId: string): boolean {
   const named = namedCluster(clusterId);
-  return fitsAny([named.name, named.id], cluster) && fitsAny([named.account], account);
+  return matchesAny([named.name, named.id], cluster) && matchesAny([named.account], account);
 }
 
 /** The fleet's chain has silences and discoveries that may concern any cluster. */

@@ -2,10 +2,10 @@
 
 import { unique } from '../../../base/collections.ts';
 import { iso, seconds } from '../../../base/time.ts';
-import { type Finding, graver, type Words } from '../../../core/findings/finding.ts';
+import { type Finding, type FindingText, maxSeverity } from '../../../core/findings/finding.ts';
 import type { Silence } from '../../../core/findings/silence.ts';
-import { addGap, type Gap, patienceFor, RECORD_EVERY, type Sight } from '../../../core/history/coverage.ts';
-import type { Entry, EntryOf } from '../../../core/history/entry.ts';
+import { addGap, type Gap, maxWaitFor, RECORD_EVERY, type Visibility } from '../../../core/history/coverage.ts';
+import type { EntryOf, HistoryEntry } from '../../../core/history/entry.ts';
 import { isWithin, type Selection } from './selection.ts';
 
 /** One finding, from its first evidence to its end. One that comes back soon after a fix is still the same. */
@@ -17,14 +17,14 @@ export interface Episode extends Pick<Finding, 'id' | 'rule' | 'title' | 'severi
   silencedBy: string[];
 }
 
-export interface Story {
+export interface Timeline {
   chain: string;
   /** From a first audit to a departure. The last has no end while the cluster is still watched. */
   watched: { from: string; to?: string }[];
-  newest?: { at: string; sight: Sight; interval: number | undefined };
+  newest?: { at: string; sight: Visibility; interval: number | undefined };
   gaps: Gap[];
   /** Those within the period. */
-  audits: Record<Sight, number>;
+  audits: Record<Visibility, number>;
   episodes: Map<string, Episode>;
   /** The keys of the episodes that have not ended. */
   open: Set<string>;
@@ -32,7 +32,7 @@ export interface Story {
   silences: Map<string, Silence & { removal?: Pick<EntryOf<'silence'>, 'at' | 'author' | 'reason'> }>;
 }
 
-type Sighted = Omit<Finding, keyof Omit<Words, 'title'> | 'objects' | 'evidence' | 'references'>;
+type Sighted = Omit<Finding, keyof Omit<FindingText, 'title'> | 'objects' | 'evidence' | 'references'>;
 
 type AuditGist = Pick<EntryOf<'audit'>, 'type' | 'at' | 'departed' | 'coverage'> & {
   version: string | null;
@@ -42,7 +42,7 @@ type AuditGist = Pick<EntryOf<'audit'>, 'type' | 'at' | 'departed' | 'coverage'>
 /** The little of an entry that its story needs, since a record is held until it has been judged. */
 export type Gist = AuditGist | EntryOf<'silence'> | undefined;
 
-export function gistOf(entry: Entry | undefined): Gist {
+export function gistOf(entry: HistoryEntry | undefined): Gist {
   if (entry?.type !== 'audit') return entry?.type === 'silence' ? entry : undefined;
   const { type, at, departed, coverage, karpenter } = entry;
   const findings = entry.findings.map(
@@ -51,7 +51,7 @@ export function gistOf(entry: Entry | undefined): Gist {
   return { type, at, departed, coverage, version: karpenter.version, findings };
 }
 
-export const newStory = (chain: string): Story => ({
+export const newTimeline = (chain: string): Timeline => ({
   chain,
   watched: [],
   gaps: [],
@@ -63,7 +63,7 @@ export const newStory = (chain: string): Story => ({
 });
 
 /** Adds a chain's next record to its story. */
-export function tell(story: Story, gist: Gist, period: Selection): void {
+export function tell(story: Timeline, gist: Gist, period: Selection): void {
   if (gist?.type === 'silence') {
     const { silence, action, at, author, reason } = gist;
     story.silences.set(silence.id, { ...silence, removal: action === 'removed' ? { at, author, reason } : undefined });
@@ -76,23 +76,23 @@ export function tell(story: Story, gist: Gist, period: Selection): void {
   }
 }
 
-function followCoverage(story: Story, { at, departed, coverage }: AuditGist): void {
+function followCoverage(story: Timeline, { at, departed, coverage }: AuditGist): void {
   const { newest, watched, gaps } = story;
   const interval = coverage.intervalSeconds === null ? undefined : seconds(coverage.intervalSeconds);
   if (!newest) watched.push({ from: coverage.from });
   // Records are gone, or the table was lost. Audits that nothing accounts for prove nothing.
-  else if (Date.parse(coverage.from) - Date.parse(newest.at) > patienceFor(interval))
+  else if (Date.parse(coverage.from) - Date.parse(newest.at) > maxWaitFor(interval))
     addGap(gaps, { from: newest.at, to: coverage.from, reason: 'no-audit' });
   for (const gap of coverage.gaps) addGap(gaps, gap);
 
-  let latest: { at: string; sight: Sight } = newest ?? { at: coverage.from, sight: 'full' };
+  let latest: { at: string; sight: Visibility } = newest ?? { at: coverage.from, sight: 'full' };
   for (const audit of coverage.audits) if (audit.at >= latest.at) latest = audit;
   story.newest = departed ? undefined : { at: latest.at, sight: latest.sight, interval };
   const spell = watched.at(-1);
   if (departed && spell) spell.to = at;
 }
 
-function followFindings(story: Story, { at, findings }: AuditGist): void {
+function followFindings(story: Timeline, { at, findings }: AuditGist): void {
   const open = new Set<string>();
   for (const {
     status,
@@ -118,7 +118,7 @@ function followFindings(story: Story, { at, findings }: AuditGist): void {
       firstSeen,
       resolvedAt,
       resolution,
-      severity: graver(severity, before?.severity ?? 'info'),
+      severity: maxSeverity(severity, before?.severity ?? 'info'),
       symptom: (before?.symptom ?? true) && (status === 'pending' || causedBy !== null),
       silencedBy: unique([...(before?.silencedBy ?? []), ...(silencedBy ? [silencedBy] : [])]),
     });
@@ -141,11 +141,11 @@ export const clipped = <Span extends Period>(spans: Span[], { from, to }: Period
 export const lengthOf = ({ from, to }: Period): number => Date.parse(to) - Date.parse(from);
 
 /** The gaps in a period, with the one at its end if the records stop early. */
-export function gapsIn({ gaps: recorded, newest }: Story, period: Period): Gap[] {
+export function gapsIn({ gaps: recorded, newest }: Timeline, period: Period): Gap[] {
   const gaps = [...recorded];
   if (newest) {
     // The audits of the last hour may be in no record yet.
-    const dueBy = iso(Date.parse(newest.at) + RECORD_EVERY + patienceFor(newest.interval));
+    const dueBy = iso(Date.parse(newest.at) + RECORD_EVERY + maxWaitFor(newest.interval));
     const rest = { from: newest.at, to: period.to };
     if (dueBy < period.to) addGap(gaps, { ...rest, reason: 'no-audit' });
     else if (newest.sight === 'blind') addGap(gaps, { ...rest, reason: 'blind' });

@@ -5,14 +5,14 @@ import { days, earliest, iso, latest, minutes, readableTime } from '../../../bas
 import { FLEET_CHAIN } from '../../../core/history/entry.ts';
 import { slugOf } from '../../../core/model/cluster.ts';
 import type { Digest } from '../storage/digest.ts';
-import { READS_AT_ONCE, type Shelf } from '../storage/object-store.ts';
+import { type ObjectStore, READS_AT_ONCE } from '../storage/object-store.ts';
 import { dayOf, keyAt, type Link, openRecord, parseKey, predecessorOf } from '../storage/record.ts';
 import { fingerprintOf } from '../storage/signer.ts';
 import { type Chain, checkChain, type Filed, type Flaw } from './check-chain.ts';
 import { checkDigests, type Vouched } from './check-digests.ts';
 import { type Listed, takeInventory } from './inventory.ts';
 import { type Selection, selectsChain } from './selection.ts';
-import { type Gist, gapsIn, gistOf, newStory, type Period, type Story, tell } from './timeline.ts';
+import { type Gist, gapsIn, gistOf, newTimeline, type Period, type Timeline, tell } from './timeline.ts';
 import { HIDDEN, type Problem, type Unsealed, type Verification } from './verification.ts';
 
 /** Covers the difference between two functions' clocks, and the time that a record's place takes to store. */
@@ -21,7 +21,7 @@ const SEALING_SLACK = minutes(5);
 const CLOCK_SLACK = days(1);
 
 export interface Inquiry {
-  shelf: Shelf;
+  shelf: ObjectStore;
   publicKey: KeyObject;
   selection: Selection;
   /** There must be a digest at least this new. */
@@ -32,7 +32,7 @@ export interface Inquiry {
 
 export interface Verified {
   verification: Verification;
-  stories: Story[];
+  stories: Timeline[];
   /** The one asked for. Where that is open, from the first audit or to the last. */
   period: Period;
 }
@@ -108,7 +108,7 @@ export async function verifyHistory(inquiry: Inquiry): Promise<Verified> {
 async function chainsIn(
   folders: Map<string, Listed[]>,
   { anchors }: Vouched,
-  shelf: Shelf,
+  shelf: ObjectStore,
 ): Promise<[string, Listed[]][]> {
   const names = new Map([...anchors.keys()].map((chain) => [slugOf(chain), chain]));
   for (const [slug, [first]] of folders) {
@@ -157,7 +157,7 @@ function planFor(chain: string, [oldest]: Listed[], { anchors, openings, newest 
 }
 
 /** Reads an object, and finds what is wrong with it that its own name shows. */
-async function file(listed: Listed, keys: ReadonlySet<string>, shelf: Shelf): Promise<Filed<Gist>> {
+async function file(listed: Listed, keys: ReadonlySet<string>, shelf: ObjectStore): Promise<Filed<Gist>> {
   const { key, sequence } = listed;
   const flawed = (kind: Flaw['kind'], detail: string): Filed<Gist> => ({ key, sequence, flaw: { kind, detail } });
   const content = listed.marker ? undefined : await shelf.read(listed);
@@ -172,8 +172,8 @@ async function file(listed: Listed, keys: ReadonlySet<string>, shelf: Shelf): Pr
 }
 
 /** A cluster may have no record in the period. Its last audit before then says whether it should have had. */
-async function storySoFar({ chain, before }: Chain, shelf: Shelf, selection: Selection): Promise<Story> {
-  const story = newStory(chain);
+async function storySoFar({ chain, before }: Chain, shelf: ObjectStore, selection: Selection): Promise<Timeline> {
+  const story = newTimeline(chain);
   for (let head = chain === FLEET_CHAIN ? undefined : before; head; ) {
     const content = await shelf.read({ key: keyAt(chain, head) });
     const record = content && openRecord(content);
@@ -188,7 +188,7 @@ async function storySoFar({ chain, before }: Chain, shelf: Shelf, selection: Sel
   return story;
 }
 
-function periodOf(stories: Story[], { selection: { since, until }, now }: Inquiry): Period {
+function periodOf(stories: Timeline[], { selection: { since, until }, now }: Inquiry): Period {
   const times = stories
     .flatMap(({ watched, newest }) => [...watched.flatMap(({ from, to }) => [from, to]), newest?.at])
     .map((time) => (time === undefined ? undefined : Date.parse(time)));

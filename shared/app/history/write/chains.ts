@@ -2,11 +2,18 @@
 import * as z from 'zod';
 import { InputError } from '../../../base/errors.ts';
 import { systemClock } from '../../../base/time.ts';
-import type { Letter } from '../../../core/decision/outbox-item.ts';
+import type { OutboxItem } from '../../../core/decision/outbox-item.ts';
 import { documents, errorsOf } from '../../../io/store/documents.ts';
-import { mailboxesOf, nameOf, letters as outbox, owed, post, strike } from '../../../io/store/outbox.ts';
+import type { Round } from '../../../io/store/outbox.ts';
+import {
+  deleteItem,
+  enqueue,
+  outboxItems as outbox,
+  pendingItems,
+  queueKey,
+  queuesOf,
+} from '../../../io/store/outbox.ts';
 import { mayStartWith, retryingConflicts, type Table } from '../../../io/store/table.ts';
-import type { Round } from '../../delivery/drain.ts';
 import { type Archive, type Head, headSchema, link, linkOf, predecessorOf } from '../storage/record.ts';
 import { type Claim, type Seal, type Sealed, type Sealing, seal } from './seal.ts';
 
@@ -18,7 +25,7 @@ export const chains = documents(
   z.object({ chain: z.string(), revision: z.int(), head: headSchema.optional() }),
 );
 
-const mailboxOf = (chain: string): string => nameOf({ destination: 'history', address: chain });
+const mailboxOf = (chain: string): string => queueKey({ destination: 'history', address: chain });
 
 /**
  * Audits, deliveries and silences all add to a chain, so an entry gets its place only here. That place is stored
@@ -30,7 +37,7 @@ export async function archiveChain(chain: string, archive: Archive, round: Round
     const batch = await retryingConflicts(() => nextRecords(chain, round));
     for (const { letter, line } of batch.records) {
       await archive(line);
-      await round.table.write([strike(letter)]);
+      await round.table.write([deleteItem(letter)]);
     }
     written += batch.records.length;
     more = batch.more;
@@ -39,7 +46,7 @@ export async function archiveChain(chain: string, archive: Archive, round: Round
 }
 
 interface Batch {
-  records: { letter: Letter; line: string; sequence: number }[];
+  records: { letter: OutboxItem; line: string; sequence: number }[];
   more: boolean;
 }
 
@@ -67,7 +74,7 @@ async function nextRecords(chain: string, { table, clock }: Round): Promise<Batc
     const revision = (stored?.revision ?? 0) + 1;
     await table.write([
       chains.put(chain, { chain, revision, head }, revision),
-      ...records.map(({ letter }) => post(letter)),
+      ...records.map(({ letter }) => enqueue(letter)),
     ]);
   }
   return { records, more: letters.length > LINKED_AT_ONCE };
@@ -82,7 +89,7 @@ const resume = (table: Table, chain: string, head: Head | undefined): Promise<vo
 
 /** For the command line, which has no queue to come back on. A chain that the table has lost goes on from its seal. */
 export async function archiveAll(table: Table, archive: Archive, sealed?: Sealed): Promise<void> {
-  for (const { destination, address: chain } of mailboxesOf(await owed(table))) {
+  for (const { destination, address: chain } of queuesOf(await pendingItems(table))) {
     if (destination !== 'history') continue;
     const head = sealed?.heads.get(chain);
     if (head && !(await chains.get(table, chain))) await resume(table, chain, head);

@@ -8,7 +8,7 @@ import pMap from 'p-map';
 import { unique } from '../../../base/collections.ts';
 import { type Clock, iso } from '../../../base/time.ts';
 import { type Authentic, DIGESTS, type Digest, digestKey, openDigest, signDigest } from '../storage/digest.ts';
-import { READS_AT_ONCE, type Shelf, type Stored } from '../storage/object-store.ts';
+import { type ObjectStore, READS_AT_ONCE, type Stored } from '../storage/object-store.ts';
 import { type Head, keyAt, openRecord, predecessorOf } from '../storage/record.ts';
 import { fingerprintOf, type Signer } from '../storage/signer.ts';
 
@@ -35,7 +35,7 @@ export interface Claim {
 }
 
 export interface Sealing {
-  shelf: Shelf;
+  shelf: ObjectStore;
   signer: Signer;
   clock: Clock;
   /** Nothing is read after this. The chains that are left go first next time. */
@@ -51,7 +51,7 @@ export interface Seal {
 }
 
 /** Reads back from the newest digest to the last whole one. */
-export async function lastSealed(shelf: Shelf, publicKey: KeyObject): Promise<Sealed> {
+export async function lastSealed(shelf: ObjectStore, publicKey: KeyObject): Promise<Sealed> {
   const listed: Stored[] = [];
   for await (const stored of shelf.list(DIGESTS)) listed.push(stored);
 

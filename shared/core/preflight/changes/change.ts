@@ -9,14 +9,14 @@ import { within } from '../../karpenter/releases.ts';
 import { UPGRADE_GUIDE } from '../../karpenter/upgrades.ts';
 import type { Container } from '../../model/objects.ts';
 import { itemsIfRead, type Read, read, unread } from '../../model/read.ts';
-import { type Kind, lockout, type ObjectOf, resourceOf } from '../../model/state.ts';
+import { accessError, type Kind, type ObjectOf, resourceOf } from '../../model/state.ts';
 import type { ClusterNode, Workload } from '../../model/survey.ts';
 import { inCluster } from '../../remedies/commands.ts';
 import { crosses, type Hop } from '../path.ts';
 import { type Answer, unanswered } from '../report.ts';
 import type { Today } from '../today.ts';
 
-const MOST_OBJECTS = 20;
+const MAX_OBJECTS = 20;
 
 export const NOT_SURVEYED = "only karpwatch preflight lists the cluster's pods and nodes";
 
@@ -71,7 +71,7 @@ export function examine(change: Change, today: Today, hop: Hop): Answer {
   const { title, cause, objects = [], mild, avoid = [] } = effect;
   const concern = {
     ...{ rule, title, cause, avoid, replacesNodes, explainedBy },
-    objects: objects.slice(0, MOST_OBJECTS),
+    objects: objects.slice(0, MAX_OBJECTS),
     objectCount: objects.length,
     foreseen: [],
     remedy: inCluster(today, effect.remedy),
@@ -82,7 +82,7 @@ export function examine(change: Change, today: Today, hop: Hop): Answer {
 }
 
 function inputFor(need: Need, { state, karpenter }: Today): Read<unknown> {
-  if (lockout(state)) return unread('not-given', 'the cluster was not read');
+  if (accessError(state)) return unread('not-given', 'the cluster was not read');
   const named = <T>(name: string, list: Read<T>): Read<T> =>
     list.ok ? read(list.value) : { ...list, detail: `${name} could not be read (${clip(oneLine(list.detail), 200)})` };
   if (need === 'install') return named(resourceOf('deployments'), karpenter.install);

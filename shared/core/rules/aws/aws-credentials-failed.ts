@@ -36,17 +36,17 @@ export const awsCredentialsFailed = defineErrorRule({
     ].map((phrase) => ({ phrase })),
   ].map((signature) => ({ ...signature, when: ({ text }) => !text.includes('context canceled') })),
   fieldsOf: (record) => ({ fatal: isFatal(record) ? 'true' : undefined }),
-  weigh: ({ clues }) => (clues.fatal ? { grace: 0 } : {}),
+  severityFor: ({ fields }) => (fields.fatal ? { grace: 0 } : {}),
   decisiveFields: ['fatal'],
   refutedBy: anyOf(controllerRecovered, anyLaunchSince),
   confirmedBy: controllerDown,
 
-  describe({ mechanism }, scene) {
-    const install = installOf(scene);
+  describe({ mechanism }, context) {
+    const install = installOf(context);
     const account = install
       ? `system:serviceaccount:${install.namespace}:${install.serviceAccount}`
       : "Karpenter's namespace and service account";
-    const cluster = scene.cluster.account ? scene.cluster.name : install?.clusterName;
+    const cluster = context.cluster.account ? context.cluster.name : install?.clusterName;
     return {
       title: 'Karpenter cannot get AWS credentials',
       cause: mechanism
@@ -58,7 +58,7 @@ export const awsCredentialsFailed = defineErrorRule({
           ? [
               safe(
                 'See which role the service account names.',
-                kubectl(scene)`get serviceaccount ${install.serviceAccount} -n ${install.namespace} -o yaml`,
+                kubectl(context)`get serviceaccount ${install.serviceAccount} -n ${install.namespace} -o yaml`,
               ),
             ]
           : []),
@@ -68,12 +68,12 @@ export const awsCredentialsFailed = defineErrorRule({
             )
           : safe(
               `Give ${account} a role, by the eks.amazonaws.com/role-arn annotation or a Pod Identity association. Pod Identity needs the eks-pod-identity-agent add-on, and does not work on Fargate.`,
-              cluster && aws(scene)`eks list-pod-identity-associations --cluster-name ${cluster}`,
+              cluster && aws(context)`eks list-pod-identity-associations --cluster-name ${cluster}`,
             ),
-        restart(scene, ': credentials are wired in only when a pod is created'),
+        restart(context, ': credentials are wired in only when a pod is created'),
       ],
       avoid: ["Do not give the node's own role Karpenter's policy: every pod on it could then launch instances."],
-      verify: checkReady(scene),
+      verify: checkReady(context),
     };
   },
 });

@@ -1,11 +1,11 @@
 import { listed } from '../../../base/text.ts';
 import { minutes } from '../../../base/time.ts';
-import type { Scene } from '../../context/audit-context.ts';
+import type { AuditContext } from '../../context/audit-context.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
-import { classMended, classNotReady, controllerDown, controllerRecovered } from '../../engine/state-checks.ts';
-import type { Words } from '../../findings/finding.ts';
+import { classNotReady, classRecovered, controllerDown, controllerRecovered } from '../../engine/state-checks.ts';
+import type { FindingText } from '../../findings/finding.ts';
 import { within } from '../../karpenter/releases.ts';
-import type { Clues } from '../../matching/classifier.ts';
+import type { FieldValues } from '../../matching/classifier.ts';
 import { isFatal, launchContext } from '../../matching/record-fields.ts';
 import type { LogRecord } from '../../model/log.ts';
 import { disruptive, kubectl, safe } from '../../remedies/commands.ts';
@@ -19,11 +19,11 @@ const isNetworkFault = ({ text }: LogRecord): boolean => !/context canceled|\/\/
 const isIam = (host: string): boolean => host.startsWith('iam.');
 
 /** An EC2NodeClass that needs IAM is named in its errors. The clean-up of instance profiles is about none. */
-const isOnlyCleanUp = ({ fatal, host = [], nodeClass }: Clues): boolean =>
+const isOnlyCleanUp = ({ fatal, host = [], nodeClass }: FieldValues): boolean =>
   !fatal && !nodeClass && host.length > 0 && host.every(isIam);
 
-function cleanUpWords(scene: Scene): Omit<Words, 'avoid'> {
-  const canSkip = within(scene.karpenter.release?.version ?? '1.9.0', '>=1.9.0');
+function cleanUpWords(context: AuditContext): Omit<FindingText, 'avoid'> {
+  const canSkip = within(context.karpenter.release?.version ?? '1.9.0', '>=1.9.0');
   const isolated = 'the VPC is meant to have no route to the internet';
   return {
     title: 'Karpenter cannot reach IAM to clean up instance profiles',
@@ -31,7 +31,7 @@ function cleanUpWords(scene: Scene): Omit<Words, 'avoid'> {
     impact: 'Nodes come and go as usual. Profiles that Karpenter made and no longer needs are not deleted.',
     remedy: [
       ...(canSkip
-        ? setValues(scene, 'Switch the clean-up off with isolatedVPC.', { 'settings.isolatedVPC': true }, isolated)
+        ? setValues(context, 'Switch the clean-up off with isolatedVPC.', { 'settings.isolatedVPC': true }, isolated)
         : [disruptive('Upgrade to 1.9 or later, where settings.isolatedVPC switches it off.', undefined, isolated)]),
       disruptive("Otherwise, give the controller's subnets a route to IAM."),
     ],
@@ -64,16 +64,17 @@ export const awsEndpointUnreachable = defineErrorRule({
     fatal: isFatal(record) ? 'true' : undefined,
   }),
   decisiveFields: ['fatal', 'host'],
-  refutedBy: (subject, scene) => (subject.clues.fatal ? controllerRecovered : classMended('Ready'))(subject, scene),
-  confirmedBy: (subject, scene) => (subject.clues.fatal ? controllerDown : classNotReady)(subject, scene),
-  weigh({ clues }) {
-    if (clues.fatal) return { grace: 0 };
-    return isOnlyCleanUp(clues) ? { severity: 'warning', explains: false } : {};
+  refutedBy: (subject, context) =>
+    (subject.fields.fatal ? controllerRecovered : classRecovered('Ready'))(subject, context),
+  confirmedBy: (subject, context) => (subject.fields.fatal ? controllerDown : classNotReady)(subject, context),
+  severityFor({ fields }) {
+    if (fields.fatal) return { grace: 0 };
+    return isOnlyCleanUp(fields) ? { severity: 'warning', explains: false } : {};
   },
 
-  describe(clues, scene) {
-    const { host = [], failure = [] } = clues;
-    if (isOnlyCleanUp(clues)) return cleanUpWords(scene);
+  describe(fields, context) {
+    const { host = [], failure = [] } = fields;
+    if (isOnlyCleanUp(fields)) return cleanUpWords(context);
     const dns = failure.includes('DNS');
     const iam = host.some(isIam)
       ? ' Where IAM cannot be reached, create the instance profile yourself and name it in spec.instanceProfile.'
@@ -86,8 +87,8 @@ export const awsEndpointUnreachable = defineErrorRule({
       impact: 'The AWS calls that go there fail, which can stop the controller or its launches.',
       remedy: dns
         ? [
-            safe('See whether CoreDNS runs.', kubectl(scene)`get pods -n kube-system -l k8s-app=kube-dns -o wide`),
-            ...setValues(scene, "Let the controller use its node's resolver.", { dnsPolicy: 'Default' }),
+            safe('See whether CoreDNS runs.', kubectl(context)`get pods -n kube-system -l k8s-app=kube-dns -o wide`),
+            ...setValues(context, "Let the controller use its node's resolver.", { dnsPolicy: 'Default' }),
           ]
         : [
             disruptive(

@@ -23,10 +23,12 @@ export const awsRegionUndiscoverable = defineErrorRule({
     { phrase: 'unable to determine region from IMDS' },
   ],
   fieldsOf: () => ({}),
-  refutedBy: anyOf(controllerRecovered, (_, scene) => (installOf(scene)?.region ? 'AWS_REGION is set now' : undefined)),
+  refutedBy: anyOf(controllerRecovered, (_, context) =>
+    installOf(context)?.region ? 'AWS_REGION is set now' : undefined,
+  ),
   confirmedBy: controllerDown,
 
-  describe: (_, scene) => ({
+  describe: (_, context) => ({
     title: 'Karpenter cannot work out its AWS region',
     cause:
       'With no AWS_REGION it asks the instance metadata service, which Fargate lacks and a hop limit of 1 hides from pods.',
@@ -34,10 +36,10 @@ export const awsRegionUndiscoverable = defineErrorRule({
     // Setting a list item from the command line would overwrite whichever variable is first in it.
     remedy: [
       disruptive(
-        `Add { name: AWS_REGION, value: ${scene.cluster.region ?? "the cluster's region"} } to controller.env in the chart's values, and apply them.`,
+        `Add { name: AWS_REGION, value: ${context.cluster.region ?? "the cluster's region"} } to controller.env in the chart's values, and apply them.`,
       ),
     ],
     avoid: ["Do not raise the hop limit instead: that hands the node's credentials to every pod."],
-    verify: checkReady(scene),
+    verify: checkReady(context),
   }),
 });

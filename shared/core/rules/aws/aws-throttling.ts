@@ -26,7 +26,7 @@ export const awsThrottling = defineErrorRule({
   details: [/operation error (?<service>\w{1,30}): (?<operation>\w{1,60})/],
   shownBy: ['nodeClaims'],
 
-  describe: ({ operation }, scene) => ({
+  describe: ({ operation }, context) => ({
     title: `AWS is throttling Karpenter's ${operation ? `${listed(operation, 3)} ` : ''}calls`,
     cause: 'The rate limit is shared by every caller in the account and region, other clusters included.',
     impact: 'Launches and terminations are delayed while Karpenter retries.',
@@ -35,7 +35,7 @@ export const awsThrottling = defineErrorRule({
         'See who makes these calls.',
         operation &&
           aws(
-            scene,
+            context,
           )`cloudtrail lookup-events --lookup-attributes AttributeKey=EventName,AttributeValue=${operation.slice(0, 1)} --max-items 200 --query ${'Events[].Username'}`,
       ),
       safe('Slow the busiest caller, or ask AWS Support to raise the limit for that operation.'),

@@ -2,16 +2,16 @@ import { days, minutes } from '../../../base/time.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
 import {
   anyOf,
-  classMended,
   classNotReady,
+  classRecovered,
   controllerReplaced,
   controllerUnchanged,
   launchedSince,
 } from '../../engine/state-checks.ts';
-import type { Clues } from '../../matching/classifier.ts';
+import type { FieldValues } from '../../matching/classifier.ts';
 import { captured } from '../../matching/classifier.ts';
 import { DRY_RUN_REPEATS, launchContext } from '../../matching/record-fields.ts';
-import { mendDenial } from '../../remedies/iam.ts';
+import { explainDenial } from '../../remedies/iam.ts';
 
 const ACTION = String.raw`(?<denied>(?<action>[a-z0-9-]{2,30}:[A-Z]\w{1,60}))`;
 const DETAILS = [
@@ -26,7 +26,7 @@ const DETAILS = [
 const NEEDED_TO_LAUNCH =
   /^(?:ec2:(?:CreateFleet|RunInstances|CreateLaunchTemplate|Describe(?:Images|InstanceType|LaunchTemplates|SecurityGroups|Subnets))|ssm:GetParameter|eks:DescribeCluster|iam:(?:PassRole|(?:Get|Create|Tag|AddRoleTo)InstanceProfile))/;
 
-const blocksLaunches = ({ launching, action = [] }: Clues): boolean =>
+const blocksLaunches = ({ launching, action = [] }: FieldValues): boolean =>
   Boolean(launching) || action.some((one) => NEEDED_TO_LAUNCH.test(one));
 
 /**
@@ -44,9 +44,9 @@ export const iamDenied = defineErrorRule({
   severity: 'critical',
   grace: 0,
   subject: 'an unnamed action',
-  per: 'denied',
+  groupBy: 'denied',
   // A refused launch that names no action is not explained by a refused clean-up.
-  adopts: blocksLaunches,
+  includesUnkeyed: blocksLaunches,
   signatures: [
     {
       phrase: 'ot authorized to perform',
@@ -79,29 +79,29 @@ export const iamDenied = defineErrorRule({
   references: ['https://karpenter.sh/docs/reference/cloudformation/'],
   shownBy: ['nodeClasses', 'nodeClaims'],
   onDemand: ({ launching, nodeClass, once }) => Boolean(once || (launching && !nodeClass)),
-  refutedBy(subject, scene) {
-    if (subject.clues.once) return controllerReplaced(subject, scene);
-    return blocksLaunches(subject.clues) ? anyOf(launchedSince, classMended('Ready'))(subject, scene) : undefined;
+  refutedBy(subject, context) {
+    if (subject.fields.once) return controllerReplaced(subject, context);
+    return blocksLaunches(subject.fields) ? anyOf(launchedSince, classRecovered('Ready'))(subject, context) : undefined;
   },
-  confirmedBy(subject, scene) {
-    if (subject.clues.once) return controllerUnchanged(subject, scene);
-    return blocksLaunches(subject.clues) ? classNotReady(subject, scene) : undefined;
+  confirmedBy(subject, context) {
+    if (subject.fields.once) return controllerUnchanged(subject, context);
+    return blocksLaunches(subject.fields) ? classNotReady(subject, context) : undefined;
   },
-  weigh({ clues }, { logs }) {
-    if (!blocksLaunches(clues)) return { severity: 'warning', explains: false };
+  severityFor({ fields }, { logs }) {
+    if (!blocksLaunches(fields)) return { severity: 'warning', explains: false };
     // A NodeClaim's condition has the same words when STS refuses the credentials. The log soon tells which it is.
-    return clues.action ? {} : { explainedBy: ['aws-credentials-failed'], grace: logs.ok ? minutes(5) : 0 };
+    return fields.action ? {} : { explainedBy: ['aws-credentials-failed'], grace: logs.ok ? minutes(5) : 0 };
   },
 
-  describe(clues, scene) {
-    const [action, role] = [(clues.denied ?? clues.action)?.[0], clues.role?.[0]];
+  describe(fields, context) {
+    const [action, role] = [(fields.denied ?? fields.action)?.[0], fields.role?.[0]];
     return {
       title: `AWS denies ${role ? `the role ${role}` : "Karpenter's role"} ${action ?? 'an action that it needs'}`,
-      impact: blocksLaunches(clues)
+      impact: blocksLaunches(fields)
         ? 'No node that needs this call can launch.'
         : 'Nodes still launch, but the work that needs this call, such as tagging or clean-up, is not done.',
       avoid: ['Do not attach AdministratorAccess or allow ec2:*: the controller can pass roles to instances.'],
-      ...mendDenial(clues, scene),
+      ...explainDenial(fields, context),
     };
   },
 });

@@ -24,11 +24,11 @@ export const interruptionQueueMissing = defineErrorRule({
   decisiveFields: ['fatal'],
   references: ['https://karpenter.sh/docs/concepts/disruption/#interruption'],
   refutedBy: controllerRecovered,
-  confirmedBy: (subject, scene) => (subject.clues.fatal ? controllerDown(subject, scene) : undefined),
-  weigh: ({ clues }) => (clues.fatal ? {} : { severity: 'warning', explains: false }),
+  confirmedBy: (subject, context) => (subject.fields.fatal ? controllerDown(subject, context) : undefined),
+  severityFor: ({ fields }) => (fields.fatal ? {} : { severity: 'warning', explains: false }),
 
-  describe({ fatal }, scene) {
-    const queue = installOf(scene)?.interruptionQueue;
+  describe({ fatal }, context) {
+    const queue = installOf(context)?.interruptionQueue;
     const name = queue?.split(/[:/]/).at(-1);
     return {
       title: `Karpenter's interruption queue ${queue ? `${queue} ` : ''}does not exist`,
@@ -41,11 +41,11 @@ export const interruptionQueueMissing = defineErrorRule({
         : 'Spot reclaims and scheduled maintenance take nodes away with no drain.',
       remedy:
         name && name !== queue
-          ? setValues(scene, 'Name the queue.', { 'settings.interruptionQueue': name })
+          ? setValues(context, 'Name the queue.', { 'settings.interruptionQueue': name })
           : [
               safe(
                 'Look for the queue.',
-                name ? aws(scene)`sqs get-queue-url --queue-name ${name}` : aws(scene)`sqs list-queues`,
+                name ? aws(context)`sqs get-queue-url --queue-name ${name}` : aws(context)`sqs list-queues`,
               ),
               disruptive(
                 "Create it with its EventBridge rules, as Karpenter's CloudFormation template does, or correct settings.interruptionQueue. An empty value switches interruption handling off.",

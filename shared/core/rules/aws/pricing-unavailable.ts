@@ -25,7 +25,7 @@ export const pricingUnavailable = defineErrorRule({
   ],
   fieldsOf: ({ text }) => ({ onDemand: /on-demand|api\.pricing\.|pricing:Get/.test(text) ? 'true' : undefined }),
 
-  describe: ({ onDemand }, scene) => ({
+  describe: ({ onDemand }, context) => ({
     title: 'Karpenter cannot fetch current prices',
     cause: onDemand
       ? 'The Price List API cannot be reached from this VPC, or the role may not call it.'
@@ -35,7 +35,7 @@ export const pricingUnavailable = defineErrorRule({
       safe("Allow pricing:GetProducts and ec2:DescribeSpotPriceHistory for the controller's role."),
       ...(onDemand
         ? setValues(
-            scene,
+            context,
             'Or stop it trying.',
             { 'settings.isolatedVPC': true },
             'the VPC is meant to have no route to the internet',

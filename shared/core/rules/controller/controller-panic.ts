@@ -34,11 +34,11 @@ export const controllerPanic = defineErrorRule({
   fieldsOf: () => ({}),
   supportedBy: anyOf(controllerDown, controllerRestarted),
 
-  describe({ panic, frame }, scene) {
-    const version = scene.karpenter.release?.version;
+  describe({ panic, frame }, context) {
+    const version = context.karpenter.release?.version;
     const patch = version && newestPatch(version);
     return {
-      title: `${productName(scene)} panics${panic ? `: ${clip(panic[0] ?? '', 80)}` : ''}`,
+      title: `${productName(context)} panics${panic ? `: ${clip(panic[0] ?? '', 80)}` : ''}`,
       cause: `A bug in Karpenter${frame ? `, in ${listed(frame, 2)}` : ''}, or a setting that it cannot start with. One unusual object is often the trigger.`,
       impact: 'That work is not done. If the process exits, nothing launches until it is back.',
       remedy: [
@@ -46,7 +46,7 @@ export const controllerPanic = defineErrorRule({
           "Look at the object named just before the panic, and search Karpenter's issues for the first frame of the stack.",
         ),
         ...(patch && patch !== version
-          ? installBoth(scene, patch, `Upgrade to ${patch}, the newest patch of this line, which may have the fix.`)
+          ? installBoth(context, patch, `Upgrade to ${patch}, the newest patch of this line, which may have the fix.`)
           : []),
       ],
     };

@@ -1,6 +1,6 @@
 import { plural } from '../../../base/text.ts';
 import { latest, minutes, parseTime, readableTime } from '../../../base/time.ts';
-import { installOf, type Scene } from '../../context/audit-context.ts';
+import { type AuditContext, installOf } from '../../context/audit-context.ts';
 import { objectsLeft } from '../../context/presence.ts';
 import { readyReplicas } from '../../context/replicas.ts';
 import { waitingPods } from '../../context/waiting-pods.ts';
@@ -100,7 +100,7 @@ function troubleOf(pod: Pod, at: number): Trouble[] {
   });
 }
 
-function withNoDeployment({ state }: Scene): Verdict<Facts> {
+function withNoDeployment({ state }: AuditContext): Verdict<Facts> {
   const left = objectsLeft(state);
   if (left === 0) return cannotTell("there is no controller, and Karpenter's objects could not be listed");
   return fail({
@@ -129,13 +129,13 @@ export const controllerUnavailable = defineRule({
   withoutController: true,
   needs: ['deployments'],
 
-  check({ deployments, open }, scene): Verdict<Facts> {
-    const { state, at } = scene;
-    const install = installOf(scene);
-    if (!install) return withNoDeployment(scene);
+  check({ deployments, open }, context): Verdict<Facts> {
+    const { state, at } = context;
+    const install = installOf(context);
+    if (!install) return withNoDeployment(context);
     const deployment = findController(deployments);
     const pods = itemsIfRead(state.pods).filter(({ metadata }) => !metadata.deletionTimestamp);
-    const ready = readyReplicas(scene);
+    const ready = readyReplicas(context);
     const fault = {
       subject: 'controller',
       confidence: 'confirmed' as const,
@@ -145,7 +145,7 @@ export const controllerUnavailable = defineRule({
       return fail({
         ...fault,
         // A cluster that is parked for the night has nothing for it to do.
-        severity: itemsIfRead(state.nodeClaims).length + waitingPods({}, scene).length > 0 ? 'warning' : 'info',
+        severity: itemsIfRead(state.nodeClaims).length + waitingPods({}, context).length > 0 ? 'warning' : 'info',
         links: { scope: [], explainedBy: [] },
         facts: { reason: 'scaled-down', down: true },
       });
@@ -204,8 +204,8 @@ export const controllerUnavailable = defineRule({
     });
   },
 
-  describe({ reason, down }: Facts, scene) {
-    const install = installOf(scene);
+  describe({ reason, down }: Facts, context) {
+    const install = installOf(context);
     const pods = install
       ? ['-n', install.namespace, '-l', install.selector]
       : ['-n', 'kube-system', '-l', 'app.kubernetes.io/name=karpenter'];
@@ -213,18 +213,18 @@ export const controllerUnavailable = defineRule({
       reason === 'crash-loop' || reason === 'no-leader'
         ? safe(
             "Read the controller's last lines.",
-            kubectl(scene)`logs ${[...pods, '--tail=30', ...(reason === 'crash-loop' ? ['--previous'] : [])]}`,
+            kubectl(context)`logs ${[...pods, '--tail=30', ...(reason === 'crash-loop' ? ['--previous'] : [])]}`,
           )
         : reason === 'deleted'
-          ? safe('See whether Helm still knows the release.', helm(scene)`list -A -a --filter karpenter`)
-          : safe("Look at the controller's pods.", kubectl(scene)`describe pods ${pods}`);
+          ? safe('See whether Helm still knows the release.', helm(context)`list -A -a --filter karpenter`)
+          : safe("Look at the controller's pods.", kubectl(context)`describe pods ${pods}`);
     return {
       title: `Karpenter's controller ${WORDS[reason].title}`,
       cause: WORDS[reason].cause,
       impact: down
         ? 'Nodes neither launch nor terminate, and spot interruptions go unhandled.'
         : 'Another replica is ready, but each restart of the leader pauses all work.',
-      remedy: [look, disruptive(WORDS[reason].fix), checkReady(scene)],
+      remedy: [look, disruptive(WORDS[reason].fix), checkReady(context)],
       avoid: ['Do not uninstall Karpenter or its CRDs to start afresh: that deletes its nodes.'],
     };
   },

@@ -15,7 +15,7 @@ export const leaderElectionLost = defineErrorRule({
   severity: 'warning',
   // One failover is what the second replica is for.
   grace: minutes(2),
-  least: { minutes: 2 },
+  threshold: { minutes: 2 },
   quiet: minutes(30),
   subject: 'leader lease',
   signatures: [

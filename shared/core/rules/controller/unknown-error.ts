@@ -28,7 +28,7 @@ export const unknownError = defineErrorRule({
   grace: minutes(15),
   quiet: minutes(30),
   subject: 'errors',
-  per: 'shape',
+  groupBy: 'shape',
   signatures: [{ phrase: '', when: ({ level }) => level === 'ERROR' || level === 'FATAL' }],
   fieldsOf: ({ text }) => ({ shape: shapeOf(text) }),
 

@@ -2,12 +2,12 @@ import { listed } from '../../../base/text.ts';
 import { minutes } from '../../../base/time.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
 import { upstreamIssue } from '../../engine/rule.ts';
-import { classesOf, classMended, classNotReady } from '../../engine/state-checks.ts';
+import { classesOf, classNotReady, classRecovered } from '../../engine/state-checks.ts';
 import { lineOf } from '../../karpenter/releases.ts';
 import { safe } from '../../remedies/commands.ts';
 import { aws, called, change, checkClasses, selectorsOf } from '../../remedies/objects.ts';
 import { STOPS_AWS_CALLS } from '../causes.ts';
-import { weighByUse } from './selectors.ts';
+import { severityByUse } from './selectors.ts';
 
 /**
  * A selector that matches nothing sets AMIsReady=False with no line, and is tried again within minutes. An alias that
@@ -42,34 +42,34 @@ export const amiUnresolved = defineErrorRule({
   explainedBy: STOPS_AWS_CALLS,
   references: [upstreamIssue(9115)],
   shownBy: ['nodeClasses', 'nodeClaims'],
-  refutedBy: classMended('AMIsReady'),
+  refutedBy: classRecovered('AMIsReady'),
   confirmedBy: classNotReady,
-  weigh: weighByUse,
+  severityFor: severityByUse,
 
-  describe(clues, scene) {
-    const { alias, parameter: [parameter] = [], retired, nodeClass } = clues;
-    const kubernetes = scene.state.kubernetesVersion
-      ? `Kubernetes ${lineOf(scene.state.kubernetesVersion)}`
+  describe(fields, context) {
+    const { alias, parameter: [parameter] = [], retired, nodeClass } = fields;
+    const kubernetes = context.state.kubernetesVersion
+      ? `Kubernetes ${lineOf(context.state.kubernetesVersion)}`
       : "the cluster's Kubernetes version";
     return {
       title: `No AMI is found for ${alias ? listed(alias, 2) : called('EC2NodeClass', nodeClass)}`,
       cause: retired
         ? 'EKS publishes no Amazon Linux 2 images from Kubernetes 1.33.'
-        : `The selector${selectorsOf(classesOf(clues, scene), 'amiSelectorTerms')} matches no image that this account can launch for ${kubernetes}. A pinned version is not published for a Kubernetes that came after it.${alias ? ' Karpenter says the same when its role is denied ssm:GetParameter, or SSM cannot be reached.' : ''}`,
+        : `The selector${selectorsOf(classesOf(fields, context), 'amiSelectorTerms')} matches no image that this account can launch for ${kubernetes}. A pinned version is not published for a Kubernetes that came after it.${alias ? ' Karpenter says the same when its role is denied ssm:GetParameter, or SSM cannot be reached.' : ''}`,
       impact: 'NodePools that use the class launch no node, or only from images found earlier.',
       remedy: [
         ...(parameter
-          ? [safe('See whether the parameter exists.', aws(scene)`ssm get-parameter --name ${parameter}`)]
+          ? [safe('See whether the parameter exists.', aws(context)`ssm get-parameter --name ${parameter}`)]
           : []),
         change(
-          scene,
+          context,
           'nodeClasses',
           nodeClass,
           `set amiSelectorTerms to ${retired ? 'an al2023 or bottlerocket alias' : `an alias or image published for ${kubernetes}`}. Every node on another image drifts and is replaced.`,
         ),
       ],
       avoid: ['Do not pin @latest in production to get past it: each new image then replaces every node.'],
-      verify: checkClasses(scene, nodeClass),
+      verify: checkClasses(context, nodeClass),
     };
   },
 });

@@ -24,7 +24,7 @@ export const ec2QuotaExceeded = defineErrorRule({
   grace: minutes(5),
   graceOfHarm: minutes(3),
   subject: 'EC2 quota',
-  per: 'code',
+  groupBy: 'code',
   signatures: [
     ...Object.keys(QUOTAS).map((code) => ({ phrase: code, means: { code } })),
     // A NodeClaim's condition has Karpenter's own names for them.
@@ -39,7 +39,7 @@ export const ec2QuotaExceeded = defineErrorRule({
   mootBy: noPodWaiting,
   confirmedBy: podsWaiting,
 
-  describe: ({ code: [code = ''] = [], limit, nodePool }, scene) => ({
+  describe: ({ code: [code = ''] = [], limit, nodePool }, context) => ({
     title: `The account's quota of ${limit ? `${limit[0]} ` : ''}${QUOTAS[code]} is used up`,
     cause: `EC2 answers ${code}${nodePool ? ` for ${called('NodePool', nodePool)}` : ''}. Quotas are by region and group of instance families, and a GPU family's often starts at zero.`,
     impact: 'Nodes of those families do not launch until usage falls.',
@@ -47,13 +47,13 @@ export const ec2QuotaExceeded = defineErrorRule({
       safe(
         'Find the quota for the instance family, and its code.',
         aws(
-          scene,
+          context,
         )`service-quotas list-service-quotas --service-code ec2 --output table --query ${`Quotas[?contains(QuotaName, '${code.includes('Spot') ? 'Spot' : code.includes('Fleet') ? 'Fleet' : 'On-Demand'}')].[QuotaCode,Value,QuotaName]`}`,
       ),
       safe(
         'Request more with aws service-quotas request-service-quota-increase. Meanwhile, let the NodePool use another family or capacity type.',
       ),
     ],
-    verify: checkLaunches(scene, nodePool),
+    verify: checkLaunches(context, nodePool),
   }),
 });

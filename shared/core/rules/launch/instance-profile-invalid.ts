@@ -1,10 +1,10 @@
 import { sh } from '../../../base/shell.ts';
 import { minutes } from '../../../base/time.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
-import { anyOf, classMended, classNotReady, launchedSince } from '../../engine/state-checks.ts';
+import { anyOf, classNotReady, classRecovered, launchedSince } from '../../engine/state-checks.ts';
 import { safe } from '../../remedies/commands.ts';
 import { change, checkClasses } from '../../remedies/objects.ts';
-import { weighByUse } from './selectors.ts';
+import { severityByUse } from './selectors.ts';
 
 /**
  * A role that is missing, or a full quota, is an error of the nodeclass controller at least once a minute. A missing
@@ -34,11 +34,11 @@ export const instanceProfileInvalid = defineErrorRule({
   details: [/Value \((?<profile>\w[\w+=,.@-]{0,127})\)/],
   shownBy: ['nodeClasses', 'nodeClaims'],
   onDemand: ({ nodeClass }) => !nodeClass,
-  refutedBy: anyOf(launchedSince, classMended('Ready')),
+  refutedBy: anyOf(launchedSince, classRecovered('Ready')),
   confirmedBy: classNotReady,
-  weigh: weighByUse,
+  severityFor: severityByUse,
 
-  describe: ({ profile, role, quota, nodeClass }, scene) => ({
+  describe: ({ profile, role, quota, nodeClass }, context) => ({
     title: quota
       ? 'The account has reached its quota of instance profiles'
       : `${role ? `The node role ${role[0]}` : profile ? `The instance profile ${profile[0]}` : "The nodes' instance profile"} does not exist`,
@@ -63,13 +63,13 @@ export const instanceProfileInvalid = defineErrorRule({
               ]
             : []),
           change(
-            scene,
+            context,
             'nodeClasses',
             nodeClass,
             'name a role or instance profile that exists, or create the one that it names.',
           ),
         ],
     avoid: ['Do not delete a profile that running instances use: they lose their credentials.'],
-    verify: checkClasses(scene, nodeClass),
+    verify: checkClasses(context, nodeClass),
   }),
 });

@@ -27,10 +27,10 @@ export const instanceVanished = defineErrorRule({
   severity: 'critical',
   grace: 0,
   // One is a spot reclaim, and so may be several at the same moment.
-  least: { lines: 3, minutes: 2 },
+  threshold: { lines: 3, minutes: 2 },
   quiet: minutes(10),
   subject: 'vanishing instances',
-  per: 'nodePool',
+  groupBy: 'nodePool',
   signatures: [
     {
       phrase: 'from interruption message',
@@ -52,7 +52,7 @@ export const instanceVanished = defineErrorRule({
   onDemand: () => true,
   refutedBy: claimReached('Registered'),
 
-  describe: ({ nodePool, instance }, scene) => ({
+  describe: ({ nodePool, instance }, context) => ({
     title: `Instances of ${called('NodePool', nodePool)} vanish right after launch`,
     cause:
       'EC2 accepts the launch and then terminates the instance. The log never says why; most often its volume is encrypted with a KMS key that the launching role may not use.',
@@ -61,7 +61,7 @@ export const instanceVanished = defineErrorRule({
       safe(
         'Ask EC2 why, within the hour that it remembers the instance.',
         aws(
-          scene,
+          context,
         )`ec2 describe-instances ${instance ? ['--instance-ids', ...instance.slice(-3)] : terminatedIn(nodePool)} --query ${'Reservations[].Instances[].[InstanceId,StateReason.Message]'}`,
       ),
       disruptive(
@@ -70,6 +70,6 @@ export const instanceVanished = defineErrorRule({
         'the reason names KMS, or is Client.InternalError',
       ),
     ],
-    verify: checkLaunches(scene, nodePool),
+    verify: checkLaunches(context, nodePool),
   }),
 });

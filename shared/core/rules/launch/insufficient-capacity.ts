@@ -38,7 +38,7 @@ export const insufficientCapacity = defineErrorRule({
   // Karpenter tries the other offerings within seconds.
   graceOfHarm: minutes(4),
   subject: 'capacity',
-  per: 'nodePool',
+  groupBy: 'nodePool',
   signatures: [
     { phrase: 'in this spread placement group', means: { obstacle: 'placementGroup' } },
     { phrase: 'truncating instance types', means: { obstacle: 'minValues' } },
@@ -68,7 +68,7 @@ export const insufficientCapacity = defineErrorRule({
   mootBy: noPodWaiting,
   confirmedBy: podsWaiting,
 
-  describe({ nodePool, instanceType, zone, obstacle: [obstacle = ''] = [] }, scene) {
+  describe({ nodePool, instanceType, zone, obstacle: [obstacle = ''] = [] }, context) {
     const { title, cause, fix } = OBSTACLES[obstacle] ?? {
       title: 'EC2 has no capacity for',
       cause: `Everything that it allows is sold out${instanceType ? `, such as ${listed(instanceType, 3)}` : ''}${zone ? ` in ${listed(zone, 3)}` : ''}.`,
@@ -78,8 +78,8 @@ export const insufficientCapacity = defineErrorRule({
       title: `${title} ${called('NodePool', nodePool)}`,
       cause,
       impact: obstacle ? 'Its pods wait until that is changed.' : 'Its pods wait until capacity returns.',
-      remedy: [change(scene, 'nodePools', nodePool, fix)],
-      verify: checkLaunches(scene, nodePool),
+      remedy: [change(context, 'nodePools', nodePool, fix)],
+      verify: checkLaunches(context, nodePool),
     };
   },
 });

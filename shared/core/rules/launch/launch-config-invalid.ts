@@ -1,10 +1,10 @@
 import { minutes } from '../../../base/time.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
-import { anyOf, classesOf, classMended, classNotReady, launchedSince } from '../../engine/state-checks.ts';
+import { anyOf, classesOf, classNotReady, classRecovered, launchedSince } from '../../engine/state-checks.ts';
 import { DRY_RUN_REPEATS } from '../../matching/record-fields.ts';
 import { nameOf } from '../../model/objects.ts';
 import { called, change, checkLaunches } from '../../remedies/objects.ts';
-import { weighByUse } from './selectors.ts';
+import { severityByUse } from './selectors.ts';
 
 const FIELDS: [RegExp, string][] = [
   [/BlockDevice|Snapshot/, 'blockDeviceMappings'],
@@ -30,7 +30,7 @@ export const launchConfigInvalid = defineErrorRule({
   grace: minutes(5),
   quietWith: { nodeClass: DRY_RUN_REPEATS },
   subject: 'launch settings',
-  per: 'code',
+  groupBy: 'code',
   signatures: [
     { phrase: 'belong to different networks', means: { code: 'SecurityGroupSubnetVPCMismatch' } },
     { phrase: 'validating tags, ', means: { code: 'TagValidationFailed' } },
@@ -51,13 +51,13 @@ export const launchConfigInvalid = defineErrorRule({
   details: [/\bInvalid[\w.]{1,40}: (?<detail>[^;(\n]{1,200})/],
   shownBy: ['nodeClasses', 'nodeClaims'],
   onDemand: ({ nodeClass }) => !nodeClass,
-  refutedBy: anyOf(launchedSince, classMended('Ready')),
+  refutedBy: anyOf(launchedSince, classRecovered('Ready')),
   confirmedBy: classNotReady,
-  weigh: weighByUse,
+  severityFor: severityByUse,
 
-  describe(clues, scene) {
-    const { code: [code = ''] = [], detail: [detail] = [] } = clues;
-    const names = clues.nodeClass ?? classesOf(clues, scene).map(nameOf);
+  describe(fields, context) {
+    const { code: [code = ''] = [], detail: [detail] = [] } = fields;
+    const names = fields.nodeClass ?? classesOf(fields, context).map(nameOf);
     return {
       title: `EC2 refuses the launch settings of ${called('EC2NodeClass', names)}: ${code}`,
       cause: detail
@@ -66,14 +66,14 @@ export const launchConfigInvalid = defineErrorRule({
       impact: 'Every NodePool that uses the class launches no node.',
       remedy: [
         change(
-          scene,
+          context,
           'nodeClasses',
           names,
           `correct ${FIELDS.find(([pattern]) => pattern.test(code))?.[1] ?? 'the setting that EC2 names'}. Existing nodes may drift.`,
         ),
       ],
       avoid: ['Do not widen the IAM policy: "validating authorization" only names the dry run that found it.'],
-      verify: checkLaunches(scene, clues.nodePool),
+      verify: checkLaunches(context, fields.nodePool),
     };
   },
 });

@@ -31,7 +31,7 @@ export const launchTemplateMissing = defineErrorRule({
   onDemand: () => true,
   refutedBy: launchedSince,
 
-  describe: (_, scene) => ({
+  describe: (_, context) => ({
     title: "Karpenter's launch templates are disappearing",
     cause: 'Something else deletes them, such as a clean-up job or a second Karpenter with the same cluster name.',
     impact: 'Launches fail until the template is made again.',
@@ -39,10 +39,10 @@ export const launchTemplateMissing = defineErrorRule({
       safe(
         'See who deletes them, and stop that.',
         aws(
-          scene,
+          context,
         )`cloudtrail lookup-events --lookup-attributes AttributeKey=EventName,AttributeValue=DeleteLaunchTemplate --max-items 20 --query ${'Events[].[EventTime,Username]'}`,
       ),
-      { ...restart(scene, ', which empties its cache'), onlyIf: 'the error is InvalidLaunchTemplateId.NotFound' },
+      { ...restart(context, ', which empties its cache'), onlyIf: 'the error is InvalidLaunchTemplateId.NotFound' },
     ],
   }),
 });

@@ -1,11 +1,11 @@
 import { minutes, readableTime } from '../../../base/time.ts';
-import { installOf, type Scene } from '../../context/audit-context.ts';
+import { type AuditContext, installOf } from '../../context/audit-context.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
-import type { Case } from '../../engine/evidence.ts';
+import type { Evidence } from '../../engine/evidence.ts';
 import { refTo } from '../../engine/rule.ts';
 import { claimReached, classesOf, lastReached, poolOf } from '../../engine/state-checks.ts';
 import { NODE_KEYS, nodeIn } from '../../matching/record-fields.ts';
-import type { Complaint } from '../../matching/status-match.ts';
+import type { StatusMatch } from '../../matching/status-match.ts';
 import { conditionOf, nameOf, trueSince } from '../../model/objects.ts';
 import { itemsIfRead } from '../../model/read.ts';
 import { safe } from '../../remedies/commands.ts';
@@ -18,9 +18,9 @@ const HAS_NODE = ['RegistrationHookPending', 'MultipleNodesFound'];
 const ID = 'node-registration-timeout';
 const OVERDUE = minutes(5);
 
-function unregistered(scene: Scene): Complaint[] {
-  const { state, at, past } = scene;
-  const joined = lastReached('Registered', scene);
+function unregistered(context: AuditContext): StatusMatch[] {
+  const { state, at, past } = context;
+  const joined = lastReached('Registered', context);
   // Where one has been overdue, the replacement that has only just launched is no sign of recovery.
   const suspect = new Set(past.open.filter(({ rule }) => rule === ID).map(({ subject }) => subject));
   return itemsIfRead(state.nodeClaims).flatMap((claim) => {
@@ -43,9 +43,9 @@ function unregistered(scene: Scene): Complaint[] {
 }
 
 /** One slow node gets all the time that Karpenter gives it. Two that are overdue together are no accident. */
-function patienceWith({ complaints, clues }: Case, { at }: Scene): { grace?: number } {
-  if (clues.timedOut) return { grace: 0 };
-  const overdue = complaints.filter(({ event, since = at }) => !event && at - since >= OVERDUE);
+function patienceWith({ statusMatches, fields }: Evidence, { at }: AuditContext): { grace?: number } {
+  if (fields.timedOut) return { grace: 0 };
+  const overdue = statusMatches.filter(({ event, since = at }) => !event && at - since >= OVERDUE);
   return overdue.length > 1 ? { grace: minutes(10) } : {};
 }
 
@@ -63,10 +63,10 @@ export const nodeRegistrationTimeout = defineErrorRule({
   severity: 'critical',
   grace: minutes(10),
   graceOfHarm: TIMEOUT,
-  least: { minutes: 2 },
+  threshold: { minutes: 2 },
   quiet: minutes(35),
   subject: 'registration',
-  per: 'nodePool',
+  groupBy: 'nodePool',
   signatures: [
     { phrase: 'terminating due to ', pattern: /registration ttl/, logged: 'routinely' },
     {
@@ -89,12 +89,12 @@ export const nodeRegistrationTimeout = defineErrorRule({
   inspect: unregistered,
   onDemand: () => true,
   refutedBy: claimReached('Registered'),
-  weigh: patienceWith,
+  severityFor: patienceWith,
 
-  describe(clues, scene) {
-    const { nodePool, instance: [instance] = [] } = clues;
-    const [role] = classesOf(clues, scene).flatMap(({ spec }) => spec.role ?? []);
-    const cluster = scene.cluster.account ? scene.cluster.name : installOf(scene)?.clusterName;
+  describe(fields, context) {
+    const { nodePool, instance: [instance] = [] } = fields;
+    const [role] = classesOf(fields, context).flatMap(({ spec }) => spec.role ?? []);
+    const cluster = context.cluster.account ? context.cluster.name : installOf(context)?.clusterName;
     return {
       title: `Nodes of ${called('NodePool', nodePool)} launch but never join the cluster`,
       cause: `The kubelet does not register. Usually ${role ? `the node role ${role}` : 'the node role'} is not mapped into the cluster; else the node has no route to the API server, or its user data fails. With no interruption queue, an instance that EC2 terminates at launch looks the same.`,
@@ -105,23 +105,23 @@ export const nodeRegistrationTimeout = defineErrorRule({
               safe(
                 'Make sure that the instance still runs. If it does not, EC2 says why.',
                 aws(
-                  scene,
+                  context,
                 )`ec2 describe-instances --instance-ids ${instance} --query ${'Reservations[].Instances[].[State.Name,StateReason.Message]'}`,
               ),
             ]
           : []),
         safe(
           'Make sure that the node role has an access entry of type EC2_LINUX, or a row in aws-auth.',
-          cluster && aws(scene)`eks list-access-entries --cluster-name ${cluster}`,
+          cluster && aws(context)`eks list-access-entries --cluster-name ${cluster}`,
         ),
         safe(
           "If it has, read an instance's boot log, and check that its security groups reach the API server on port 443.",
           instance?.startsWith('i-')
-            ? aws(scene)`ec2 get-console-output --instance-id ${instance} --latest --output text`
+            ? aws(context)`ec2 get-console-output --instance-id ${instance} --latest --output text`
             : undefined,
         ),
       ],
-      verify: checkLaunches(scene, nodePool),
+      verify: checkLaunches(context, nodePool),
     };
   },
 });

@@ -1,9 +1,9 @@
 import { minutes, parseTime } from '../../../base/time.ts';
-import type { Scene } from '../../context/audit-context.ts';
+import type { AuditContext } from '../../context/audit-context.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
 import { classesOf } from '../../engine/state-checks.ts';
 import { NAME } from '../../matching/record-fields.ts';
-import type { Complaint } from '../../matching/status-match.ts';
+import type { StatusMatch } from '../../matching/status-match.ts';
 import { conditionOf, type NodePool, nameOf, trueSince } from '../../model/objects.ts';
 import { itemsIfRead } from '../../model/read.ts';
 import { kubectl, safe } from '../../remedies/commands.ts';
@@ -13,7 +13,7 @@ import { STOPS_NODE_CLASS, STOPS_WRITES } from '../causes.ts';
 const isReady = (pool: NodePool): boolean => trueSince(pool, 'Ready') !== undefined;
 
 /** NodePools have had conditions since 1.0; the reason is in those that Ready depends on. */
-function unready({ state }: Scene): Complaint[] {
+function unready({ state }: AuditContext): StatusMatch[] {
   return itemsIfRead(state.nodePools).flatMap((pool) => {
     const ready = conditionOf(pool, 'Ready');
     const name = pool.spec.template.spec.nodeClassRef?.name;
@@ -41,7 +41,7 @@ export const nodeclassNotReady = defineErrorRule({
   // A class is briefly unready after each change.
   grace: minutes(5),
   subject: 'NodePools',
-  per: 'nodePool',
+  groupBy: 'nodePool',
   signatures: [
     { phrase: 'ignoring nodepool, not ready' },
     { phrase: 'nodePool not ready' },
@@ -57,21 +57,21 @@ export const nodeclassNotReady = defineErrorRule({
   shownBy: ['nodePools'],
   inspect: unready,
 
-  refutedBy({ clues: { nodePool, missing } }, { state: { nodePools, nodeClasses } }) {
+  refutedBy({ fields: { nodePool, missing } }, { state: { nodePools, nodeClasses } }) {
     if (missing && itemsIfRead(nodeClasses).some((one) => missing.includes(nameOf(one))))
       return 'the EC2NodeClass exists now';
     const pools = itemsIfRead(nodePools).filter((pool) => nodePool?.includes(nameOf(pool)) ?? true);
     if (nodePool && pools.length === 0 && itemsIfRead(nodePools).length > 0) return 'the NodePool is gone';
     return pools.length > 0 && pools.every(isReady) ? 'the NodePools are ready' : undefined;
   },
-  weigh: ({ clues: { missing, nodePool } }, { state }) => ({
+  severityFor: ({ fields: { missing, nodePool } }, { state }) => ({
     severity: !nodePool || itemsIfRead(state.nodePools).some(isReady) ? 'warning' : 'critical',
     ...(missing && { explainedBy: [] }),
   }),
 
-  describe(clues, scene) {
-    const { nodePool, missing: [missing] = [], none } = clues;
-    const classes = classesOf(clues, scene).map(nameOf);
+  describe(fields, context) {
+    const { nodePool, missing: [missing] = [], none } = fields;
+    const classes = classesOf(fields, context).map(nameOf);
     return {
       title: missing
         ? `EC2NodeClass ${missing} does not exist, so ${called('NodePool', nodePool)} is ignored`
@@ -85,7 +85,7 @@ export const nodeclassNotReady = defineErrorRule({
       remedy: missing
         ? [
             change(
-              scene,
+              context,
               'nodePools',
               nodePool,
               `point nodeClassRef at a class that exists, or apply the EC2NodeClass ${missing}.`,
@@ -94,13 +94,13 @@ export const nodeclassNotReady = defineErrorRule({
         : [
             safe(
               'Find the condition that is not true, and mend what it names. If ValidationSucceeded stays Unknown, check that spec.instanceProfile exists. Annotating the class makes Karpenter validate it again.',
-              kubectl(scene)`describe ${['ec2nodeclasses.karpenter.k8s.aws', ...classes]}`,
+              kubectl(context)`describe ${['ec2nodeclasses.karpenter.k8s.aws', ...classes]}`,
             ),
           ],
       avoid: ['Do not delete and recreate the NodePool: its nodes go with it.'],
       verify: safe(
         'Check that the NodePool becomes ready.',
-        kubectl(scene)`get ${['nodepools.karpenter.sh', ...(nodePool ?? [])]}`,
+        kubectl(context)`get ${['nodepools.karpenter.sh', ...(nodePool ?? [])]}`,
       ),
     };
   },

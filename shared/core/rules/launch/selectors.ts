@@ -1,6 +1,6 @@
-import type { Scene } from '../../context/audit-context.ts';
+import type { AuditContext } from '../../context/audit-context.ts';
 import type { ErrorRule } from '../../engine/error-rule.ts';
-import type { Case } from '../../engine/evidence.ts';
+import type { Evidence } from '../../engine/evidence.ts';
 import { classesHave, classesOf } from '../../engine/state-checks.ts';
 import type { Severity } from '../../findings/finding.ts';
 import { nameOf } from '../../model/objects.ts';
@@ -16,9 +16,9 @@ interface Selector {
 }
 
 /** A class that no NodePool uses stops no node. */
-export const weighByUse = (
-  { clues: { nodeClass, nodePool } }: Case,
-  { state: { nodePools } }: Scene,
+export const severityByUse = (
+  { fields: { nodeClass, nodePool } }: Evidence,
+  { state: { nodePools } }: AuditContext,
 ): { severity?: Severity } =>
   nodeClass &&
   !nodePool &&
@@ -33,13 +33,13 @@ export const selectingNothing = ({
   condition,
   field,
   listing,
-}: Selector): Pick<ErrorRule, 'shownBy' | 'refutedBy' | 'weigh' | 'describe'> => ({
+}: Selector): Pick<ErrorRule, 'shownBy' | 'refutedBy' | 'severityFor' | 'describe'> => ({
   shownBy: ['nodeClasses'],
   refutedBy: classesHave(condition),
-  weigh: weighByUse,
-  describe(clues, scene) {
-    const classes = classesOf(clues, scene);
-    const names = classes.length > 0 ? classes.map(nameOf) : clues.nodeClass;
+  severityFor: severityByUse,
+  describe(fields, context) {
+    const classes = classesOf(fields, context);
+    const names = classes.length > 0 ? classes.map(nameOf) : fields.nodeClass;
     return {
       title: `No ${noun} matches ${called('EC2NodeClass', names)}`,
       cause: `Its ${field}${selectorsOf(classes, field)} find nothing in the account and region: a tag is missing or misspelt, or the ${noun}s were recreated without it.`,
@@ -47,16 +47,16 @@ export const selectingNothing = ({
       remedy: [
         safe(
           `See the ${noun}s and their tags. Tag the right ones to match, which needs no change in the cluster.`,
-          aws(scene)`ec2 ${listing}`,
+          aws(context)`ec2 ${listing}`,
         ),
         change(
-          scene,
+          context,
           'nodeClasses',
           names,
           `correct ${field} instead, if that is what is wrong. Nodes that no longer match will drift.`,
         ),
       ],
-      verify: checkClasses(scene, names),
+      verify: checkClasses(context, names),
     };
   },
 });

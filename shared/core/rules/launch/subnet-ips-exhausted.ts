@@ -19,7 +19,7 @@ export const subnetIpsExhausted = defineErrorRule({
   grace: minutes(5),
   graceOfHarm: minutes(3),
   subject: 'subnet addresses',
-  per: 'subnet',
+  groupBy: 'subnet',
   signatures: [{ phrase: 'InsufficientFreeAddressesInSubnet' }],
   details: [/(?<subnet>subnet-[0-9a-z]{8,17})/],
   shownBy: ['events'],
@@ -28,22 +28,22 @@ export const subnetIpsExhausted = defineErrorRule({
   mootBy: noPodWaiting,
   confirmedBy: podsWaiting,
 
-  describe: (clues, scene) => ({
-    title: `${clues.subnet ? `Subnet ${clues.subnet[0]}` : 'A subnet'} has no free IP addresses`,
+  describe: (fields, context) => ({
+    title: `${fields.subnet ? `Subnet ${fields.subnet[0]}` : 'A subnet'} has no free IP addresses`,
     cause: 'Nodes, and the addresses that the VPC CNI holds ready for their pods, have filled it.',
     impact: 'No node launches there, so pods tied to its zone wait.',
     remedy: [
       safe(
         'See how many addresses are left.',
         aws(
-          scene,
-        )`ec2 describe-subnets ${[...(clues.subnet ? ['--subnet-ids', ...clues.subnet] : []), '--query', 'Subnets[].[SubnetId,AvailabilityZone,AvailableIpAddressCount]']} --output text`,
+          context,
+        )`ec2 describe-subnets ${[...(fields.subnet ? ['--subnet-ids', ...fields.subnet] : []), '--query', 'Subnets[].[SubnetId,AvailabilityZone,AvailableIpAddressCount]']} --output text`,
       ),
       disruptive(
-        `Add a subnet in that zone, from a secondary CIDR if need be, that matches the EC2NodeClass's selector${selectorsOf(classesOf(clues, scene), 'subnetSelectorTerms')}.`,
+        `Add a subnet in that zone, from a secondary CIDR if need be, that matches the EC2NodeClass's selector${selectorsOf(classesOf(fields, context), 'subnetSelectorTerms')}.`,
       ),
     ],
     avoid: ['Do not take the full subnet out of the selector in one go: every node in it drifts and is replaced.'],
-    verify: checkLaunches(scene, clues.nodePool),
+    verify: checkLaunches(context, fields.nodePool),
   }),
 });

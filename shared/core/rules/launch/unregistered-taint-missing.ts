@@ -16,7 +16,7 @@ export const unregisteredTaintMissing = defineErrorRule({
   severity: 'critical',
   grace: 0,
   subject: 'startup taint',
-  per: 'nodePool',
+  groupBy: 'nodePool',
   signatures: [
     { phrase: 'missing required startup taint', means: { fatal: 'true' } },
     { phrase: 'UnregisteredTaintNotFound', means: { fatal: 'true' } },
@@ -27,25 +27,25 @@ export const unregisteredTaintMissing = defineErrorRule({
   shownBy: ['nodeClaims'],
   onDemand: () => true,
   // Later releases register that very node all the same, a moment after the error.
-  refutedBy: ({ last, ...subject }, scene) =>
-    claimReached('Registered')({ ...subject, last: last && last + (subject.clues.fatal ? 0 : minutes(1)) }, scene),
-  weigh: ({ clues }) => (clues.fatal ? {} : { severity: 'warning', explains: false }),
+  refutedBy: ({ last, ...subject }, context) =>
+    claimReached('Registered')({ ...subject, last: last && last + (subject.fields.fatal ? 0 : minutes(1)) }, context),
+  severityFor: ({ fields }) => (fields.fatal ? {} : { severity: 'warning', explains: false }),
 
-  describe: (clues, scene) => ({
-    title: `Nodes of ${called('NodePool', clues.nodePool)} join without the taint karpenter.sh/unregistered`,
+  describe: (fields, context) => ({
+    title: `Nodes of ${called('NodePool', fields.nodePool)} join without the taint karpenter.sh/unregistered`,
     cause:
       "Karpenter adds it to the user data that it writes. A custom AMI family, or user data that sets the kubelet's taints, must add it too.",
-    impact: clues.fatal
+    impact: fields.fatal
       ? 'Karpenter refuses each node, and replaces it after 15 minutes.'
       : "Pods can land on a node before it has its NodePool's labels and taints.",
     remedy: [
       change(
-        scene,
+        context,
         'nodeClasses',
-        classesOf(clues, scene).map(nameOf),
+        classesOf(fields, context).map(nameOf),
         'make userData start the kubelet with --register-with-taints=karpenter.sh/unregistered:NoExecute. Existing nodes drift.',
       ),
     ],
-    verify: checkLaunches(scene, clues.nodePool),
+    verify: checkLaunches(context, fields.nodePool),
   }),
 });

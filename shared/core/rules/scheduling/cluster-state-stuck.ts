@@ -23,7 +23,7 @@ export const clusterStateStuck = defineErrorRule({
   severity: 'critical',
   // Short waits are normal. A stuck controller says so every few seconds.
   grace: minutes(5),
-  least: { lines: 10, minutes: 5 },
+  threshold: { lines: 10, minutes: 5 },
   quiet: minutes(5),
   subject: 'cluster state',
   signatures: [
@@ -52,14 +52,14 @@ export const clusterStateStuck = defineErrorRule({
     itemsIfRead(state.nodeClaims).some(({ metadata }) => at - (parseTime(metadata.creationTimestamp) ?? 0) < minutes(5))
       ? 'Karpenter has just created a NodeClaim'
       : undefined,
-  supportedBy(subject, scene) {
-    const unlaunched = itemsIfRead(scene.state.nodeClaims).filter(({ status }) => !status.providerID);
+  supportedBy(subject, context) {
+    const unlaunched = itemsIfRead(context.state.nodeClaims).filter(({ status }) => !status.providerID);
     return unlaunched.length > 0
       ? `${called('NodeClaim', unlaunched.map(nameOf))} has no provider id.`
-      : podsWaiting(subject, scene);
+      : podsWaiting(subject, context);
   },
 
-  describe: ({ object }, scene) => ({
+  describe: ({ object }, context) => ({
     title: 'Karpenter is stuck waiting for its view of the cluster to sync',
     cause: object
       ? `A pod or node still refers to ${listed(object, 3)}, which is gone.`
@@ -69,15 +69,15 @@ export const clusterStateStuck = defineErrorRule({
       object
         ? safe(
             'Find the pods that refer to it, and delete those that are left over.',
-            kubectl(scene)`get pods -A -o wide`,
+            kubectl(context)`get pods -A -o wide`,
           )
         : safe(
             'Find a NodeClaim with no instance, and mend or delete it.',
             kubectl(
-              scene,
+              context,
             )`get nodeclaims.karpenter.sh -o custom-columns=NAME:.metadata.name,INSTANCE:.status.providerID`,
           ),
-      restart(scene, ', which rebuilds its view'),
+      restart(context, ', which rebuilds its view'),
     ],
   }),
 });

@@ -1,12 +1,12 @@
 import { unique } from '../../../base/collections.ts';
 import { listed } from '../../../base/text.ts';
 import { minutes, parseTime, readableTime } from '../../../base/time.ts';
-import type { Scene } from '../../context/audit-context.ts';
+import type { AuditContext } from '../../context/audit-context.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
 import { refTo } from '../../engine/rule.ts';
-import type { Clues } from '../../matching/classifier.ts';
+import type { FieldValues } from '../../matching/classifier.ts';
 import { NAME, nodeIn } from '../../matching/record-fields.ts';
-import type { Complaint } from '../../matching/status-match.ts';
+import type { StatusMatch } from '../../matching/status-match.ts';
 import { type DisruptionBudget, type DrainingPod, type NodeClaim, trueSince } from '../../model/objects.ts';
 import { itemsIfRead } from '../../model/read.ts';
 import { disruptive, kubectl, safe } from '../../remedies/commands.ts';
@@ -15,20 +15,20 @@ import { called } from '../../remedies/objects.ts';
 import { STOPS_NODES } from '../causes.ts';
 
 /** A drain waits for disruption budgets and slow shutdowns as a matter of course. */
-const LONGEST_DRAIN = minutes(45);
+const MAX_DRAIN = minutes(45);
 
 /** Karpenter writes this on a NodeClaim that has a terminationGracePeriod, and then deletes whatever pods are left. */
 const deadlineOf = ({ metadata }: NodeClaim): number | undefined =>
   parseTime(metadata.annotations['karpenter.sh/nodeclaim-termination-timestamp']);
 
-function draining({ state, at }: Scene): Complaint[] {
+function draining({ state, at }: AuditContext): StatusMatch[] {
   return itemsIfRead(state.nodeClaims).flatMap((claim) => {
     const since = deletingSince(claim);
     const { nodeName: node } = claim.status;
     const past = ['Drained', 'InstanceTerminating'].some((type) => trueSince(claim, type) !== undefined);
     // A NodeClaim that has lost its group is stuck for that reason.
     const broken = claim.apiVersion.endsWith('/v1') && !claim.spec.nodeClassRef?.group;
-    if (since === undefined || !node || past || broken || at - since < LONGEST_DRAIN) return [];
+    if (since === undefined || !node || past || broken || at - since < MAX_DRAIN) return [];
     const deadline = deadlineOf(claim) ?? 0;
     const ending = deadline > at ? `, and has until ${readableTime(deadline)}` : '';
     return [
@@ -57,7 +57,7 @@ function selects({ metadata, spec: { selector } }: DisruptionBudget, { metadata:
 }
 
 /** Only what bears on a pod that is still on one of these nodes. */
-function holdersOf(nodes: string[], { budget = [], pod = [] }: Clues, { state }: Scene): string[] {
+function holdersOf(nodes: string[], { budget = [], pod = [] }: FieldValues, { state }: AuditContext): string[] {
   const pathOf = ({ metadata }: DisruptionBudget | DrainingPod): string => `${metadata.namespace}/${metadata.name}`;
   const pods = (state.drainingPods ?? []).filter(
     ({ spec, status }) => nodes.includes(spec.nodeName ?? '') && status.phase === 'Running',
@@ -87,7 +87,7 @@ export const drainBlocked = defineErrorRule({
     'Its NodeClaim has an old deletionTimestamp, and a pod on it has a disruption budget that allows nothing, or karpenter.sh/do-not-disrupt.',
   example: 'Failed to drain node, 4 pods are waiting to be evicted',
   severity: 'warning',
-  grace: LONGEST_DRAIN,
+  grace: MAX_DRAIN,
   subject: 'drains',
   signatures: [
     { phrase: 't drain node' },
@@ -108,29 +108,29 @@ export const drainBlocked = defineErrorRule({
   // Before 0.32 there are no NodeClaims to go by.
   refutedBy: (_, { state }) =>
     itemsIfRead(state.nodeClaims).length > 0 ? 'no NodeClaim has been draining for long' : undefined,
-  weigh: ({ clues }) => (clues.boundedNode && !clues.overdue ? { severity: 'info' } : {}),
+  severityFor: ({ fields }) => (fields.boundedNode && !fields.overdue ? { severity: 'info' } : {}),
 
-  describe(clues, scene) {
+  describe(fields, context) {
     // Every drain has events, so the nodes that they name count only where no NodeClaim says more.
-    const nodes = clues.node ?? clues.boundedNode ?? clues.named ?? [];
-    const holders = holdersOf(nodes, clues, scene);
+    const nodes = fields.node ?? fields.boundedNode ?? fields.named ?? [];
+    const holders = holdersOf(nodes, fields, context);
     return {
       title: `${called('Node', nodes)} cannot be drained`,
       cause: `A pod on it cannot be evicted${holders.length > 0 ? `: ${holders.join(', and ')}` : ', because of a PodDisruptionBudget or karpenter.sh/do-not-disrupt'}.`,
-      impact: `The node stays${clues.boundedNode && !clues.overdue ? ' until its terminationGracePeriod ends' : ''}, is paid for, and uses up its NodePool's disruption budget.`,
+      impact: `The node stays${fields.boundedNode && !fields.overdue ? ' until its terminationGracePeriod ends' : ''}, is paid for, and uses up its NodePool's disruption budget.`,
       remedy: [
         safe(
           'See what is left on it.',
           nodes[0]
-            ? kubectl(scene)`get pods -A -o wide --field-selector spec.nodeName=${nodes[0]}`
-            : kubectl(scene)`get poddisruptionbudgets -A`,
+            ? kubectl(context)`get pods -A -o wide --field-selector spec.nodeName=${nodes[0]}`
+            : kubectl(context)`get poddisruptionbudgets -A`,
         ),
         disruptive(
           "Let that pod go. For a budget that selects it, add a replica or mend the unready ones. For do-not-disrupt, wait for the pod's work to end. In future, terminationGracePeriod in the NodePool bounds every drain.",
         ),
       ],
       avoid: ["Do not remove the node's finalizer: the pods then die with no eviction, and the instance may stay."],
-      verify: safe('Check that the NodeClaim goes.', kubectl(scene)`get nodeclaims.karpenter.sh`),
+      verify: safe('Check that the NodeClaim goes.', kubectl(context)`get nodeclaims.karpenter.sh`),
     };
   },
 });

@@ -1,11 +1,11 @@
 import { listed } from '../../../base/text.ts';
 import { minutes } from '../../../base/time.ts';
-import type { Scene } from '../../context/audit-context.ts';
+import type { AuditContext } from '../../context/audit-context.ts';
 import { waitingPods } from '../../context/waiting-pods.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
 import { refTo } from '../../engine/rule.ts';
 import { anyOf, noPodWaiting, podsServed, podsWaiting } from '../../engine/state-checks.ts';
-import type { Clues } from '../../matching/classifier.ts';
+import type { FieldValues } from '../../matching/classifier.ts';
 import { launchContext, podContext } from '../../matching/record-fields.ts';
 import { nameOf } from '../../model/objects.ts';
 import { parseQuantity } from '../../model/quantity.ts';
@@ -20,7 +20,10 @@ const LARGE_NODE: Record<string, number> = { cpu: 16, memory: 64 * 2 ** 30 };
 
 type Amounts = Record<string, string | undefined>;
 
-function poolCalled(name: string | undefined, { state }: Scene): { limits: Amounts; usage: Amounts } | undefined {
+function poolCalled(
+  name: string | undefined,
+  { state }: AuditContext,
+): { limits: Amounts; usage: Amounts } | undefined {
   const pool = itemsIfRead(state.nodePools).find((one) => nameOf(one) === name);
   if (pool) return { limits: pool.spec.limits, usage: pool.status.resources };
   const provisioner = itemsIfRead(state.provisioners).find((one) => nameOf(one) === name);
@@ -28,8 +31,8 @@ function poolCalled(name: string | undefined, { state }: Scene): { limits: Amoun
 }
 
 /** The limits that could be in the way, as `cpu 96 of 100`. Undefined if the NodePool was not read. */
-function tightLimits({ nodePool }: Clues, scene: Scene): string[] | undefined {
-  const pool = poolCalled(nodePool?.[0], scene);
+function tightLimits({ nodePool }: FieldValues, context: AuditContext): string[] | undefined {
+  const pool = poolCalled(nodePool?.[0], context);
   if (!pool) return undefined;
   return Object.entries(pool.limits).flatMap(([resource, limit = '0']) => {
     const used = pool.usage[resource] ?? '0';
@@ -53,7 +56,7 @@ export const nodepoolLimitsExceeded = defineErrorRule({
   grace: minutes(10),
   graceOfHarm: minutes(4),
   subject: 'limits',
-  per: 'nodePool',
+  groupBy: 'nodePool',
   signatures: [
     ...['exceed limits for', 'exceed provisioner limits', 'node limits have been exhausted'].map((phrase) => ({
       phrase,
@@ -68,33 +71,33 @@ export const nodepoolLimitsExceeded = defineErrorRule({
   shownBy: ['events'],
 
   onDemand: () => true,
-  refutedBy: anyOf(podsServed, ({ clues }, scene) =>
-    tightLimits(clues, scene)?.length === 0 ? 'the NodePool is well within its limits' : undefined,
+  refutedBy: anyOf(podsServed, ({ fields }, context) =>
+    tightLimits(fields, context)?.length === 0 ? 'the NodePool is well within its limits' : undefined,
   ),
   mootBy: noPodWaiting,
-  affects: ({ clues }, scene) => waitingPods(clues, scene).map(({ metadata }) => refTo('Pod', metadata)),
-  confirmedBy: (subject, scene) => (tightLimits(subject.clues, scene) ? podsWaiting(subject, scene) : undefined),
-  supportedBy({ clues }, scene) {
-    const limits = tightLimits(clues, scene);
+  affects: ({ fields }, context) => waitingPods(fields, context).map(({ metadata }) => refTo('Pod', metadata)),
+  confirmedBy: (subject, context) => (tightLimits(subject.fields, context) ? podsWaiting(subject, context) : undefined),
+  supportedBy({ fields }, context) {
+    const limits = tightLimits(fields, context);
     return limits && `It uses ${listed(limits)}.`;
   },
 
-  describe(clues, scene) {
-    const limits = tightLimits(clues, scene);
+  describe(fields, context) {
+    const limits = tightLimits(fields, context);
     return {
-      title: `${called('NodePool', clues.nodePool)} is at its limits${limits ? `: ${listed(limits)}` : ''}`,
+      title: `${called('NodePool', fields.nodePool)} is at its limits${limits ? `: ${listed(limits)}` : ''}`,
       cause: 'Any node that would fit the waiting pods would take it past spec.limits.',
-      impact: `${clues.workload ? `Pods of ${listed(clues.workload, 3)}` : 'Pods'} wait until other nodes go.`,
+      impact: `${fields.workload ? `Pods of ${listed(fields.workload, 3)}` : 'Pods'} wait until other nodes go.`,
       remedy: [
         change(
-          scene,
+          context,
           'nodePools',
-          clues.nodePool,
+          fields.nodePool,
           'raise spec.limits if the demand is real, or else scale down what has grown.',
         ),
       ],
       avoid: ['Do not remove the limits: they are what stops a runaway workload from running up the bill.'],
-      verify: checkLaunches(scene, clues.nodePool),
+      verify: checkLaunches(context, fields.nodePool),
     };
   },
 });

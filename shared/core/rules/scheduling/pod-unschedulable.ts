@@ -1,14 +1,14 @@
 import { unique } from '../../../base/collections.ts';
-import { remembering } from '../../../base/memoize.ts';
+import { memoize } from '../../../base/memoize.ts';
 import { listed } from '../../../base/text.ts';
 import { minutes } from '../../../base/time.ts';
-import type { Scene } from '../../context/audit-context.ts';
+import type { AuditContext } from '../../context/audit-context.ts';
 import { poolSelectedBy, waitingPods } from '../../context/waiting-pods.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
-import type { Case } from '../../engine/evidence.ts';
+import type { Evidence } from '../../engine/evidence.ts';
 import { refTo } from '../../engine/rule.ts';
 import { noPodWaiting, podsServed, podsWaiting } from '../../engine/state-checks.ts';
-import type { Clues } from '../../matching/classifier.ts';
+import type { FieldValues } from '../../matching/classifier.ts';
 import { podContext } from '../../matching/record-fields.ts';
 import { NODE_GROUP_LABEL } from '../../model/objects.ts';
 import { disruptive, kubectl, safe } from '../../remedies/commands.ts';
@@ -61,16 +61,16 @@ const OBSTACLES: Record<string, (names: string) => [cause: string, fix: string]>
   ],
 };
 
-const obstaclesIn = (clues: Clues): [cause: string, fix: string][] =>
-  Object.entries(OBSTACLES).flatMap(([field, words]) => (clues[field] ? [words(listed(clues[field], 3))] : []));
+const obstaclesIn = (fields: FieldValues): [cause: string, fix: string][] =>
+  Object.entries(OBSTACLES).flatMap(([field, words]) => (fields[field] ? [words(listed(fields[field], 3))] : []));
 
 /** A pod that selects its NodePool can be a symptom only of what is wrong with that one. */
-function poolsWanted({ clues }: Case, scene: Scene): string[] {
-  const wanted = unique(waitingPods(clues, scene).map(poolSelectedBy));
+function poolsWanted({ fields }: Evidence, context: AuditContext): string[] {
+  const wanted = unique(waitingPods(fields, context).map(poolSelectedBy));
   return wanted.includes(undefined) ? [] : wanted.map((pool) => `NodePool/${pool}`);
 }
 
-const reasonOf = remembering(reasonIn);
+const reasonOf = memoize(reasonIn);
 
 /**
  * The provisioner logs an error for each pod that fits no NodePool about every 10 seconds, and writes an event every
@@ -88,7 +88,7 @@ export const podUnschedulable = defineErrorRule({
   graceOfHarm: minutes(5),
   subject: 'pods',
   formerSubject: 'pods that fit no NodePool',
-  per: 'namespace',
+  groupBy: 'namespace',
   signatures: [
     { phrase: 'ould not schedule pod' },
     { phrase: 'Failed to schedule pod' },
@@ -102,16 +102,16 @@ export const podUnschedulable = defineErrorRule({
   refutedBy: podsServed,
   mootBy: noPodWaiting,
   confirmedBy: podsWaiting,
-  affects: ({ clues }, scene) => waitingPods(clues, scene).map(({ metadata }) => refTo('Pod', metadata)),
-  weigh: (subject, scene) => ({
-    scope: poolsWanted(subject, scene),
+  affects: ({ fields }, context) => waitingPods(fields, context).map(({ metadata }) => refTo('Pod', metadata)),
+  severityFor: (subject, context) => ({
+    scope: poolsWanted(subject, context),
     // No fault of Karpenter's makes a StorageClass go missing.
-    ...(subject.clues.storageClass && { explainedBy: [] }),
+    ...(subject.fields.storageClass && { explainedBy: [] }),
   }),
 
-  describe(clues, scene) {
-    const { workload = [], namespace: [namespace] = [], fullPool } = clues;
-    const obstacles = obstaclesIn(clues);
+  describe(fields, context) {
+    const { workload = [], namespace: [namespace] = [], fullPool } = fields;
+    const obstacles = obstaclesIn(fields);
     const why = obstacles.map(([cause]) => cause).join('; ');
     const untested = fullPool ? ` ${called('NodePool', fullPool)} is at its limits, and was not tested.` : '';
     return {
@@ -122,7 +122,7 @@ export const podUnschedulable = defineErrorRule({
         safe(
           "See each NodePool's reason.",
           kubectl(
-            scene,
+            context,
           )`get events ${namespace ? ['-n', namespace] : '-A'} --field-selector source=karpenter,reason=FailedScheduling`,
         ),
         ...unique(obstacles.map(([, fix]) => fix)).map((fix) => disruptive(fix)),
@@ -130,12 +130,12 @@ export const podUnschedulable = defineErrorRule({
           ? [disruptive(`Raise the limits of ${called('NodePool', fullPool)}.`, undefined, 'the pods are meant for it')]
           : []),
       ],
-      avoid: clues.taint
+      avoid: fields.taint
         ? ["Do not remove a NodePool's taint to make them fit: every other pod can then land there too."]
         : [],
       verify: safe(
         'Check that they are no longer Pending.',
-        kubectl(scene)`get pods ${namespace ? ['-n', namespace] : '-A'} --field-selector status.phase=Pending`,
+        kubectl(context)`get pods ${namespace ? ['-n', namespace] : '-A'} --field-selector status.phase=Pending`,
       ),
     };
   },

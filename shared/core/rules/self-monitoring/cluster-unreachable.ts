@@ -1,6 +1,6 @@
 import { defineRule, fail, notApplicable, pass } from '../../engine/rule.ts';
 import type { Unread } from '../../model/read.ts';
-import { lockout } from '../../model/state.ts';
+import { accessError } from '../../model/state.ts';
 import { explainLockout, regainAccess } from '../../remedies/access.ts';
 
 /** A control plane upgrade or a throttled sign-in can cost a sweep or two. */
@@ -11,25 +11,25 @@ export const clusterUnreachable = defineRule({
   summary: 'A cluster that karpwatch used to read has refused it, or not answered, for three sweeps in a row.',
   confirm:
     "The finding's evidence has the error of the first request: 401 for an unknown identity, 403 for missing RBAC, or a time-out.",
-  aboutSight: true,
+  selfMonitoring: true,
   severity: 'warning',
   grace: 0,
   needs: [],
 
   check(_, { origin, state, past }) {
     if (origin.type === 'files') return notApplicable('the audit is of files');
-    const failure = lockout(state);
+    const failure = accessError(state);
     if (!failure) return pass('the cluster answers');
     if (!past.reachedCluster) return notApplicable('the cluster has never been read');
     const grace = past.missedSweeps >= SWEEPS_OF_GRACE ? 0 : Number.POSITIVE_INFINITY;
     return fail({ subject: 'access', confidence: 'confirmed', grace, evidence: [failure.detail], facts: failure });
   },
 
-  describe: (failure: Unread, scene) => ({
+  describe: (failure: Unread, context) => ({
     title: 'karpwatch can no longer read this cluster',
-    cause: explainLockout(failure, scene),
-    impact: `Open findings cannot resolve, and ${scene.logs.ok ? "only faults that show in Karpenter's log are" : 'no new fault is'} reported.`,
-    remedy: regainAccess(failure, scene),
+    cause: explainLockout(failure, context),
+    impact: `Open findings cannot resolve, and ${context.logs.ok ? "only faults that show in Karpenter's log are" : 'no new fault is'} reported.`,
+    remedy: regainAccess(failure, context),
     avoid: ['Do not delete and recreate the IAM role: an access entry is bound to the old one.'],
   }),
 });

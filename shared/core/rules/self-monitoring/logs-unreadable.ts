@@ -1,8 +1,8 @@
 import { sh } from '../../../base/shell.ts';
 import { minutes, readableTime } from '../../../base/time.ts';
-import { installOf, type Scene } from '../../context/audit-context.ts';
+import { type AuditContext, installOf } from '../../context/audit-context.ts';
 import { cannotTell, defineRule, fail, notApplicable, pass, type Verdict } from '../../engine/rule.ts';
-import type { Step, Words } from '../../findings/finding.ts';
+import type { FindingText, Step } from '../../findings/finding.ts';
 import type { LogWindow } from '../../model/log.ts';
 import type { Unread, UnreadReason } from '../../model/read.ts';
 import { NO_POD_LOGS_BY_RELAY } from '../../remedies/access.ts';
@@ -24,7 +24,7 @@ export const logsUnreadable = defineRule({
   id: 'logs-unreadable',
   summary: 'Karpenter runs in this cluster, but its log cannot be read, or holds more than an audit reads.',
   confirm: "The finding's cause names each place that was tried, and why it gave nothing.",
-  aboutSight: true,
+  selfMonitoring: true,
   severity: 'warning',
   grace: 0,
   needs: [],
@@ -59,18 +59,18 @@ export const logsUnreadable = defineRule({
     });
   },
 
-  describe: (facts: Unread | Skipped, scene) => ('why' in facts ? partlyRead(facts) : notRead(facts, scene)),
+  describe: (facts: Unread | Skipped, context) => ('why' in facts ? partlyRead(facts) : notRead(facts, context)),
 });
 
-const notRead = (failure: Unread, scene: Scene): Words => ({
+const notRead = (failure: Unread, context: AuditContext): FindingText => ({
   title: "karpwatch cannot read Karpenter's log",
   cause: failure.detail,
   impact: "Only the cluster's state is audited. A fault that needs the log to confirm it stays latent.",
-  remedy: remedy(failure, scene),
+  remedy: remedy(failure, context),
   avoid: [],
 });
 
-const partlyRead = ({ from, to, why }: Skipped): Words => ({
+const partlyRead = ({ from, to, why }: Skipped): FindingText => ({
   title: "karpwatch reads only part of Karpenter's log",
   cause: `The log from ${readableTime(from)} to ${readableTime(to)} was not read whole: ${why}.`,
   impact: 'Counts are too low, a rare error may be missed, and no finding resolves because the log has gone quiet.',
@@ -82,8 +82,8 @@ const partlyRead = ({ from, to, why }: Skipped): Words => ({
   avoid: [],
 });
 
-function remedy({ reason, detail }: Unread, scene: Scene): Step[] {
-  const { name, region } = scene.cluster;
+function remedy({ reason, detail }: Unread, context: AuditContext): Step[] {
+  const { name, region } = context.cluster;
   const advice =
     ADVICE[reason] ??
     'Mend what the error names. The FilterLogEvents quota is shared by every reader in the account and region.';
@@ -100,7 +100,7 @@ function remedy({ reason, detail }: Unread, scene: Scene): Step[] {
     : [];
   const podLogs = safe(
     "Or do without CloudWatch: from karpwatch's folder, let it read the logs of the pods in Karpenter's namespace. That covers every pod there.",
-    kubectl(scene)`apply -n ${installOf(scene)?.namespace ?? 'kube-system'} -f infra/rbac-logs.yaml`,
+    kubectl(context)`apply -n ${installOf(context)?.namespace ?? 'kube-system'} -f infra/rbac-logs.yaml`,
   );
   return [...groups, safe(advice), ...(detail.includes(NO_POD_LOGS_BY_RELAY) ? [] : [podLogs]), ...verify];
 }

@@ -1,7 +1,7 @@
 import { unique } from '../../../base/collections.ts';
 import { listed } from '../../../base/text.ts';
 import { cannotTell, defineRule, fail, notApplicable, pass } from '../../engine/rule.ts';
-import { lockout, resourceOf, unreadKinds } from '../../model/state.ts';
+import { accessError, resourceOf, unreadKinds } from '../../model/state.ts';
 import { grantReads } from '../../remedies/access.ts';
 
 export const readDenied = defineRule({
@@ -9,14 +9,14 @@ export const readDenied = defineRule({
   summary: 'RBAC lets karpwatch read some of what it needs, but not all.',
   confirm: 'kubectl auth can-i, as the group karpwatch, answers no for the named resource.',
   example: { facts: ['nodeclaims.karpenter.sh'] },
-  aboutSight: true,
+  selfMonitoring: true,
   severity: 'warning',
   grace: 0,
   needs: [],
 
   check(_, { origin, state }) {
     if (origin.type === 'files') return notApplicable('the audit is of files');
-    if (lockout(state)) return cannotTell('the cluster could not be read');
+    if (accessError(state)) return cannotTell('the cluster could not be read');
     const denied = unreadKinds(state).filter(({ reason }) => reason === 'denied');
     if (denied.length === 0) return pass('no read was denied');
     return fail({
@@ -27,12 +27,12 @@ export const readDenied = defineRule({
     });
   },
 
-  describe: (resources: string[], scene) => ({
+  describe: (resources: string[], context) => ({
     title: `karpwatch may not read ${listed(resources, 2)}`,
     cause: `The cluster's RBAC denies it ${listed(resources, 12)}. AmazonEKSViewPolicy alone does this: it covers no CRD, custom resource or webhook configuration.`,
     impact:
       'The checks that need those objects are unknown: their faults can be suspected from the log, but not confirmed or resolved.',
-    remedy: grantReads(scene),
+    remedy: grantReads(context),
     avoid: ['Do not grant AmazonEKSAdminViewPolicy: it includes Secrets.'],
   }),
 });

@@ -1,10 +1,10 @@
 import { listed } from '../../../base/text.ts';
 import { minutes } from '../../../base/time.ts';
-import type { Scene } from '../../context/audit-context.ts';
+import type { AuditContext } from '../../context/audit-context.ts';
 import { cannotTell, defineRule, fail, notApplicable, pass, refTo } from '../../engine/rule.ts';
 import type { Step } from '../../findings/finding.ts';
 import { CONVERTED_CRDS } from '../../karpenter/webhooks.ts';
-import { lockout, resourceOf, unreadKinds } from '../../model/state.ts';
+import { accessError, resourceOf, unreadKinds } from '../../model/state.ts';
 import { onboard, RELAY_TOO_OLD } from '../../remedies/access.ts';
 import { kubectl, safe } from '../../remedies/commands.ts';
 import { STOPS_WRITES } from '../causes.ts';
@@ -14,7 +14,7 @@ export const readFailed = defineRule({
   summary: 'The cluster answers, but a list that karpwatch needs keeps failing or timing out.',
   confirm: 'kubectl get of the named resource fails the same way.',
   example: { facts: ['nodeclaims.karpenter.sh'] },
-  aboutSight: true,
+  selfMonitoring: true,
   severity: 'warning',
   grace: minutes(10),
   explainedBy: [...STOPS_WRITES, 'webhook-no-endpoints', 'conversion-misconfigured'],
@@ -22,7 +22,7 @@ export const readFailed = defineRule({
 
   check(_, { origin, state }) {
     if (origin.type === 'files') return notApplicable('the audit is of files');
-    if (lockout(state)) return cannotTell('the cluster could not be read');
+    if (accessError(state)) return cannotTell('the cluster could not be read');
     const failed = unreadKinds(state).filter(({ reason }) => reason !== 'denied');
     if (failed.length === 0) return pass('no read failed');
     const resources = failed.map(({ kind }) => resourceOf(kind));
@@ -38,23 +38,23 @@ export const readFailed = defineRule({
     });
   },
 
-  describe: (resources: string[], scene) => ({
+  describe: (resources: string[], context) => ({
     title: `Listing ${listed(resources, 2)} keeps failing`,
     cause:
       "The API server fails these requests, or takes too long over them. Its error is in the evidence; a conversion error there means that Karpenter's webhook is down or cut off.",
     impact: "The checks that need those objects are unknown. Karpenter's own lists may be failing too.",
     remedy: [
-      ...upgradeRelay(scene),
+      ...upgradeRelay(context),
       safe(
         'Repeat the read, and mend what its error names until it succeeds.',
-        kubectl(scene)`get ${resources.join(',')} -A -o name`,
+        kubectl(context)`get ${resources.join(',')} -A -o name`,
       ),
     ],
     avoid: ['Do not switch off conversion to make a list work: NodeClaims then lose nodeClassRef.group.'],
   }),
 });
 
-const upgradeRelay = ({ origin, state }: Scene): Step[] =>
+const upgradeRelay = ({ origin, state }: AuditContext): Step[] =>
   origin.type === 'eks' && unreadKinds(state).some(({ detail }) => detail.includes(RELAY_TOO_OLD))
     ? onboard(origin, "With the auditor's version of karpwatch, write a script that upgrades the relay.")
     : [];

@@ -1,6 +1,6 @@
 import { listed } from '../../../base/text.ts';
 import { minutes } from '../../../base/time.ts';
-import { installOf, productName, type Scene } from '../../context/audit-context.ts';
+import { type AuditContext, installOf, productName } from '../../context/audit-context.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
 import { controllerDown, controllerRecovered } from '../../engine/state-checks.ts';
 import { within } from '../../karpenter/releases.ts';
@@ -10,7 +10,7 @@ import { KINDS, resourceOf } from '../../model/state.ts';
 import { matchCrds, stopAt } from '../../remedies/charts.ts';
 import { checkReady } from '../../remedies/controller.ts';
 
-function apiVersionFor({ karpenter: { release } }: Scene): string | undefined {
+function apiVersionFor({ karpenter: { release } }: AuditContext): string | undefined {
   if (!release || within(release.version, '<0.32.0')) return undefined;
   return within(release.version, '<1.0.0') ? 'v1beta1' : 'v1';
 }
@@ -43,11 +43,11 @@ export const crdMissing = defineErrorRule({
   explainedBy: ['version-skew'],
   shownBy: ['crds'],
 
-  inspect(scene) {
-    const { crds, exhaustive } = scene.state;
-    const version = apiVersionFor(scene);
-    const install = installOf(scene);
-    if (!crds.ok || !version || !install || install.rollingOut || scene.karpenter.versionSource === 'version-label')
+  inspect(context) {
+    const { crds, exhaustive } = context.state;
+    const version = apiVersionFor(context);
+    const install = installOf(context);
+    if (!crds.ok || !version || !install || install.rollingOut || context.karpenter.versionSource === 'version-label')
       return [];
     return (['nodePools', 'nodeClaims', 'nodeClasses'] as const).flatMap((key) => {
       const crd = crds.value.find((one) => nameOf(one) === resourceOf(key));
@@ -63,27 +63,27 @@ export const crdMissing = defineErrorRule({
     });
   },
   // The two charts are installed one after the other.
-  weigh: ({ last }) => ({ grace: last === undefined ? minutes(2) : 0 }),
+  severityFor: ({ last }) => ({ grace: last === undefined ? minutes(2) : 0 }),
   refutedBy: controllerRecovered,
   confirmedBy: controllerDown,
 
-  describe: ({ kind, apiVersion = [] }, scene) => ({
-    title: `${productName(scene)} needs ${kind ? `${listed(kind)} at ` : ''}${listed(apiVersion)}, which the cluster does not serve`,
+  describe: ({ kind, apiVersion = [] }, context) => ({
+    title: `${productName(context)} needs ${kind ? `${listed(kind)} at ` : ''}${listed(apiVersion)}, which the cluster does not serve`,
     cause:
       'The CRDs are from another release than the image. Helm installs the CRDs of the main chart once, and never upgrades them.',
     impact: 'The controller exits as it starts, so nodes neither launch nor terminate.',
     remedy: matchCrds(
-      scene,
+      context,
       'Install the CRDs of the release that runs. If an old image is pinned by mistake, remove that pin instead.',
     ),
     avoid: [
       'Do not delete the old CRDs: that deletes every NodePool and NodeClaim.',
       'Do not take CRDs from 1.1 or later while objects are stored at v1beta1: go through 1.0.',
     ],
-    verify: checkReady(scene),
+    verify: checkReady(context),
   }),
 
-  foresee: (_, { today, from, to }) => ({
+  describeBeforeUpgrade: (_, { today, from, to }) => ({
     cause: 'Nothing upgrades these CRDs along with the controller: Helm installs those of the main chart only once.',
     remedy: within(to, '>=1.0.0')
       ? stopAt(today, lastBetaStop(from), 'whose CRDs serve v1')

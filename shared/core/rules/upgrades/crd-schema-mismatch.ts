@@ -22,7 +22,7 @@ export const crdSchemaMismatch = defineErrorRule({
   severity: 'warning',
   grace: minutes(5),
   subject: 'schema',
-  per: 'kind',
+  groupBy: 'kind',
   signatures: [
     {
       phrase: ' is invalid: ',
@@ -32,11 +32,11 @@ export const crdSchemaMismatch = defineErrorRule({
   ],
   fieldsOf: () => ({}),
 
-  describe({ kind: [kind = 'object'] = [], name, field = [] }, scene) {
+  describe({ kind: [kind = 'object'] = [], name, field = [] }, context) {
     const manifest = safe(
       `If it is in a manifest of yours, correct ${listed(field, 3) || 'the field'} there to what this release takes.`,
     );
-    const crds = matchCrds(scene, 'If the CRDs are older than the controller, upgrade them.');
+    const crds = matchCrds(context, 'If the CRDs are older than the controller, upgrade them.');
     return {
       title: `${called(kind, name)} does not fit the CRD's schema${field[0] ? `, at ${field[0]}` : ''}`,
       cause: 'The CRDs, the controller and the manifests are not all of one release.',

@@ -1,4 +1,4 @@
-import type { Scene } from '../../context/audit-context.ts';
+import type { AuditContext } from '../../context/audit-context.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
 import { refTo, upstreamIssue } from '../../engine/rule.ts';
 import type { Step } from '../../findings/finding.ts';
@@ -12,10 +12,10 @@ import { kubectl, safe } from '../../remedies/commands.ts';
 const MIGRATED =
   'custom-columns=KIND:.kind,NAME:.metadata.name,MIGRATED:.metadata.annotations.karpenter\\.sh/stored-version-migrated';
 
-const checkStored = (scene: Scene): Step =>
+const checkStored = (context: AuditContext): Step =>
   safe(
     'Check that each CRD stores only v1, before you upgrade again.',
-    kubectl(scene)`get crd ${CONVERTED_CRDS} -o custom-columns=NAME:.metadata.name,STORED:.status.storedVersions`,
+    kubectl(context)`get crd ${CONVERTED_CRDS} -o custom-columns=NAME:.metadata.name,STORED:.status.storedVersions`,
   );
 
 /**
@@ -57,26 +57,26 @@ export const crdStoredVersion = defineErrorRule({
           text: `status.storedVersions of ${nameOf(crd)} lists ${version}.`,
         })),
     ),
-  refutedBy: ({ clues }, { state }) =>
-    !clues.refused && state.nodePools.ok && state.nodeClaims.ok && state.nodeClasses.ok
+  refutedBy: ({ fields }, { state }) =>
+    !fields.refused && state.nodePools.ok && state.nodeClaims.ok && state.nodeClasses.ok
       ? 'all three kinds can be listed'
       : undefined,
 
-  describe: ({ version: [version = 'v1beta1'] = [], refused }, scene) => ({
+  describe: ({ version: [version = 'v1beta1'] = [], refused }, context) => ({
     title: `Karpenter's objects are still stored at ${version}, which the new CRDs drop`,
     cause: `The upgrade to 1.1 or later came before 1.0 had rewritten every object at v1. That migration needs 1.0.6 or later, with webhooks on.`,
     impact: refused
       ? 'The new CRDs cannot be applied.'
       : 'Those objects cannot be listed, by Karpenter or by anyone, so nodes neither launch nor terminate.',
-    remedy: installBoth(scene, V1_STOP, `Return to ${V1_STOP}, and let it migrate every object.`),
+    remedy: installBoth(context, V1_STOP, `Return to ${V1_STOP}, and let it migrate every object.`),
     avoid: [
       'Do not edit storedVersions by hand: the unmigrated objects become unreadable.',
       'Do not delete the CRDs: that deletes every NodePool and NodeClaim.',
     ],
-    verify: checkStored(scene),
+    verify: checkStored(context),
   }),
 
-  foresee: (_, { today }) => ({
+  describeBeforeUpgrade: (_, { today }) => ({
     cause:
       'From 1.1 the CRDs have only v1. Before that, 1.0.6 or a later 1.0 patch must rewrite every object, with webhooks on.',
     remedy: [

@@ -50,7 +50,7 @@ export const k8sVersionIncompatible = defineRule({
   references: ['https://karpenter.sh/docs/upgrading/compatibility/'],
   needs: ['release'],
 
-  check({ release, sightings, open }, { state: { kubernetesVersion }, kubernetesTarget, today }) {
+  check({ release, logMatches, open }, { state: { kubernetesVersion }, kubernetesTarget, today }) {
     // A release from before 0.31 makes no complaint of its own, so only an upgrade is held to its documented range.
     const upgrades = kubernetesTarget || today || open.some(({ firing }) => firing);
     const range = (upgrades ? supportedRange : kubernetesRange)(release.version);
@@ -58,45 +58,45 @@ export const k8sVersionIncompatible = defineRule({
     const versions = [kubernetesTarget, running].filter((version) => version !== undefined);
     if (versions.length === 0) return cannotTell("the cluster's Kubernetes version was not read");
     if (!range)
-      return sightings.length > 0
+      return logMatches.length > 0
         ? cannotTell(`the range of ${release.version} is not known`)
         : notApplicable(`no range is known for ${release.version}`);
     const kubernetes = versions.find((version) => !accepts(release.version, version));
     if (!kubernetes) return pass(`${release.version} supports Kubernetes ${range.oldest} to ${range.newest}`);
-    const panics = sightings.some(({ fields }) => fields.panic);
+    const panics = logMatches.some(({ fields }) => fields.panic);
     const upgrading = kubernetes !== running;
     return fail({
       subject: SUBJECT,
-      confidence: upgrading || sightings.length > 0 ? 'confirmed' : 'latent',
+      confidence: upgrading || logMatches.length > 0 ? 'confirmed' : 'latent',
       severity: panics ? 'critical' : 'warning',
       evidence: [
         `The cluster ${today ? 'would run' : upgrading ? 'is going to' : 'runs'} Kubernetes ${kubernetes}; ${release.version} accepts ${range.oldest} to ${range.newest}.`,
       ],
-      sightings,
+      logMatches,
       links: { explains: panics },
       facts: { kubernetes, panics, upgrading },
     });
   },
 
-  suspect(sightings) {
-    const panics = sightings.some(({ fields }) => fields.panic);
+  suspect(logMatches) {
+    const panics = logMatches.some(({ fields }) => fields.panic);
     return [
       {
         subject: SUBJECT,
         severity: panics ? 'critical' : 'warning',
-        sightings,
-        facts: { kubernetes: fieldValues(sightings, 'version').at(-1), panics },
+        logMatches,
+        facts: { kubernetes: fieldValues(logMatches, 'version').at(-1), panics },
       },
     ];
   },
 
-  describe({ kubernetes, panics, upgrading }: Facts, scene) {
-    const version = scene.karpenter.release?.version;
+  describe({ kubernetes, panics, upgrading }: Facts, context) {
+    const version = context.karpenter.release?.version;
     const target = version && kubernetes && firstAccepting(version, kubernetes);
     // 1.0 cannot be skipped, and leaving it has checks of its own.
     const direct = target && (lineOf(target) === lineOf(version) || within(version, '>=1.1.0'));
     return {
-      title: `${productName(scene)} does not support Kubernetes ${kubernetes ?? 'of this version'}${upgrading ? ', which the cluster is being upgraded to' : ''}`,
+      title: `${productName(context)} does not support Kubernetes ${kubernetes ?? 'of this version'}${upgrading ? ', which the cluster is being upgraded to' : ''}`,
       cause: upgrading
         ? 'An upgrade of the control plane has begun, to a version that this release was not built for. EKS cannot stop it.'
         : 'The control plane was upgraded past what this release was built for, or is older than it needs.',
@@ -106,23 +106,23 @@ export const k8sVersionIncompatible = defineRule({
       remedy: direct
         ? [
             ...installBoth(
-              scene,
+              context,
               target,
               `Read the upgrade guide for each minor on the way, then upgrade to ${target}, the nearest release that supports it.`,
             ),
-            checkReady(scene),
+            checkReady(context),
           ]
         : [
             disruptive(
               `Move to ${target || 'a release that supports it'}, by the upgrade guide. From before 1.0, the way leads through the newest 1.0 patch and its storage migration. karpwatch preflight prints the path.`,
             ),
-            checkReady(scene),
+            checkReady(context),
           ],
       avoid: ['Do not skip 1.0 while objects are stored at v1beta1.'],
     };
   },
 
-  foresee({ kubernetes = '' }, { to }) {
+  describeBeforeUpgrade({ kubernetes = '' }, { to }) {
     const { oldest = '', newest = '' } = supportedRange(to) ?? {};
     const nearest = firstAccepting(to, kubernetes);
     const advice = nearest

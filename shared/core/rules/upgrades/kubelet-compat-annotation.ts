@@ -1,5 +1,5 @@
 import { minutes } from '../../../base/time.ts';
-import { productName, type Scene } from '../../context/audit-context.ts';
+import { type AuditContext, productName } from '../../context/audit-context.ts';
 import { readyReplicas } from '../../context/replicas.ts';
 import { defineRule, fail, pass, refTo } from '../../engine/rule.ts';
 import type { Step } from '../../findings/finding.ts';
@@ -38,48 +38,50 @@ export const kubeletCompatAnnotation = defineRule({
 
   ruledOut: ({ version }) => (within(version, '<1.1.0') ? `${version} honours the annotation` : undefined),
 
-  check({ release, nodePools, sightings }, scene) {
+  check({ release, nodePools, logMatches }, context) {
     const pools = nodePools.filter(({ metadata }) => ANNOTATION in metadata.annotations);
     if (pools.length === 0) return pass('no NodePool has the annotation');
     const exits = within(release.version, '<1.6.0');
-    const stopped = exits && (sightings.length > 0 || readyReplicas(scene) === 0);
+    const stopped = exits && (logMatches.length > 0 || readyReplicas(context) === 0);
     return fail({
       subject: 'kubelet annotation',
       confidence: stopped || !exits ? 'confirmed' : 'latent',
       severity: stopped ? 'critical' : 'warning',
       objects: pools.map(({ metadata }) => refTo('NodePool', metadata)),
       evidence: [`${called('NodePool', pools.map(nameOf))} has the annotation.`],
-      sightings,
+      logMatches,
       links: { scope: [], explains: stopped },
       facts: { pools: pools.map(nameOf), exits },
     });
   },
 
-  suspect(sightings) {
-    const pools = fieldValues(sightings, 'pools').flatMap((names) =>
+  suspect(logMatches) {
+    const pools = fieldValues(logMatches, 'pools').flatMap((names) =>
       names.split(/[, ]+/).filter((name) => /^[a-z0-9]/.test(name)),
     );
-    return [{ subject: 'kubelet annotation', sightings, facts: { pools, exits: true } }];
+    return [{ subject: 'kubelet annotation', logMatches, facts: { pools, exits: true } }];
   },
 
-  describe: ({ pools, exits }: { pools: string[]; exits: boolean }, scene) => ({
-    title: `${called('NodePool', pools)} has kubelet settings that ${productName(scene)} ${exits ? 'refuses to start with' : 'ignores'}`,
+  describe: ({ pools, exits }: { pools: string[]; exits: boolean }, context) => ({
+    title: `${called('NodePool', pools)} has kubelet settings that ${productName(context)} ${exits ? 'refuses to start with' : 'ignores'}`,
     cause: `In v1 the settings belong in the EC2NodeClass. 1.0 carried them over in the annotation ${ANNOTATION}.`,
     impact: exits
       ? 'Releases 1.1 to 1.5 exit as they start, so nodes neither launch nor terminate.'
       : 'New nodes start without those settings.',
-    remedy: [...moveSettings(pools, scene), checkReady(scene)],
+    remedy: [...moveSettings(pools, context), checkReady(context)],
     avoid: ['Do not remove the annotation first: the settings are lost, and the nodes drift.'],
   }),
 
-  foresee: ({ pools }, { today, from }) => ({ remedy: [...onceOnV1(from), ...moveSettings(pools, today)] }),
+  describeBeforeUpgrade: ({ pools }, { today, from }) => ({
+    remedy: [...onceOnV1(from), ...moveSettings(pools, today)],
+  }),
 });
 
-const moveSettings = (pools: string[], scene: Scene): Step[] => [
+const moveSettings = (pools: string[], context: AuditContext): Step[] => [
   safe(
     'See the settings.',
     kubectl(
-      scene,
+      context,
     )`get ${['nodepools.v1.karpenter.sh', ...pools]} -o ${`jsonpath={..annotations.${ANNOTATION.replaceAll('.', '\\.')}}`}`,
   ),
   disruptive(
@@ -89,7 +91,7 @@ const moveSettings = (pools: string[], scene: Scene): Step[] => [
     ? [
         destructive(
           'Remove the annotation.',
-          kubectl(scene)`annotate nodepools.v1.karpenter.sh ${pools} ${ANNOTATION}-`,
+          kubectl(context)`annotate nodepools.v1.karpenter.sh ${pools} ${ANNOTATION}-`,
           'the EC2NodeClass now has the same settings',
         ),
       ]

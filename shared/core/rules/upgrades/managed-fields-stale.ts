@@ -7,7 +7,7 @@ import { KINDS, resourceOf } from '../../model/state.ts';
 import { onceOnV1 } from '../../remedies/charts.ts';
 import { disruptive, kubectl, safe } from '../../remedies/commands.ts';
 
-const MOST_NAMED = 20;
+const MAX_NAMED = 20;
 
 interface Facts {
   /** As kubectl takes them: `nodepools.karpenter.sh/default`. */
@@ -33,7 +33,7 @@ export const managedFieldsStale = defineRule({
   references: ['https://github.com/kubernetes/kubernetes/issues/111937'],
   needs: ['crds', 'nodePools'],
 
-  check({ crds, sightings }, { state }) {
+  check({ crds, logMatches }, { state }) {
     if (!state.showsManagedFields)
       return cannotTell('the dump has no managedFields; take it with --show-managed-fields');
     // Nobody applies a NodeClaim, and any ordinary write clears its entries.
@@ -51,30 +51,30 @@ export const managedFieldsStale = defineRule({
     const applied = stale.some(({ metadata }) => metadata.managedFields.some(({ operation }) => operation === 'Apply'));
     return fail({
       subject: 'managedFields',
-      confidence: sightings.length > 0 ? 'confirmed' : 'latent',
-      severity: applied || sightings.length > 0 ? 'warning' : 'info',
+      confidence: logMatches.length > 0 ? 'confirmed' : 'latent',
+      severity: applied || logMatches.length > 0 ? 'warning' : 'info',
       objects: stale.map(({ kind, metadata }) => refTo(KINDS[kind].kind, metadata)),
       evidence: stale.map(
         ({ kind, metadata, entry }) =>
           `${KINDS[kind].kind} ${metadata.name} has an entry of ${entry.manager} at ${entry.apiVersion}.`,
       ),
-      sightings,
+      logMatches,
       facts: {
-        objects: stale.slice(0, MOST_NAMED).map(({ kind, metadata }) => `${resourceOf(kind)}/${metadata.name}`),
+        objects: stale.slice(0, MAX_NAMED).map(({ kind, metadata }) => `${resourceOf(kind)}/${metadata.name}`),
         version: stale[0]?.entry.apiVersion?.split('/')[1] ?? '',
       },
     });
   },
 
-  suspect: (sightings) => [
+  suspect: (logMatches) => [
     {
       subject: 'managedFields',
-      sightings,
-      facts: { objects: [], version: fieldValues(sightings, 'version')[0] ?? '' },
+      logMatches,
+      facts: { objects: [], version: fieldValues(logMatches, 'version')[0] ?? '' },
     },
   ],
 
-  describe({ objects, version }: Facts, scene) {
+  describe({ objects, version }: Facts, context) {
     const reset =
       'Reset the field ownership, then apply again. A field later dropped from the manifest may stay on the object.';
     const patch = '{"metadata":{"managedFields":[{}]}}';
@@ -84,12 +84,12 @@ export const managedFieldsStale = defineRule({
       impact: 'Flux, Argo CD or kubectl apply --server-side cannot change these objects. Nodes still come and go.',
       remedy: [
         objects.length > 0
-          ? disruptive(reset, kubectl(scene)`patch ${objects} --type=merge -p ${patch}`)
+          ? disruptive(reset, kubectl(context)`patch ${objects} --type=merge -p ${patch}`)
           : disruptive(`${reset} A merge patch of ${patch} does it.`),
         safe(
           `Check that no entry names ${version}.`,
           kubectl(
-            scene,
+            context,
           )`get nodepools.karpenter.sh,ec2nodeclasses.karpenter.k8s.aws -o ${'custom-columns=NAME:.metadata.name,MANAGED-AT:.metadata.managedFields[*].apiVersion'}`,
         ),
       ],
@@ -97,7 +97,7 @@ export const managedFieldsStale = defineRule({
     };
   },
 
-  foresee: ({ version }, { from, to, remedy }) => ({
+  describeBeforeUpgrade: ({ version }, { from, to, remedy }) => ({
     title: `Server-side apply will fail on objects whose managedFields still name ${version}`,
     cause: `To merge an apply, the API server converts the object to each manager's version, and the CRDs of ${to} have no ${version}.`,
     remedy: [...onceOnV1(from), safe(`Move the manifests from ${version} to v1, wherever they are kept.`), ...remedy],

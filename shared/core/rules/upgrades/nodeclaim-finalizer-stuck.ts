@@ -1,10 +1,10 @@
 import { listed } from '../../../base/text.ts';
 import { minutes, readableTime } from '../../../base/time.ts';
-import type { Scene } from '../../context/audit-context.ts';
+import type { AuditContext } from '../../context/audit-context.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
 import { refTo, upstreamIssue } from '../../engine/rule.ts';
 import { newestPatch, within } from '../../karpenter/releases.ts';
-import type { Clues } from '../../matching/classifier.ts';
+import type { FieldValues } from '../../matching/classifier.ts';
 import { NAME } from '../../matching/record-fields.ts';
 import { type NodeClaim, nameOf, trueSince } from '../../model/objects.ts';
 import { itemsIfRead } from '../../model/read.ts';
@@ -17,7 +17,7 @@ import { STOPS_AWS_CALLS, STOPS_WRITES } from '../causes.ts';
 /** Once the instance is on its way out, only the finalizer is left to remove. */
 const STUCK_AFTER = minutes(30);
 
-const deleting = ({ claim }: Clues, { state }: Scene): NodeClaim[] =>
+const deleting = ({ claim }: FieldValues, { state }: AuditContext): NodeClaim[] =>
   itemsIfRead(state.nodeClaims).filter((one) => claim?.includes(nameOf(one)) && deletingSince(one) !== undefined);
 
 /**
@@ -49,18 +49,20 @@ export const nodeclaimFinalizerStuck = defineErrorRule({
       const text = `The instance of NodeClaim ${nameOf(claim)} has been terminating since ${readableTime(since)}.`;
       return [{ fields: { claim: nameOf(claim) }, object: refTo('NodeClaim', claim.metadata), since, text }];
     }),
-  refutedBy: ({ clues }, scene) =>
-    scene.state.nodeClaims.ok && deleting(clues, scene).length === 0
+  refutedBy: ({ fields }, context) =>
+    context.state.nodeClaims.ok && deleting(fields, context).length === 0
       ? 'the NodeClaims are no longer in deletion'
       : undefined,
-  confirmedBy: ({ clues }, scene) =>
-    deleting(clues, scene).length > 0 ? `${listed(deleting(clues, scene).map(nameOf))} still in deletion.` : undefined,
+  confirmedBy: ({ fields }, context) =>
+    deleting(fields, context).length > 0
+      ? `${listed(deleting(fields, context).map(nameOf))} still in deletion.`
+      : undefined,
 
-  describe(clues, scene) {
-    const claims = scene.state.nodeClaims.ok
-      ? deleting(clues, scene).map(claimOf)
-      : (clues.claim ?? []).map((name) => ({ name, deleting: true }));
-    const buggy = within(scene.karpenter.release?.version ?? '1.0.0', '1.0.0 - 1.0.3');
+  describe(fields, context) {
+    const claims = context.state.nodeClaims.ok
+      ? deleting(fields, context).map(claimOf)
+      : (fields.claim ?? []).map((name) => ({ name, deleting: true }));
+    const buggy = within(context.karpenter.release?.version ?? '1.0.0', '1.0.0 - 1.0.3');
     return {
       title: `${called(
         'NodeClaim',
@@ -72,12 +74,12 @@ export const nodeclaimFinalizerStuck = defineErrorRule({
       impact: "The NodeClaims linger and count against their NodePool's limits, which can halt scale-up.",
       remedy: [
         ...(buggy
-          ? installBoth(scene, newestPatch('1.0.0'), `Upgrade to ${newestPatch('1.0.0')}, which lets them go.`)
+          ? installBoth(context, newestPatch('1.0.0'), `Upgrade to ${newestPatch('1.0.0')}, which lets them go.`)
           : []),
-        ...releaseAll(claims, scene),
+        ...releaseAll(claims, context),
       ],
       avoid: ['Do not remove finalizers in bulk, or while an instance runs: that can leave the instance behind.'],
-      verify: safe('Check that they are gone.', kubectl(scene)`get nodeclaims.karpenter.sh`),
+      verify: safe('Check that they are gone.', kubectl(context)`get nodeclaims.karpenter.sh`),
     };
   },
 });

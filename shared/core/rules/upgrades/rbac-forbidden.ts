@@ -32,20 +32,20 @@ export const rbacForbidden = defineErrorRule({
   fieldsOf: ({ text }) => ({ right: /cannot ([a-z]{1,20}) resource "([^"]{1,100})"/.exec(text)?.slice(1).join(' ') }),
   decisiveFields: ['right', 'verb'],
   supportedBy: controllerDown,
-  refutedBy: ({ clues: { right }, last = Number.POSITIVE_INFINITY }, { state }) =>
+  refutedBy: ({ fields: { right }, last = Number.POSITIVE_INFINITY }, { state }) =>
     right?.includes(CREATES_NODES) &&
     itemsIfRead(state.nodeClaims).some(({ metadata }) => (parseTime(metadata.creationTimestamp) ?? 0) > last)
       ? 'Karpenter has since created a NodeClaim'
       : undefined,
   // Without its caches the controller does nothing at all.
-  weigh: ({ clues: { verb = [], right = [] } }) =>
+  severityFor: ({ fields: { verb = [], right = [] } }) =>
     verb.includes('list') || right.includes(CREATES_NODES) ? {} : { severity: 'warning', explains: false },
 
-  describe: ({ user: [user = ''] = [], right = [] }, scene) => ({
+  describe: ({ user: [user = ''] = [], right = [] }, context) => ({
     title: `Karpenter may not ${listed(right, 2)}`,
     cause: `The roles bound to ${user} are older than the image, or their binding is gone or names another service account or namespace.`,
     impact: 'The controller cannot do the work that needs this. If it cannot list something, it does none.',
-    remedy: reinstall(scene, "Apply this release's RBAC again."),
+    remedy: reinstall(context, "Apply this release's RBAC again."),
     avoid: ['Do not bind it to cluster-admin.'],
   }),
 });

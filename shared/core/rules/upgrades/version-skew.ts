@@ -48,7 +48,7 @@ export const versionSkew = defineRule({
     });
   },
 
-  describe: ({ running, claimed, by }: Facts, scene) => ({
+  describe: ({ running, claimed, by }: Facts, context) => ({
     title: `Karpenter's ${by} says ${claimed}, but ${running} is what runs`,
     cause:
       by === 'image tag'
@@ -59,21 +59,21 @@ export const versionSkew = defineRule({
     remedy: [
       ...(lineOf(running) === lineOf(claimed)
         ? installController(
-            scene,
+            context,
             newestPatch(running),
             `Install the published chart of ${newestPatch(running)}, with the image of that release.`,
           )
         : installController(
-            scene,
+            context,
             running,
             `Install the published chart of ${running}, to match what runs. To get ${claimed}, upgrade from there by the guide.`,
           )),
-      checkReady(scene),
+      checkReady(context),
     ],
     avoid: ['Do not just remove the digest across minor versions: that is an upgrade, without its CRDs or checks.'],
   }),
 
-  foresee: ({ running, claimed, by }, { today }) => ({
+  describeBeforeUpgrade: ({ running, claimed, by }, { today }) => ({
     title: `${by === 'chart' ? 'An image override' : 'A pinned digest'} would keep ${running} running in place of ${claimed}`,
     cause:
       by === 'chart'

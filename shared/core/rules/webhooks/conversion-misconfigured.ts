@@ -37,12 +37,13 @@ export const conversionMisconfigured = defineRule({
   references: [upstreamIssue(6981)],
   needs: ['install', 'release', 'crds'],
 
-  check({ install, release, crds, sightings, complaints }) {
-    const rejected = [...sightings, ...complaints].some(({ fields }) => fields.rejected) && crds.some(conversionClient);
-    if (rejected && release.converts && complaints.length === 0)
+  check({ install, release, crds, logMatches, statusMatches }) {
+    const rejected =
+      [...logMatches, ...statusMatches].some(({ fields }) => fields.rejected) && crds.some(conversionClient);
+    if (rejected && release.converts && statusMatches.length === 0)
       return cannotTell('the CRDs and the release both have conversion');
     const bare = crds.filter((crd) => CONVERTED_CRDS.includes(nameOf(crd)) && !conversionClient(crd));
-    const logged = bare.filter((crd) => fieldValues(sightings, 'crd').includes(nameOf(crd)));
+    const logged = bare.filter((crd) => fieldValues(logMatches, 'crd').includes(nameOf(crd)));
     // Read at v1 with no converter, an object stored at v1beta1 is only relabelled.
     const lossy = bare.filter(
       ({ status: { storedVersions } }) => storedVersions.includes('v1beta1') && storedVersions.includes('v1'),
@@ -59,21 +60,21 @@ export const conversionMisconfigured = defineRule({
         (crd) =>
           `${nameOf(crd)} has conversion strategy ${crd.spec.conversion.strategy ?? 'None'}, and stores ${listed(crd.status.storedVersions)}.`,
       ),
-      sightings,
+      logMatches,
       links: { scope: [] },
       facts: { rejected },
     });
   },
 
-  suspect: (sightings) => [
-    { subject: 'conversion', sightings, facts: { rejected: sightings.some(({ fields }) => fields.rejected) } },
+  suspect: (logMatches) => [
+    { subject: 'conversion', logMatches, facts: { rejected: logMatches.some(({ fields }) => fields.rejected) } },
   ],
 
-  describe({ rejected }: { rejected: boolean }, scene) {
-    const version = scene.karpenter.release?.version;
+  describe({ rejected }: { rejected: boolean }, context) {
+    const version = context.karpenter.release?.version;
     return {
       title: rejected
-        ? `${productName(scene)} rejects the CRDs' conversion requests`
+        ? `${productName(context)} rejects the CRDs' conversion requests`
         : "Karpenter's CRDs have two versions and no conversion between them",
       cause: rejected
         ? "The CRDs call a path that the running image does not serve: it is older than they are, or the controller has not filled in the webhook's path."
@@ -83,12 +84,12 @@ export const conversionMisconfigured = defineRule({
         : 'Objects stored at v1beta1 are relabelled as v1 without being converted, and lose nodeClassRef.group.',
       remedy: [
         ...(version
-          ? installBoth(scene, newestPatch(version), `Run ${newestPatch(version)} with conversion on in both charts.`)
+          ? installBoth(context, newestPatch(version), `Run ${newestPatch(version)} with conversion on in both charts.`)
           : [disruptive('Bring the image and both charts to one release, with webhook.enabled=true in each.')]),
         safe(
           'Check that each strategy is Webhook, and has a path.',
           kubectl(
-            scene,
+            context,
           )`get crd ${CONVERTED_CRDS} -o ${'custom-columns=NAME:.metadata.name,STRATEGY:.spec.conversion.strategy,PATH:.spec.conversion.webhook.clientConfig.service.path'}`,
         ),
       ],

@@ -1,7 +1,7 @@
 import { unique } from '../../../base/collections.ts';
 import { listed } from '../../../base/text.ts';
 import { minutes } from '../../../base/time.ts';
-import { installOf, productName, type Scene } from '../../context/audit-context.ts';
+import { type AuditContext, installOf, productName } from '../../context/audit-context.ts';
 import { cannotTell, defineRule, fail, pass, refTo, upstreamIssue } from '../../engine/rule.ts';
 import type { Step } from '../../findings/finding.ts';
 import { isGitOps, type Owner, ownerOf } from '../../karpenter/owner.ts';
@@ -13,7 +13,7 @@ import { disruptive, kubectl, locateKarpenter, safe } from '../../remedies/comma
 
 const SUBJECT = 'NodePool conversion';
 const FRAME = String.raw`pkg/apis/v1\.\(\*NodeClaim(?:Template|Spec)\)\.convert(?:From|To)\(`;
-const MOST_NAMED = 20;
+const MAX_NAMED = 20;
 
 interface Facts {
   pools: string[];
@@ -52,7 +52,7 @@ export const conversionPanic = defineRule({
 
   ruledOut: ({ version, panicFixedIn }) => (panicFixedIn ? undefined : `${version} does not have the faulty converter`),
 
-  check({ crds, nodePools, sightings }, { state }) {
+  check({ crds, nodePools, logMatches }, { state }) {
     const crd = crds.find((one) => nameOf(one) === 'nodepools.karpenter.sh');
     if (!crd || !conversionClient(crd)) return pass('NodePools are not converted by the webhook');
     if (!state.showsManagedFields)
@@ -62,33 +62,33 @@ export const conversionPanic = defineRule({
     const pools = [first, ...others];
     return fail({
       subject: SUBJECT,
-      confidence: sightings.length > 0 ? 'confirmed' : 'latent',
+      confidence: logMatches.length > 0 ? 'confirmed' : 'latent',
       objects: pools.map(({ metadata }) => refTo('NodePool', metadata)),
       evidence: pools.map(
         (pool) =>
           `NodePool ${nameOf(pool)} has managedFields that ${listed(appliersAtV1beta1(pool))} applied at karpenter.sh/v1beta1.`,
       ),
-      sightings,
+      logMatches,
       facts: {
         pools: pools.map(nameOf),
         managers: unique(pools.flatMap(appliersAtV1beta1)),
         appliedBy: ownerOf(first.metadata),
-        panicking: sightings.length > 0,
+        panicking: logMatches.length > 0,
       },
     });
   },
 
-  suspect: (sightings) => [{ subject: SUBJECT, sightings, facts: { pools: [], managers: [], panicking: true } }],
+  suspect: (logMatches) => [{ subject: SUBJECT, logMatches, facts: { pools: [], managers: [], panicking: true } }],
 
-  describe: (facts: Facts, scene) => ({
-    title: `${productName(scene)}'s conversion webhook ${facts.panicking ? 'panics' : 'will panic'} when a NodePool is applied at v1`,
+  describe: (facts: Facts, context) => ({
+    title: `${productName(context)}'s conversion webhook ${facts.panicking ? 'panics' : 'will panic'} when a NodePool is applied at v1`,
     cause:
       `${listed(facts.managers) || 'A server-side apply'} holds fields of ${facts.pools.length > 0 ? `NodePool ${listed(facts.pools)}` : 'a NodePool'} at v1beta1, in managedFields. ` +
       'An apply at v1 then makes the API server send a partial object for conversion, and the converter dereferences its missing nodeClassRef. ' +
-      `It is fixed in ${scene.karpenter.release?.panicFixedIn ?? listed(PANIC_FIXES)}.`,
+      `It is fixed in ${context.karpenter.release?.panicFixedIn ?? listed(PANIC_FIXES)}.`,
     impact:
       'Server-side applies of the NodePool at v1 fail with "conversion webhook … EOF", so changes to it do not arrive. Nodes still come and go.',
-    remedy: remedy(facts, scene),
+    remedy: remedy(facts, context),
     avoid: [
       'Do not delete and recreate the NodePool: its nodes go with it.',
       'Do not switch off conversion: NodeClaims then lose nodeClassRef.group.',
@@ -96,7 +96,7 @@ export const conversionPanic = defineRule({
     ],
   }),
 
-  foresee: ({ pools }, { today, to }) => ({
+  describeBeforeUpgrade: ({ pools }, { today, to }) => ({
     remedy: [
       safe(`Make ${newestPatch(to)} the target instead.`),
       disruptive(
@@ -108,41 +108,41 @@ export const conversionPanic = defineRule({
   }),
 });
 
-const resetOwners = (pools: string[], scene: Scene): string =>
+const resetOwners = (pools: string[], context: AuditContext): string =>
   kubectl(
-    scene,
-  )`patch nodepools.karpenter.sh ${pools.slice(0, MOST_NAMED)} --type=merge -p ${'{"metadata":{"managedFields":[{}]}}'}`;
+    context,
+  )`patch nodepools.karpenter.sh ${pools.slice(0, MAX_NAMED)} --type=merge -p ${'{"metadata":{"managedFields":[{}]}}'}`;
 
 const appliersAtV1beta1 = ({ metadata }: NodePool): string[] =>
   metadata.managedFields
     .filter(({ operation, apiVersion }) => operation === 'Apply' && apiVersion === 'karpenter.sh/v1beta1')
     .map(({ manager }) => manager ?? 'an unnamed manager');
 
-function remedy({ pools, appliedBy, panicking }: Facts, scene: Scene): Step[] {
-  const { release } = scene.karpenter;
-  const named = pools.slice(0, MOST_NAMED);
+function remedy({ pools, appliedBy, panicking }: Facts, context: AuditContext): Step[] {
+  const { release } = context.karpenter;
+  const named = pools.slice(0, MAX_NAMED);
   const owners = kubectl(
-    scene,
+    context,
   )`get nodepools.karpenter.sh ${named} -o ${'custom-columns=NAME:.metadata.name,APPLIED-AT:.metadata.managedFields[?(@.operation=="Apply")].apiVersion'}`;
   const reapply = isGitOps(appliedBy)
     ? `${toolName(appliedBy)} takes the fields back at its next sync, so first move the manifests in Git to karpenter.sh/v1.`
     : 'Then apply again at v1.';
   const reset = disruptive(
     `As a stopgap, reset the field ownership. ${reapply} A field later dropped from the manifest may stay on the object.`,
-    resetOwners(pools, scene),
+    resetOwners(pools, context),
     panicking ? 'an apply cannot wait for the upgrade below' : 'you must apply at v1 before the upgrade below',
   );
   const upgrade = release
     ? installBoth(
-        scene,
+        context,
         newestPatch(release.version),
         `Upgrade to ${newestPatch(release.version)}, the newest patch of this line.`,
       )
     : [disruptive('Upgrade both charts to the newest patch of the line that you run.')];
-  const install = installOf(scene);
+  const install = installOf(context);
   const running = install
-    ? kubectl(scene)`get deployment ${install.deployment} -n ${install.namespace} -o wide`
-    : locateKarpenter(scene).command;
+    ? kubectl(context)`get deployment ${install.deployment} -n ${install.namespace} -o wide`
+    : locateKarpenter(context).command;
   return [
     named.length > 0
       ? reset

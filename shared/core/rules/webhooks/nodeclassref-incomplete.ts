@@ -1,12 +1,12 @@
 import { listed, plural } from '../../../base/text.ts';
 import { earliest, minutes, readableTime } from '../../../base/time.ts';
-import type { Scene } from '../../context/audit-context.ts';
+import type { AuditContext } from '../../context/audit-context.ts';
 import { cannotTell, defineRule, type Fault, fail, pass, refTo, upstreamIssue } from '../../engine/rule.ts';
-import type { Step, Words } from '../../findings/finding.ts';
+import type { FindingText, Step } from '../../findings/finding.ts';
 import { isGitOps, type Owner, ownerOf } from '../../karpenter/owner.ts';
 import { within } from '../../karpenter/releases.ts';
 import { lastBetaStop, V1_STOP } from '../../karpenter/upgrades.ts';
-import { fieldValues, type Sighting } from '../../matching/log-match.ts';
+import { fieldValues, type LogMatch } from '../../matching/log-match.ts';
 import { type NodeClaim, type NodeClassRef, type NodePool, nameOf } from '../../model/objects.ts';
 import { itemsIfRead } from '../../model/read.ts';
 import { sourceOf, stopAt, stopgap } from '../../remedies/charts.ts';
@@ -46,8 +46,8 @@ export const nodeclassrefIncomplete = defineRule({
   ruledOut: ({ version }) =>
     within(version, '<1.0.0') ? `${version} works at v1beta1 or earlier, which has no group` : undefined,
 
-  check({ nodeClaims, sightings }, scene) {
-    const { nodePools } = scene.state;
+  check({ nodeClaims, logMatches }, context) {
+    const { nodePools } = context.state;
     if (!nodeClaims.every(atV1)) return cannotTell('the NodeClaims were read at v1beta1, which has no group');
     const claims = nodeClaims.filter(({ spec }) => incomplete(spec.nodeClassRef));
     const pools = itemsIfRead(nodePools).filter(
@@ -59,25 +59,27 @@ export const nodeclassrefIncomplete = defineRule({
         : cannotTell('the NodePools were not read');
     }
     const verdict = fail(
-      ...(claims.length > 0 ? [claimFault(claims, about(sightings, 'NodeClaim', claims.map(nameOf)), scene)] : []),
-      ...(pools.length > 0 ? [poolFault(pools, about(sightings, 'NodePool', pools.map(nameOf)), scene)] : []),
+      ...(claims.length > 0 ? [claimFault(claims, about(logMatches, 'NodeClaim', claims.map(nameOf)), context)] : []),
+      ...(pools.length > 0 ? [poolFault(pools, about(logMatches, 'NodePool', pools.map(nameOf)), context)] : []),
     );
-    return nodePools.ok ? verdict : { ...verdict, aftermaths: POOLS_UNREAD };
+    return nodePools.ok ? verdict : { ...verdict, followups: POOLS_UNREAD };
   },
 
   suspect: (all) =>
     fieldValues(all, 'kind').map((kind) => {
-      const sightings = all.filter(({ fields }) => fields.kind === kind);
-      const names = fieldValues(sightings, 'name');
+      const logMatches = all.filter(({ fields }) => fields.kind === kind);
+      const names = fieldValues(logMatches, 'name');
       const facts: Facts =
         kind === 'NodePool'
           ? { kind, pools: names }
           : { kind: 'NodeClaim', claims: names.map((name) => ({ name, deleting: true })) };
-      return { subject: `${kind}s`, objects: names.map((name) => refTo(kind, { name })), sightings, facts };
+      return { subject: `${kind}s`, objects: names.map((name) => refTo(kind, { name })), logMatches, facts };
     }),
 
-  describe: (facts: Facts, scene) => ({
-    ...(facts.kind === 'NodeClaim' ? claimWords(facts.claims, scene) : poolWords(facts.pools, facts.appliedBy, scene)),
+  describe: (facts: Facts, context) => ({
+    ...(facts.kind === 'NodeClaim'
+      ? claimWords(facts.claims, context)
+      : poolWords(facts.pools, facts.appliedBy, context)),
     avoid: [
       'Do not remove finalizers in bulk, or while an instance runs: that skips the drain and can leave the instance behind.',
       'Do not delete the CRD or the NodePool, or terminate instances without draining.',
@@ -85,7 +87,7 @@ export const nodeclassrefIncomplete = defineRule({
     ],
   }),
 
-  foresee(_, { today, from }) {
+  describeBeforeUpgrade(_, { today, from }) {
     const onV1 = within(from, '>=1.0.0');
     if (onV1 && itemsIfRead(today.state.nodeClaims).every(atV1)) return {};
     return {
@@ -101,14 +103,15 @@ export const nodeclassrefIncomplete = defineRule({
 
 const atV1 = ({ apiVersion }: { apiVersion: string }): boolean => apiVersion === 'karpenter.sh/v1';
 const incomplete = (ref: NodeClassRef): boolean => !ref?.group || !ref.kind;
-const ignoredSilently = ({ karpenter: { release } }: Scene): boolean => within(release?.version ?? '0.0.0', '>=1.1.0');
+const ignoredSilently = ({ karpenter: { release } }: AuditContext): boolean =>
+  within(release?.version ?? '0.0.0', '>=1.1.0');
 
-const about = (sightings: Sighting[], kind: string, names: string[]): Sighting[] =>
-  sightings.filter(({ fields }) => fields.kind === kind && names.includes(fields.name ?? ''));
+const about = (logMatches: LogMatch[], kind: string, names: string[]): LogMatch[] =>
+  logMatches.filter(({ fields }) => fields.kind === kind && names.includes(fields.name ?? ''));
 
-function claimFault(claims: NodeClaim[], sightings: Sighting[], scene: Scene): Fault<Facts> {
+function claimFault(claims: NodeClaim[], logMatches: LogMatch[], context: AuditContext): Fault<Facts> {
   const since = earliest(claims.map(deletingSince));
-  const harmed = sightings.length > 0 || ignoredSilently(scene) || scene.at - (since ?? scene.at) >= STUCK_AFTER;
+  const harmed = logMatches.length > 0 || ignoredSilently(context) || context.at - (since ?? context.at) >= STUCK_AFTER;
   return {
     subject: 'NodeClaims',
     confidence: harmed ? 'confirmed' : 'latent',
@@ -119,7 +122,7 @@ function claimFault(claims: NodeClaim[], sightings: Sighting[], scene: Scene): F
       const missing = claim.spec.nodeClassRef?.group ? 'kind' : 'group';
       return `NodeClaim ${nameOf(claim)} has no nodeClassRef.${missing}${deleted ? `, and has been in deletion since ${readableTime(deleted)}` : ''}.`;
     }),
-    sightings,
+    logMatches,
     facts: {
       kind: 'NodeClaim',
       claims: claims.map(claimOf),
@@ -127,19 +130,19 @@ function claimFault(claims: NodeClaim[], sightings: Sighting[], scene: Scene): F
   };
 }
 
-function poolFault(pools: NodePool[], sightings: Sighting[], scene: Scene): Fault<Facts> {
+function poolFault(pools: NodePool[], logMatches: LogMatch[], context: AuditContext): Fault<Facts> {
   return {
     subject: 'NodePools',
-    confidence: sightings.length > 0 || ignoredSilently(scene) ? 'confirmed' : 'latent',
-    severity: ignoredSilently(scene) ? 'critical' : 'warning',
+    confidence: logMatches.length > 0 || ignoredSilently(context) ? 'confirmed' : 'latent',
+    severity: ignoredSilently(context) ? 'critical' : 'warning',
     objects: pools.map(({ metadata }) => refTo('NodePool', metadata)),
     evidence: pools.map((pool) => `NodePool ${nameOf(pool)} has no nodeClassRef.group or .kind.`),
-    sightings,
+    logMatches,
     facts: { kind: 'NodePool', pools: pools.map(nameOf), appliedBy: pools[0] && ownerOf(pools[0].metadata) },
   };
 }
 
-function claimWords(claims: Claim[], scene: Scene): Omit<Words, 'avoid'> {
+function claimWords(claims: Claim[], context: AuditContext): Omit<FindingText, 'avoid'> {
   const counted = claims.length > 0 ? plural(claims.length, 'NodeClaim') : 'NodeClaims';
   return {
     title: `${counted} without nodeClassRef.group cannot be updated or deleted`,
@@ -147,17 +150,17 @@ function claimWords(claims: Claim[], scene: Scene): Omit<Words, 'avoid'> {
       `${listed(claims.map(({ name }) => name)) || 'They'} came from v1beta1, which has no group, and reached v1 while conversion was off. ` +
       'v1 requires the group and makes the spec immutable, so it cannot be added. ' +
       'From 1.0.4 deletion can finish on Kubernetes 1.30 and later, but no release repairs the objects.',
-    impact: ignoredSilently(scene)
+    impact: ignoredSilently(context)
       ? 'Karpenter 1.1 and later ignore these NodeClaims: their nodes are never consolidated, replaced or terminated.'
       : 'Their deletion never finishes, and Karpenter retries it without end.',
-    remedy: replaceClaims(claims, scene),
+    remedy: replaceClaims(claims, context),
   };
 }
 
-function poolWords(pools: string[], appliedBy: Owner | undefined, scene: Scene): Omit<Words, 'avoid'> {
+function poolWords(pools: string[], appliedBy: Owner | undefined, context: AuditContext): Omit<FindingText, 'avoid'> {
   const patch = '{"spec":{"template":{"spec":{"nodeClassRef":{"group":"karpenter.k8s.aws","kind":"EC2NodeClass"}}}}}';
   const manifests = `Add group: karpenter.k8s.aws and kind: EC2NodeClass to nodeClassRef in ${isGitOps(appliedBy) ? sourceOf(appliedBy) : "the NodePools' manifests"}.`;
-  const fix: Step[] = ignoredSilently(scene)
+  const fix: Step[] = ignoredSilently(context)
     ? [
         disruptive(
           `${manifests} From 1.1 both fields are immutable, so if the apply is refused, create a NodePool under a new name and move the workloads to it.`,
@@ -170,7 +173,7 @@ function poolWords(pools: string[], appliedBy: Owner | undefined, scene: Scene):
                 appliedBy,
                 disruptive(
                   'Complete the reference. This may replace the nodes through drift.',
-                  kubectl(scene)`patch nodepools.v1.karpenter.sh ${pools} --type=merge -p ${patch}`,
+                  kubectl(context)`patch nodepools.v1.karpenter.sh ${pools} --type=merge -p ${patch}`,
                 ),
               ),
             ]
@@ -181,7 +184,7 @@ function poolWords(pools: string[], appliedBy: Owner | undefined, scene: Scene):
     title: `${pools.length > 0 ? `NodePool ${listed(pools)}` : 'A NodePool'} has no nodeClassRef.group or kind`,
     cause:
       'The NodePool was written for v1beta1, where both were optional. v1 requires them, and 1.1.0 refuses empty values.',
-    impact: ignoredSilently(scene)
+    impact: ignoredSilently(context)
       ? 'Karpenter ignores the NodePool without an error, and launches no node for it.'
       : 'Updates to the NodePool are refused, and Karpenter 1.1 and later will ignore it.',
     remedy: [
@@ -189,7 +192,7 @@ function poolWords(pools: string[], appliedBy: Owner | undefined, scene: Scene):
       safe(
         'Check that each NodePool shows a group and a kind.',
         kubectl(
-          scene,
+          context,
         )`get nodepools.v1.karpenter.sh -o ${'custom-columns=NAME:.metadata.name,GROUP:.spec.template.spec.nodeClassRef.group,KIND:.spec.template.spec.nodeClassRef.kind'}`,
       ),
     ],

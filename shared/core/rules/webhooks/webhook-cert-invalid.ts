@@ -33,17 +33,17 @@ export const webhookCertInvalid = defineErrorRule({
   fieldsOf: () => ({}),
   explainedBy: ['webhook-cert-secret-empty', 'webhook-stale-admission', 'webhook-service-missing'],
   references: [upstreamIssue(4709)],
-  weigh: ({ clues, current }) => ({ severity: clues.reason || current ? 'critical' : 'warning' }),
+  severityFor: ({ fields, current }) => ({ severity: fields.reason || current ? 'critical' : 'warning' }),
 
-  describe({ webhook }, scene) {
-    const owner = installOf(scene)?.owner;
+  describe({ webhook }, context) {
+    const owner = installOf(context)?.owner;
     return {
       title: `The API server rejects the certificate of ${webhook ? listed(webhook, 2) : "Karpenter's webhook"}`,
       cause:
         'The caBundle no longer matches the certificate, which is renewed every week. Something resets one of them, or the configuration is a leftover that nothing refreshes.',
       impact: "Requests for Karpenter's objects that need the webhook fail.",
       remedy: [
-        restart(scene, ', which writes every caBundle again'),
+        restart(context, ', which writes every caBundle again'),
         safe(
           `Have ${isGitOps(owner) ? sourceOf(owner) : 'any GitOps tool'} ignore the certificate Secret's data and each caBundle.`,
         ),

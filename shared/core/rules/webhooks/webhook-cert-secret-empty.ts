@@ -1,5 +1,5 @@
 import { latest, minutes, readableTime } from '../../../base/time.ts';
-import { installOf, type Scene } from '../../context/audit-context.ts';
+import { type AuditContext, installOf } from '../../context/audit-context.ts';
 import { cannotTell, defineRule, fail, notApplicable, pass, refTo, upstreamIssue } from '../../engine/rule.ts';
 import type { ObjectRef, Step } from '../../findings/finding.ts';
 import type { Install } from '../../karpenter/install.ts';
@@ -48,17 +48,17 @@ export const webhookCertSecretEmpty = defineRule({
 
   ruledOut: ({ version, hasWebhookServer }) => (hasWebhookServer ? undefined : `${version} has no webhooks`),
 
-  check({ install, release, sightings }, scene) {
+  check({ install, release, logMatches }, context) {
     if (install.webhooks === 'off') return notApplicable('webhooks are off');
     if (install.webhooks === 'unknown') return cannotTell('DISABLE_WEBHOOK is set from a ConfigMap or Secret');
-    const callers = callersOf(install, release, scene);
+    const callers = callersOf(install, release, context);
     if (callers.length === 0) {
-      const sure = scene.state.crds.ok && sightings.length === 0;
+      const sure = context.state.crds.ok && logMatches.length === 0;
       return sure ? notApplicable('nothing calls the webhooks') : cannotTell('no object holds a caBundle to check');
     }
     const broken = callers.flatMap(({ ref, caBundle, writtenAt }) => {
       const expiry = caBundle ? bundleExpiry(caBundle) : undefined;
-      if (expiry !== undefined && expiry > scene.at) return [];
+      if (expiry !== undefined && expiry > context.at) return [];
       const flaw =
         expiry === undefined
           ? `has ${caBundle ? 'an unreadable' : 'no'} caBundle`
@@ -75,27 +75,27 @@ export const webhookCertSecretEmpty = defineRule({
       since: latest([install.startedAt, ...broken.map(({ since }) => since)]),
       objects: untrusted,
       evidence: broken.map(({ ref, flaw }) => `${ref.kind} ${ref.name} ${flaw}.`),
-      sightings,
+      logMatches,
       facts: { secret: `${install.service}-cert`, untrusted },
     });
   },
 
-  suspect: (sightings) => [
+  suspect: (logMatches) => [
     {
       subject: SUBJECT,
       severity: 'warning',
-      sightings,
-      facts: { secret: fieldValues(sightings, 'secret')[0], untrusted: [] },
+      logMatches,
+      facts: { secret: fieldValues(logMatches, 'secret')[0], untrusted: [] },
     },
   ],
 
-  describe: (facts: Facts, scene) => ({
+  describe: (facts: Facts, context) => ({
     title: "Karpenter's webhooks have no valid certificate",
     cause:
       `The controller writes a certificate to the Secret ${facts.secret ?? 'named after its Service'} and copies the CA to each caBundle. That has not happened: ` +
       'the Secret is empty or gone, or something keeps resetting it. Every release with webhooks can do this; 1.1.0 removed them.',
     impact: "The API server cannot call the webhooks, so requests for Karpenter's objects that need one fail.",
-    remedy: remedy(facts, scene),
+    remedy: remedy(facts, context),
     avoid: [
       'Do not delete the Secret: the controller fills it, but never creates it.',
       'Do not switch off the webhooks while the CRDs use conversion, or below Kubernetes 1.25.',
@@ -110,7 +110,7 @@ interface Caller {
 }
 
 /** The objects whose caBundle this controller keeps up. A leftover's is another rule's business. */
-function callersOf(install: Install, release: Release, { state }: Scene): Caller[] {
+function callersOf(install: Install, release: Release, { state }: AuditContext): Caller[] {
   const admission = karpenterConfigs(state)
     .filter((config) => release.admissionWebhooks.includes(nameOf(config)))
     .map(({ metadata, webhooks }) => ({
@@ -126,11 +126,11 @@ function callersOf(install: Install, release: Release, { state }: Scene): Caller
   return [...admission, ...conversion];
 }
 
-function remedy({ secret, untrusted: [sample] }: Facts, scene: Scene): Step[] {
-  const install = installOf(scene);
+function remedy({ secret, untrusted: [sample] }: Facts, context: AuditContext): Step[] {
+  const install = installOf(context);
   if (!install || !secret) {
     return [
-      locateKarpenter(scene),
+      locateKarpenter(context),
       disruptive(
         `Check that the Secret ${secret ?? 'SERVICE-cert'} exists in that namespace, create it empty if not, and restart the Deployment with kubectl rollout restart.`,
       ),
@@ -146,18 +146,18 @@ function remedy({ secret, untrusted: [sample] }: Facts, scene: Scene): Step[] {
       ]
     : [];
   const field = sample?.kind === 'CustomResourceDefinition' ? '.spec.conversion.webhook' : '.webhooks[0]';
-  const rolledOut = kubectl(scene)`rollout status deployment ${deployment} -n ${namespace} --timeout=3m`;
+  const rolledOut = kubectl(context)`rollout status deployment ${deployment} -n ${namespace} --timeout=3m`;
   const shown =
     sample &&
-    kubectl(scene)`get ${sample.kind.toLowerCase()} ${sample.name} -o ${`jsonpath={${field}.clientConfig.caBundle}`}`;
+    kubectl(context)`get ${sample.kind.toLowerCase()} ${sample.name} -o ${`jsonpath={${field}.clientConfig.caBundle}`}`;
   return [
     safe(
       'Create the Secret, empty, if it is missing.',
-      `${kubectl(scene)`get secret ${secret} -n ${namespace} -o name`} || ${kubectl(scene)`create secret generic ${secret} -n ${namespace}`}`,
+      `${kubectl(context)`get secret ${secret} -n ${namespace} -o name`} || ${kubectl(context)`create secret generic ${secret} -n ${namespace}`}`,
     ),
     disruptive(
       'Restart the controller, which fills it. Running nodes stay.',
-      kubectl(scene)`rollout restart deployment ${deployment} -n ${namespace}`,
+      kubectl(context)`rollout restart deployment ${deployment} -n ${namespace}`,
     ),
     ...inGit,
     shown

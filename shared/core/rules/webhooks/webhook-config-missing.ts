@@ -1,6 +1,6 @@
 import { listed } from '../../../base/text.ts';
 import { minutes } from '../../../base/time.ts';
-import { installOf, productName, type Scene } from '../../context/audit-context.ts';
+import { type AuditContext, installOf, productName } from '../../context/audit-context.ts';
 import { cannotTell, defineRule, fail, notApplicable, pass, upstreamIssue } from '../../engine/rule.ts';
 import type { Step } from '../../findings/finding.ts';
 import type { Install } from '../../karpenter/install.ts';
@@ -49,9 +49,9 @@ export const webhookConfigMissing = defineRule({
   ruledOut: ({ version, admissionWebhooks }) =>
     admissionWebhooks.length > 0 ? undefined : `${version} has no admission webhooks`,
 
-  check({ install, release, sightings }, { state }) {
+  check({ install, release, logMatches }, { state }) {
     if (install.webhooks === 'off') return notApplicable('webhooks are off');
-    if (install.webhooks === 'unknown' && sightings.length === 0)
+    if (install.webhooks === 'unknown' && logMatches.length === 0)
       return cannotTell('DISABLE_WEBHOOK is set from a ConfigMap or Secret');
     const present = karpenterConfigs(state).map(nameOf);
     const names = release.admissionWebhooks.filter((name) => !present.includes(name));
@@ -64,25 +64,25 @@ export const webhookConfigMissing = defineRule({
       evidence: [
         `Deployment ${install.namespace}/${install.deployment} runs ${release.version} with webhooks on${install.chartVersion ? `, from a chart labelled ${install.chartVersion}` : ''}.`,
       ],
-      sightings: sightings.filter(({ fields }) => names.includes(fields.name ?? '')),
+      logMatches: logMatches.filter(({ fields }) => names.includes(fields.name ?? '')),
       facts: { names, switchIgnored: switchIgnored(install, release) },
     });
   },
 
-  suspect(sightings) {
-    const names = fieldValues(sightings, 'name');
-    return [{ subject: SUBJECT, objects: names.map(configRef), sightings, facts: { names, switchIgnored: false } }];
+  suspect(logMatches) {
+    const names = fieldValues(logMatches, 'name');
+    return [{ subject: SUBJECT, objects: names.map(configRef), logMatches, facts: { names, switchIgnored: false } }];
   },
 
-  describe: (facts: Facts, scene) => ({
-    title: `${productName(scene)} expects the webhook configuration ${listed(facts.names, 1)}, which does not exist`,
+  describe: (facts: Facts, context) => ({
+    title: `${productName(context)} expects the webhook configuration ${listed(facts.names, 1)}, which does not exist`,
     cause: facts.switchIgnored
       ? `In this release webhook.enabled=false removes ${listed(facts.names)}, but leaves the binary's webhooks on. It is fixed in 0.33.11, 0.34.12, 0.35.11, 0.36.8 and 0.37.6.`
       : `The controller fills in ${listed(facts.names)} but never creates a configuration: its chart does. Either the object was deleted, or the chart ` +
         'is from another release than the image, as when it is installed from a git checkout or tag, which pins an older image.',
     impact:
       "The controller logs the error without end, and what the webhook would validate or default in Karpenter's objects goes unchecked.",
-    remedy: remedy(facts, scene),
+    remedy: remedy(facts, context),
     avoid: [
       'Do not create the configuration by hand: a binary that does not serve it then refuses every write.',
       'Do not change only the image tag: a pinned digest overrides it.',
@@ -93,28 +93,28 @@ export const webhookConfigMissing = defineRule({
 const switchIgnored = ({ chartHasWebhooks }: Install, { version, webhooksOnByDefault }: Release): boolean =>
   !chartHasWebhooks && webhooksOnByDefault && within(version, '>=0.33.0');
 
-function remedy({ names, switchIgnored }: Facts, scene: Scene): Step[] {
-  const version = scene.karpenter.release?.version;
-  const install = installOf(scene);
+function remedy({ names, switchIgnored }: Facts, context: AuditContext): Step[] {
+  const version = context.karpenter.release?.version;
+  const install = installOf(context);
   if (switchIgnored && version && install) {
     return [
       ...installController(
-        scene,
+        context,
         newestPatch(version),
         `Upgrade to ${newestPatch(version)}, in which the switch works.`,
       ),
       safe(
         'Check that this prints true.',
         kubectl(
-          scene,
+          context,
         )`get deployment ${install.deployment} -n ${install.namespace} -o ${'jsonpath={..env[?(@.name=="DISABLE_WEBHOOK")].value}'}`,
       ),
     ];
   }
   const values: Values = version && within(version, '>=0.32.0') ? { 'webhook.enabled': true } : {};
   return [
-    ...(install ? [] : [locateKarpenter(scene)]),
-    ...reinstall(scene, 'Bring the webhook configurations back.', values),
-    safe('Check that it exists now.', kubectl(scene)`get ${names.map(configResource)}`),
+    ...(install ? [] : [locateKarpenter(context)]),
+    ...reinstall(context, 'Bring the webhook configurations back.', values),
+    safe('Check that it exists now.', kubectl(context)`get ${names.map(configResource)}`),
   ];
 }

@@ -30,12 +30,12 @@ export const webhookNoEndpoints = defineErrorRule({
   ],
   fieldsOf: () => ({}),
   explainedBy: ['controller-unavailable', 'webhook-service-missing', 'webhook-stale-admission'],
-  refutedBy: (_, scene) => (readyEndpoints(scene) ? "the controller's Service has ready endpoints" : undefined),
-  confirmedBy: (_, scene) =>
-    readyEndpoints(scene) === 0 ? "The controller's Service has no ready endpoint." : undefined,
+  refutedBy: (_, context) => (readyEndpoints(context) ? "the controller's Service has ready endpoints" : undefined),
+  confirmedBy: (_, context) =>
+    readyEndpoints(context) === 0 ? "The controller's Service has no ready endpoint." : undefined,
 
-  describe({ service: [service = 'karpenter'] = [] }, scene) {
-    const install = installOf(scene);
+  describe({ service: [service = 'karpenter'] = [] }, context) {
+    const install = installOf(context);
     return {
       title: `The Service ${service} has no ready pod to answer Karpenter's webhooks`,
       cause: "No controller pod is ready, or the Service's selector matches none of them.",
@@ -44,12 +44,12 @@ export const webhookNoEndpoints = defineErrorRule({
         install
           ? safe(
               'See why the pods are not ready, and mend that.',
-              kubectl(scene)`describe pods -n ${install.namespace} -l ${install.selector}`,
+              kubectl(context)`describe pods -n ${install.namespace} -l ${install.selector}`,
             )
-          : locateKarpenter(scene),
+          : locateKarpenter(context),
       ],
       avoid: ['Do not delete the webhook configurations or switch off conversion: the pods are the fault.'],
-      verify: checkReady(scene),
+      verify: checkReady(context),
     };
   },
 });

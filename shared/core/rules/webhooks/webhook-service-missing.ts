@@ -1,7 +1,7 @@
 import { unique } from '../../../base/collections.ts';
 import { listed } from '../../../base/text.ts';
 import { latest, minutes } from '../../../base/time.ts';
-import { installOf, productName, type Scene } from '../../context/audit-context.ts';
+import { type AuditContext, installOf, productName } from '../../context/audit-context.ts';
 import { cannotTell, defineRule, fail, pass, refTo, upstreamIssue } from '../../engine/rule.ts';
 import type { Step } from '../../findings/finding.ts';
 import type { Install } from '../../karpenter/install.ts';
@@ -53,7 +53,7 @@ export const webhookServiceMissing = defineRule({
   references: [upstreamIssue(6847), upstreamIssue(6818)],
   needs: ['install', 'release', 'crds', 'services'],
 
-  check({ install, release, crds, services, sightings }, { state }) {
+  check({ install, release, crds, services, logMatches }, { state }) {
     const converting = crds.filter((crd) => conversionClient(crd)?.service);
     if (converting.length === 0) return pass('no CRD uses a conversion webhook');
 
@@ -64,7 +64,7 @@ export const webhookServiceMissing = defineRule({
 
     // At the storage version, a list needs the webhook only if the controller's own list needs it too.
     const failedLists = unreadKinds(state).filter(({ detail }) => detail.includes('conversion webhook for'));
-    const failing = sightings.length > 0 || failedLists.length > 0;
+    const failing = logMatches.length > 0 || failedLists.length > 0;
     const flaw = flawOf(release, ports, astray);
     if (!failing && flaw.type === 'not-listening' && install.webhooks === 'unknown')
       return cannotTell('DISABLE_WEBHOOK is set from a ConfigMap or Secret');
@@ -79,34 +79,34 @@ export const webhookServiceMissing = defineRule({
         `The CRDs call ${listed(unique(astray.map(targetOf)))}. The controller's Service is ${install.service} in namespace ${install.namespace}, ${flaw.type === 'elsewhere' ? `port ${flaw.port}` : 'with no webhook behind it'}.`,
         ...failedLists.map(({ kind, detail }) => `Listing ${resourceOf(kind)} fails: ${detail}`),
       ],
-      sightings,
+      logMatches,
       links: { scope: [] },
       facts: { crds: astray.map(nameOf), targets: unique(astray.map(targetOf)), flaw, failing },
     });
   },
 
-  suspect: (sightings) => [
+  suspect: (logMatches) => [
     {
       subject: SUBJECT,
-      sightings,
+      logMatches,
       facts: {
         crds: CONVERTED_CRDS,
-        targets: fieldValues(sightings, 'target'),
+        targets: fieldValues(logMatches, 'target'),
         flaw: { type: 'unknown' as const },
         failing: true,
       },
     },
   ],
 
-  describe: (facts: Facts, scene) => ({
+  describe: (facts: Facts, context) => ({
     title: `Karpenter's CRDs send conversion to ${listed(facts.targets, 2) || 'a Service'}, where no controller answers`,
-    cause: causeOf(facts.flaw, scene),
+    cause: causeOf(facts.flaw, context),
     impact: facts.failing
       ? 'NodePools, NodeClaims or EC2NodeClasses cannot be listed, by Karpenter or by anyone, so nodes neither launch nor terminate.'
       : 'Nothing has failed yet. The first request that needs a conversion will.',
     remedy: [
-      ...mend(facts, scene),
-      safe('Check that all three kinds can be listed.', kubectl(scene)`get ${CONVERTED_CRDS.join(',')}`),
+      ...mend(facts, context),
+      safe('Check that all three kinds can be listed.', kubectl(context)`get ${CONVERTED_CRDS.join(',')}`),
     ],
     avoid: [
       'Do not set the conversion strategy to None while v1beta1 objects are stored: NodeClaims then lose nodeClassRef.group.',
@@ -114,7 +114,7 @@ export const webhookServiceMissing = defineRule({
     ],
   }),
 
-  foresee({ targets }, { today, to }) {
+  describeBeforeUpgrade({ targets }, { today, to }) {
     const install = installOf(today);
     const impact =
       'Objects that need converting cannot be listed, by Karpenter or by anyone, so nodes neither launch nor terminate.';
@@ -163,37 +163,37 @@ function flawOf(release: Release, ports: Service['spec']['ports'], astray: Crd[]
   return port ? { type: 'elsewhere', port: port.port } : { type: 'not-listening' };
 }
 
-function causeOf(flaw: Flaw, scene: Scene): string {
+function causeOf(flaw: Flaw, context: AuditContext): string {
   const fixedTarget =
     "The CRDs in Karpenter's main chart always name the Service karpenter in kube-system, port 8443, and no release changes that. Only the karpenter-crd chart takes another address.";
   if (flaw.type === 'no-converter')
-    return `${productName(scene)} has no conversion webhook, but the CRDs are still set up for the one in 1.0.`;
+    return `${productName(context)} has no conversion webhook, but the CRDs are still set up for the one in 1.0.`;
   if (flaw.type === 'not-listening')
-    return `The CRDs need a conversion webhook, and this install of ${productName(scene)} does not offer one: it is off, absent from this patch, or missing from the Service.`;
+    return `The CRDs need a conversion webhook, and this install of ${productName(context)} does not offer one: it is off, absent from this patch, or missing from the Service.`;
   return `${flaw.type === 'elsewhere' ? 'The controller listens at another address.' : 'That Service or port does not exist.'} ${fixedTarget}`;
 }
 
-function mend({ crds, flaw }: Facts, scene: Scene): Step[] {
-  const install = installOf(scene);
-  const version = scene.karpenter.release?.version;
+function mend({ crds, flaw }: Facts, context: AuditContext): Step[] {
+  const install = installOf(context);
+  const version = context.karpenter.release?.version;
   const patch = (conversion: object): string =>
-    kubectl(scene)`patch crd ${crds} --type=merge -p ${JSON.stringify({ spec: { conversion } })}`;
+    kubectl(context)`patch crd ${crds} --type=merge -p ${JSON.stringify({ spec: { conversion } })}`;
 
   if (flaw.type === 'unknown' || !install || !version) {
     return [
-      locateKarpenter(scene),
+      locateKarpenter(context),
       disruptive(
         "Install the karpenter-crd chart with webhook.serviceName and webhook.serviceNamespace set to that Deployment's name and namespace, and webhook.enabled=true in both charts.",
       ),
     ];
   }
   if (flaw.type === 'not-listening') {
-    return installBoth(scene, newestPatch(version), `Run ${newestPatch(version)} with its webhook on.`);
+    return installBoth(context, newestPatch(version), `Run ${newestPatch(version)} with its webhook on.`);
   }
   if (flaw.type === 'no-converter') {
     if (!flaw.migrated) {
       return installBoth(
-        scene,
+        context,
         newestPatch('1.0.0'),
         `The CRDs still serve or store v1beta1. Return to ${newestPatch('1.0.0')}, and let it migrate every object before you upgrade again.`,
       );
@@ -204,16 +204,16 @@ function mend({ crds, flaw }: Facts, scene: Scene): Step[] {
       'status.storedVersions is still just v1 on each CRD',
     );
     return [
-      stopgap(crdOwner(scene), removal),
+      stopgap(crdOwner(context), removal),
       safe(`Take the CRDs from the karpenter-crd chart at ${version}, which has no conversion.`),
     ];
   }
   const service = { name: install.service, namespace: install.namespace, port: flaw.port };
   return [
     stopgap(
-      crdOwner(scene),
+      crdOwner(context),
       safe('Point the CRDs at the controller.', patch({ webhook: { clientConfig: { service } } })),
     ),
-    ...installCrds(scene, install, version, 'Keep that address through later upgrades.', flaw.port),
+    ...installCrds(context, install, version, 'Keep that address through later upgrades.', flaw.port),
   ];
 }

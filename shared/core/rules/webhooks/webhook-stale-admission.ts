@@ -1,9 +1,9 @@
 import { unique } from '../../../base/collections.ts';
 import { listed, plural } from '../../../base/text.ts';
 import { minutes } from '../../../base/time.ts';
-import { installOf, productName, type Scene } from '../../context/audit-context.ts';
-import { cannotTell, defineRule, type Foresight, fail, pass, upstreamIssue } from '../../engine/rule.ts';
-import type { Step, Words } from '../../findings/finding.ts';
+import { type AuditContext, installOf, productName } from '../../context/audit-context.ts';
+import { cannotTell, defineRule, fail, pass, type UpgradeContext, upstreamIssue } from '../../engine/rule.ts';
+import type { FindingText, Step } from '../../findings/finding.ts';
 import { isGitOps } from '../../karpenter/owner.ts';
 import { within } from '../../karpenter/releases.ts';
 import { lastBetaStop } from '../../karpenter/upgrades.ts';
@@ -57,7 +57,7 @@ export const webhookStaleAdmission = defineRule({
   references: [upstreamIssue(6982), 'https://karpenter.sh/v1.0/upgrading/v1-migration/'],
   needs: ['install', 'release'],
 
-  check({ install, release, sightings }, { state, karpenter }) {
+  check({ install, release, logMatches }, { state, karpenter }) {
     const served = install.webhooks === 'off' ? [] : release.admissionWebhooks;
     const stale = karpenterConfigs(state).filter((config) => !served.includes(nameOf(config)));
     if (stale.length === 0) {
@@ -67,7 +67,7 @@ export const webhookStaleAdmission = defineRule({
         : cannotTell('the webhook configurations were not read');
     }
     const names = stale.map(nameOf).sort();
-    const errors = sightings.filter(({ fields }) => names.includes(fields.name ?? ''));
+    const errors = logMatches.filter(({ fields }) => names.includes(fields.name ?? ''));
     const blocking =
       stale.some((config) => blocksWrites(config, state, release)) ||
       errors.some(({ fields }) => fields.name !== CONFIG_WEBHOOK);
@@ -83,15 +83,15 @@ export const webhookStaleAdmission = defineRule({
       evidence: [
         `Found ${plural(names.length, 'configuration')}${charts.length > 0 ? ` from chart ${listed(charts)}` : ''}; the running ${release.version} ${why}.`,
       ],
-      sightings: errors,
+      logMatches: errors,
       links: { scope: [], explains: blocking },
       facts: { names, blocking, verified: karpenter.versionSource !== 'version-label' },
     });
   },
 
-  suspect(sightings, { karpenter: { release } }) {
+  suspect(logMatches, { karpenter: { release } }) {
     // A release that serves the name fails this way for other reasons, and deleting it would do harm.
-    const errors = sightings.filter(({ fields }) => !release?.admissionWebhooks.includes(fields.name ?? ''));
+    const errors = logMatches.filter(({ fields }) => !release?.admissionWebhooks.includes(fields.name ?? ''));
     const names = fieldValues(errors, 'name');
     if (names.length === 0) return [];
     const blocking = names.some((name) => name !== CONFIG_WEBHOOK);
@@ -101,24 +101,24 @@ export const webhookStaleAdmission = defineRule({
         subject: SUBJECT,
         severity: blocking ? 'critical' : 'warning',
         objects: names.map(configRef),
-        sightings: errors,
+        logMatches: errors,
         facts,
       },
     ];
   },
 
-  describe: (facts: Facts, scene) => ({
+  describe: (facts: Facts, context) => ({
     title: facts.blocking
-      ? `Leftover admission webhooks block writes to ${productName(scene)}'s objects`
-      : `Admission webhooks that ${productName(scene)} does not serve are still registered`,
+      ? `Leftover admission webhooks block writes to ${productName(context)}'s objects`
+      : `Admission webhooks that ${productName(context)} does not serve are still registered`,
     cause:
       `${listed(facts.names, 7)} ${facts.names.length === 1 ? 'was' : 'were'} left behind by an earlier release or setting. ` +
-      `The API server still calls ${facts.names.length === 1 ? 'it' : 'them'}, ${productName(scene)} does not answer, and the write is refused. ` +
+      `The API server still calls ${facts.names.length === 1 ? 'it' : 'them'}, ${productName(context)} does not answer, and the write is refused. ` +
       'No 1.x release cleans up; Argo CD prunes them only if 0.33.10, 0.34.11, 0.35.10, 0.36.7, 0.37.5 or a later patch ran first.',
     impact: facts.blocking
       ? "Karpenter's objects cannot be created or updated, so nodes neither launch nor terminate."
       : 'Nodes come and go as usual. A write that matches their rules, such as to a ConfigMap labelled as part of Karpenter, is refused.',
-    remedy: remedy(facts, scene),
+    remedy: remedy(facts, context),
     avoid: [
       "Do not delete webhook configurations by label or all at once: other products' are among them.",
       "Do not switch off Karpenter's webhook or the CRDs' conversion: NodeClaims then lose nodeClassRef.group.",
@@ -126,11 +126,11 @@ export const webhookStaleAdmission = defineRule({
     ],
   }),
 
-  foresee,
+  describeBeforeUpgrade,
 });
 
 /** Deleting a configuration that the running release still serves only trades this fault for another. */
-function foresee({ names }: Facts, { today, from, to }: Foresight): Partial<Words> {
+function describeBeforeUpgrade({ names }: Facts, { today, from, to }: UpgradeContext): Partial<FindingText> {
   const served = installOf(today)?.webhooks === 'off' ? [] : releaseOf(from).admissionWebhooks;
   const inUse = names.filter((name) => served.includes(name));
   if (inUse.length === 0) return {};
@@ -184,11 +184,11 @@ function blocksWrites({ webhooks }: WebhookConfig, { crds }: ClusterState, relea
   });
 }
 
-function remedy({ names, verified }: Facts, scene: Scene): Step[] {
+function remedy({ names, verified }: Facts, context: AuditContext): Step[] {
   const resources = names.map(configResource);
-  const owner = installOf(scene)?.owner;
+  const owner = installOf(context)?.owner;
   const onlyIf = verified
-    ? `${productName(scene)} is still what runs, and has not been rolled back`
+    ? `${productName(context)} is still what runs, and has not been rolled back`
     : `the running release does not serve ${listed(names, 7)}: 1.0 and later serve no admission webhook`;
   const inGit = isGitOps(owner)
     ? [
@@ -198,13 +198,13 @@ function remedy({ names, verified }: Facts, scene: Scene): Step[] {
       ]
     : [];
   return [
-    ...(verified ? [] : [locateKarpenter(scene)]),
+    ...(verified ? [] : [locateKarpenter(context)]),
     safe(
       'Keep a copy, in a new file in this folder.',
-      `${kubectl(scene)`get ${resources} --ignore-not-found -o yaml`} > "$(mktemp karpenter-webhooks.XXXXXX)"`,
+      `${kubectl(context)`get ${resources} --ignore-not-found -o yaml`} > "$(mktemp karpenter-webhooks.XXXXXX)"`,
     ),
-    destructive('Delete the leftovers.', kubectl(scene)`delete ${resources} --ignore-not-found`, onlyIf),
+    destructive('Delete the leftovers.', kubectl(context)`delete ${resources} --ignore-not-found`, onlyIf),
     ...inGit,
-    safe('Check that they are gone: this prints nothing.', kubectl(scene)`get ${resources} --ignore-not-found`),
+    safe('Check that they are gone: this prints nothing.', kubectl(context)`get ${resources} --ignore-not-found`),
   ];
 }

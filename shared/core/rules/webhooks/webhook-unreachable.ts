@@ -41,12 +41,12 @@ export const webhookUnreachable = defineErrorRule({
   ],
   fieldsOf: () => ({}),
   explainedBy: ['controller-unavailable', 'webhook-no-endpoints', 'webhook-service-missing', 'webhook-stale-admission'],
-  supportedBy: (_, scene) =>
-    readyEndpoints(scene)
+  supportedBy: (_, context) =>
+    readyEndpoints(context)
       ? "The controller's Service has ready endpoints, so the path to them is at fault."
       : undefined,
 
-  describe: ({ mode: [mode = 'timeout'] = [] }, scene) => ({
+  describe: ({ mode: [mode = 'timeout'] = [] }, context) => ({
     title: "The API server cannot reach Karpenter's webhook",
     cause: CAUSES[mode] ?? '',
     impact: "Requests for Karpenter's objects that need the webhook fail, so nodes may neither launch nor terminate.",
@@ -58,8 +58,8 @@ export const webhookUnreachable = defineErrorRule({
             ),
           ]
         : mode === 'address'
-          ? setValues(scene, "Run the controller on its node's network.", { hostNetwork: true })
-          : reinstall(scene, 'Make the Service and the container agree on the port.'),
+          ? setValues(context, "Run the controller on its node's network.", { hostNetwork: true })
+          : reinstall(context, 'Make the Service and the container agree on the port.'),
     avoid: ['Do not switch off conversion to get past it: NodeClaims then lose nodeClassRef.group.'],
   }),
 });

@@ -5,7 +5,7 @@ import { type Read, read } from '../../../core/model/read.ts';
 import { unescaped } from '../parse/line.ts';
 import { CONTROL_PLANE_GROUP, fill } from './default-groups.ts';
 import { consoleLink } from './log-group.ts';
-import { Ledger } from './seen-lines.ts';
+import { SeenLines } from './seen-lines.ts';
 import type { Sampling } from './shipped-line.ts';
 
 /** By name, because the prefix `kube-apiserver-` selects the huge audit streams too. */
@@ -25,7 +25,7 @@ export async function sampleControlPlane(
   const latest = await groups.latestStreams({ group });
   if (!latest.ok) return latest;
   const streams = latest.value.map(({ name }) => name).filter((name) => API_SERVER_STREAM.test(name));
-  const ledger = new Ledger(progress);
+  const ledger = new SeenLines(progress);
   if (streams.length === 0) return read(ledger.progress(now));
 
   const from = scanStart(progress?.readTo, now);

@@ -1,5 +1,5 @@
 /** Where log shippers write unless told otherwise. A deploy grants the reading of these. */
-export const USUAL_GROUPS = {
+export const DEFAULT_GROUPS = {
   containerInsights: '/aws/containerinsights/{cluster}/application',
   containerInsightsOtel: '/aws/otel/containerinsights/{cluster}/application',
   fluentBitChart: '/aws/eks/fluentbit-cloudwatch/logs',

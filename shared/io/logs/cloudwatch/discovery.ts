@@ -3,17 +3,17 @@
 import { unique } from '../../../base/collections.ts';
 import { clip, listed } from '../../../base/text.ts';
 import { readableTime } from '../../../base/time.ts';
-import { type Layout, OVERLAP, type Place } from '../../../core/model/log-cursor.ts';
+import { type Layout, type LogLocation, OVERLAP } from '../../../core/model/log-cursor.ts';
 import { itemsIfRead, type Read, read, type Unread, unread } from '../../../core/model/read.ts';
 import { LOG_GROUP_TAG } from '../../config/schema.ts';
 import { emitterOfStream } from '../parse/envelope.ts';
-import { CHART_REGION, fill, USUAL_GROUPS } from './default-groups.ts';
+import { CHART_REGION, DEFAULT_GROUPS, fill } from './default-groups.ts';
 import { AFTER_NODE, NODE_SUFFIX, nodesSince, queriesFor } from './location.ts';
 import { type Address, addressOf, isSameGroup, noSuchGroup, tooLarge } from './log-group.ts';
 import { ROUTINE_LINE } from './sample.ts';
 import { newestLine, type Sampling, type ShippedLine } from './shipped-line.ts';
 
-const MOST_OF_A_KIND = 3;
+const MAX_OF_A_KIND = 3;
 /** A controller that dies as it starts writes no routine line. */
 const SIGNS_OF_LIFE = [ROUTINE_LINE, 'ERROR', 'FATAL', 'panic'];
 
@@ -39,14 +39,14 @@ interface Candidate extends Address {
 }
 
 export interface Found {
-  place: Place;
+  place: LogLocation;
   line: ShippedLine;
 }
 
 export interface NotFound {
   failure: Unread;
   /** Where one call can tell that another search is worth making. */
-  lookout?: Place;
+  lookout?: LogLocation;
   /** Whether the next audit should search again, as after throttling. */
   spoilt: boolean;
 }
@@ -74,7 +74,7 @@ export async function discover(from: number, searching: Searching): Promise<Foun
   );
 }
 
-export const probe = (place: Place, from: number, sampling: Sampling): ReturnType<typeof newestLine> =>
+export const probe = (place: LogLocation, from: number, sampling: Sampling): ReturnType<typeof newestLine> =>
   newestLine(place, queriesFor(place, { ...sampling, since: from, phrases: SIGNS_OF_LIFE }), from, sampling);
 
 async function* candidates(searching: Searching): AsyncGenerator<Candidate> {
@@ -93,10 +93,10 @@ async function* candidates(searching: Searching): AsyncGenerator<Candidate> {
     shared: false,
     layouts: only ?? layouts,
   });
-  yield own(USUAL_GROUPS.containerInsights, [{ by: 'node' }, byStream(''), BY_FLUENT_BIT, BY_MENTION]);
-  yield own(USUAL_GROUPS.containerInsightsOtel, [BY_OTEL_NODE, BY_OTEL, BY_MENTION]);
+  yield own(DEFAULT_GROUPS.containerInsights, [{ by: 'node' }, byStream(''), BY_FLUENT_BIT, BY_MENTION]);
+  yield own(DEFAULT_GROUPS.containerInsightsOtel, [BY_OTEL_NODE, BY_OTEL, BY_MENTION]);
   yield* chartCandidates(identity, only).map((chart) => ({ ...chart, region }));
-  for (const generated of await generatedFrom(USUAL_GROUPS.fluentBitBlueprints, searching))
+  for (const generated of await generatedFrom(DEFAULT_GROUPS.fluentBitBlueprints, searching))
     yield { ...generated, layouts: only };
   if (!onFargate) yield* fargateCandidates(searching);
 
@@ -108,20 +108,20 @@ async function* candidates(searching: Searching): AsyncGenerator<Candidate> {
 /** In a group that clusters share, no line can be believed until this cluster has shown its pods. */
 function chartCandidates(identity: Sampling['identity'], only: Layout[] | undefined): Candidate[] {
   if (!identity) return [];
-  const byNamespace = fill(USUAL_GROUPS.fluentBitChartByNamespace, { namespace: identity.namespace });
+  const byNamespace = fill(DEFAULT_GROUPS.fluentBitChartByNamespace, { namespace: identity.namespace });
   const head = 'fluentbit-kube.var.log.containers.';
   return [
-    { group: USUAL_GROUPS.fluentBitChart, shared: true, layouts: only ?? [byStream(head), BY_MENTION] },
+    { group: DEFAULT_GROUPS.fluentBitChart, shared: true, layouts: only ?? [byStream(head), BY_MENTION] },
     { group: byNamespace, shared: true, layouts: only ?? [byStream('')] },
   ];
 }
 
 async function* fargateCandidates(searching: Searching): AsyncGenerator<Candidate> {
   const { cluster, settings, fargateGroups } = searching;
-  const prefix = fill(USUAL_GROUPS.fargateBlueprints, { cluster: cluster.name });
-  for (const group of (await fargateGroups()).slice(0, MOST_OF_A_KIND))
+  const prefix = fill(DEFAULT_GROUPS.fargateBlueprints, { cluster: cluster.name });
+  for (const group of (await fargateGroups()).slice(0, MAX_OF_A_KIND))
     yield { group, region: settings.region, shared: !group.startsWith(prefix) };
-  yield* await generatedFrom(USUAL_GROUPS.fargateBlueprints, searching);
+  yield* await generatedFrom(DEFAULT_GROUPS.fargateBlueprints, searching);
 }
 
 /** EKS Blueprints generates the end of a group's name. Older charts add a group for each namespace below it. */
@@ -132,7 +132,7 @@ async function generatedFrom(template: string, searching: Searching): Promise<Ca
   if (!names.ok) return [{ ...prefix, failure: names }];
   return names.value
     .filter((name) => [undefined, identity?.namespace].includes(name.split('/workload/')[1]))
-    .slice(0, MOST_OF_A_KIND)
+    .slice(0, MAX_OF_A_KIND)
     .map((group) => ({ ...prefix, group }));
 }
 
@@ -162,7 +162,7 @@ async function layoutsOf(address: Address, { groups }: Sampling): Promise<Read<L
     const emitter = emitterOfStream(name);
     return emitter ? [name.slice(0, name.lastIndexOf(`${emitter.pod}_`))] : [];
   });
-  const fixed = unique(heads.filter((head) => !head.endsWith(AFTER_NODE))).slice(0, MOST_OF_A_KIND);
+  const fixed = unique(heads.filter((head) => !head.endsWith(AFTER_NODE))).slice(0, MAX_OF_A_KIND);
   const byNode: Layout[] = heads.some((head) => head.endsWith(AFTER_NODE)) ? [{ by: 'node' }] : [];
   if (names.some((name) => name.endsWith(NODE_SUFFIX))) byNode.push(BY_OTEL_NODE);
   return read([...byNode, ...unique([...fixed, '']).map(byStream), BY_FLUENT_BIT, BY_OTEL, BY_MENTION]);

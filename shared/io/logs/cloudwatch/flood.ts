@@ -1,19 +1,19 @@
 /** Finds the words of the errors that used up a scan's pages, so that the server can be asked for everything else. */
 import { unique } from '../../../base/collections.ts';
-import type { Place } from '../../../core/model/log-cursor.ts';
+import type { LogLocation } from '../../../core/model/log-cursor.ts';
 import { queriesExcluding, queriesFor, type Selection } from './location.ts';
 import type { Query } from './log-group.ts';
 
 /** A line belongs to a flood if this share of the sample has its words. */
 const SMALLEST_SHARE = 0.05;
-const MOST_FLOODS = 5;
+const MAX_FLOODS = 5;
 /** Plain words read the same in every encoding and envelope, and hold no name or id. */
 const WORDS = /[A-Za-z]{1,16}(?: [A-Za-z]{1,16}){1,7}/g;
 /** controller-runtime logs every kind of error under this message. */
 const ANY_ERROR = 'Reconciler error';
 
 /** The selection, less the lines that fill a sample of its events. Empty if no kind of line stands out. */
-export function queriesAroundFlood(sample: string[], place: Place, selection: Selection): Query[] {
+export function queriesAroundFlood(sample: string[], place: LogLocation, selection: Selection): Query[] {
   const unwanted = commonWords(sample);
   if (unwanted.length === 0) return [];
   // This layout selects by no phrase, and the empty one is in every line.
@@ -31,7 +31,7 @@ export function queriesAroundFlood(sample: string[], place: Place, selection: Se
 function commonWords(sample: string[]): string[] {
   const found: string[] = [];
   let rest = sample.map((message) => unique(message.match(WORDS) ?? []).filter((words) => words !== ANY_ERROR));
-  while (found.length < MOST_FLOODS) {
+  while (found.length < MAX_FLOODS) {
     const counts = new Map<string, number>();
     for (const words of rest.flat()) counts.set(words, (counts.get(words) ?? 0) + 1);
     const common = [...counts].filter(([, count]) => count > 1 && count >= sample.length * SMALLEST_SHARE);

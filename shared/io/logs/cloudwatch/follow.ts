@@ -4,7 +4,7 @@ import { unique } from '../../../base/collections.ts';
 import { idOf } from '../../../base/hash.ts';
 import { hours, latest, minutes } from '../../../base/time.ts';
 import type { LogCoverage } from '../../../core/model/log.ts';
-import { type Cursor, LONGEST_SILENCE, OVERLAP, type Search } from '../../../core/model/log-cursor.ts';
+import { type Cursor, MAX_SILENCE, OVERLAP, type Search } from '../../../core/model/log-cursor.ts';
 import { containersSince } from '../pods/attribution.ts';
 import { discover, probe, type Searching } from './discovery.ts';
 import { isSameGroup } from './log-group.ts';
@@ -12,7 +12,7 @@ import { type Start, sampleCloudWatch } from './sample.ts';
 
 /** Searches that change nothing are repeated at intervals that double, between these. */
 const SHORTEST_PAUSE = minutes(10);
-const LONGEST_PAUSE = hours(1);
+const MAX_PAUSE = hours(1);
 
 export interface Followed extends Pick<Cursor, 'search' | 'cloudWatch'> {
   coverage: LogCoverage;
@@ -40,7 +40,7 @@ export async function followCloudWatch(cursor: Cursor, searching: Searching): Pr
   }
 
   if (last && known) {
-    const doubtful = known.heard.at < Math.max(now - LONGEST_PAUSE, identity?.startedAt ?? 0);
+    const doubtful = known.heard.at < Math.max(now - MAX_PAUSE, identity?.startedAt ?? 0);
     if (!doubtful || !isDue(last, now)) {
       const followed = await sample(known, last);
       if (followed.coverage.ok || followed.coverage.reason !== 'missing') return followed;
@@ -54,7 +54,7 @@ export async function followCloudWatch(cursor: Cursor, searching: Searching): Pr
     if (!line) return { coverage: last.failure, search: last };
   }
 
-  const found = await discover(now - LONGEST_SILENCE, searching);
+  const found = await discover(now - MAX_SILENCE, searching);
   const search = { ...inputs, since: last?.since ?? now, at: now };
   if ('place' in found) {
     const { place, line } = found;
@@ -73,4 +73,4 @@ export async function followCloudWatch(cursor: Cursor, searching: Searching): Pr
 }
 
 const isDue = ({ since, at }: Search, now: number): boolean =>
-  now - at >= Math.min(Math.max(at - since, SHORTEST_PAUSE), LONGEST_PAUSE);
+  now - at >= Math.min(Math.max(at - since, SHORTEST_PAUSE), MAX_PAUSE);

@@ -3,7 +3,7 @@
 import { unique } from '../../../base/collections.ts';
 import { earliest } from '../../../base/time.ts';
 import { STALE_AFTER } from '../../../core/model/log.ts';
-import { type CloudWatchCursor, LONGEST_SILENCE, OVERLAP, type Place } from '../../../core/model/log-cursor.ts';
+import { type CloudWatchCursor, type LogLocation, MAX_SILENCE, OVERLAP } from '../../../core/model/log-cursor.ts';
 import { unwrap } from '../parse/envelope.ts';
 import { containersSince } from '../pods/attribution.ts';
 import { NODE_SUFFIX, onAnyNode } from './location.ts';
@@ -14,7 +14,7 @@ import type { Sampling } from './shipped-line.ts';
  * Up to when the controller's lines have been delivered. An idle controller logs nothing for hours, but the shipper
  * on its node goes on with the other pods' lines.
  */
-export async function shippedUntil(place: Place, heardAt: number, sampling: Sampling): Promise<number> {
+export async function shippedUntil(place: LogLocation, heardAt: number, sampling: Sampling): Promise<number> {
   const { identity, now } = sampling;
   // A controller logs as it starts, so one that has not been heard since is not being shipped.
   if (now - heardAt <= STALE_AFTER || identity?.startedAt === undefined || heardAt < identity.startedAt) return heardAt;
@@ -26,7 +26,11 @@ export async function shippedUntil(place: Place, heardAt: number, sampling: Samp
   return earliest(times) ?? heardAt;
 }
 
-async function newestEventFrom(node: string, place: Place, { groups, now }: Sampling): Promise<number | undefined> {
+async function newestEventFrom(
+  node: string,
+  place: LogLocation,
+  { groups, now }: Sampling,
+): Promise<number | undefined> {
   // On Fargate each pod has a shipper of its own.
   if (node.startsWith('fargate-')) return undefined;
   // Fluent Bit's and Fluentd's envelopes name the node. So may a line from another node, hence the second check.
@@ -53,7 +57,7 @@ export async function hasGoneSilent(
 ): Promise<boolean> {
   const startedAt = identity?.startedAt;
   if (startedAt !== undefined && heard.at < startedAt - OVERLAP && startedAt < now - OVERLAP) return true;
-  if (now - shippedTo < LONGEST_SILENCE) return false;
+  if (now - shippedTo < MAX_SILENCE) return false;
   const streams = await groups.latestStreams(place);
-  return streams.ok && streams.value.every(({ lastEventAt = 0 }) => now - lastEventAt >= LONGEST_SILENCE);
+  return streams.ok && streams.value.every(({ lastEventAt = 0 }) => now - lastEventAt >= MAX_SILENCE);
 }

@@ -1,11 +1,11 @@
 /** A log group, and the way in which its shipper lets the server pick out one Deployment's lines. */
 
 import { unique } from '../../../base/collections.ts';
-import type { Identity, Layout, Place } from '../../../core/model/log-cursor.ts';
+import type { Identity, Layout, LogLocation } from '../../../core/model/log-cursor.ts';
 import { containersSince, podPrefixOf, stemOf } from '../pods/attribution.ts';
 import { addressOf, type Query } from './log-group.ts';
 
-const LONGEST_PATTERN = 1024;
+const MAX_PATTERN_LENGTH = 1024;
 /** Container Insights' shippers start a stream's name with the node's and this. */
 export const NODE_SUFFIX = '-application';
 /** What its Fluent Bit puts between the node's name and the pod's. */
@@ -29,7 +29,7 @@ export interface Selection {
 }
 
 /** The queries that together return the controller's lines, and as few others as the layout allows. */
-export function queriesFor(place: Place, selection: Selection): Query[] {
+export function queriesFor(place: LogLocation, selection: Selection): Query[] {
   return inStreams(place, selection, patternsFor(place, selection));
 }
 
@@ -37,7 +37,7 @@ export function queriesFor(place: Place, selection: Selection): Query[] {
  * The queries for the lines that hold one of the phrases and none of `unwanted`. Only plain terms can be excluded, and
  * only beside required ones, so each phrase takes a pattern of its own.
  */
-export function queriesExcluding(unwanted: string[], place: Place, selection: Selection): Query[] {
+export function queriesExcluding(unwanted: string[], place: LogLocation, selection: Selection): Query[] {
   const { identity, since, phrases } = selection;
   const sharesStreams = place.layout.by === 'envelope' || place.layout.by === 'mention';
   const pods = sharesStreams ? podPrefixes(identity, place.shared, since).map((pod) => [pod]) : [[]];
@@ -50,14 +50,14 @@ export function queriesExcluding(unwanted: string[], place: Place, selection: Se
   );
 }
 
-function inStreams(place: Place, selection: Selection, patterns: string[]): Query[] {
+function inStreams(place: LogLocation, selection: Selection, patterns: string[]): Query[] {
   return streamPrefixes(place, selection).flatMap((prefix) =>
     patterns.map((pattern) => ({ ...addressOf(place), prefix, pattern })),
   );
 }
 
 /** Never whole names: a standby replica may have no stream, and a name that does not exist fails the request. */
-function streamPrefixes({ shared, layout }: Place, { identity, since }: Selection): (string | undefined)[] {
+function streamPrefixes({ shared, layout }: LogLocation, { identity, since }: Selection): (string | undefined)[] {
   const pods = podPrefixes(identity, shared, since);
   const nodes = nodesSince(identity, since);
   switch (layout.by) {
@@ -74,7 +74,7 @@ function streamPrefixes({ shared, layout }: Place, { identity, since }: Selectio
   }
 }
 
-function patternsFor({ shared, layout }: Place, { identity, since, phrases }: Selection): string[] {
+function patternsFor({ shared, layout }: LogLocation, { identity, since, phrases }: Selection): string[] {
   if (layout.by === 'mention') return identity?.stems.length ? anyOf(identity.stems) : ['"karpenter" "controller"'];
   if (layout.by !== 'envelope') return anyOf(phrases);
 
@@ -94,7 +94,7 @@ export function onAnyNode(layout: Layout): Layout | undefined {
 }
 
 /** Streams that are named after nodes cannot be selected while the controller's nodes are unknown. */
-export function selectable(place: Place, identity: Identity | undefined, now: number): Place {
+export function selectable(place: LogLocation, identity: Identity | undefined, now: number): LogLocation {
   const layout = onAnyNode(place.layout);
   return layout && nodesSince(identity, now).length === 0 ? { ...place, layout } : place;
 }
@@ -123,7 +123,7 @@ function packed(phrases: readonly string[], patternOf: (some: string[]) => strin
   const batches: string[][] = [];
   for (const phrase of needed) {
     const last = batches.at(-1);
-    if (last && patternOf([...last, phrase]).length <= LONGEST_PATTERN) last.push(phrase);
+    if (last && patternOf([...last, phrase]).length <= MAX_PATTERN_LENGTH) last.push(phrase);
     else batches.push([phrase]);
   }
   return batches.map(patternOf);

@@ -13,7 +13,7 @@ import { type AwsAccess, clientOptions } from '../../aws/clients.ts';
 
 const DEADLINE = seconds(40);
 /** A page is empty when the server has looked through its share of events and none matched. */
-const MOST_EMPTY_PAGES = 100;
+const MAX_EMPTY_PAGES = 100;
 
 export interface Address {
   group: string;
@@ -95,7 +95,7 @@ function callsWithin(time: number, clientIn: (region?: string) => CloudWatchLogs
       let nextToken: string | undefined;
       let oldest: number | undefined;
       let [pages, emptyPages] = [0, 0];
-      while (pages < budget.pages && emptyPages < MOST_EMPTY_PAGES) {
+      while (pages < budget.pages && emptyPages < MAX_EMPTY_PAGES) {
         const command = new FilterLogEventsCommand({
           logGroupName: group,
           logStreamNames: streams,

@@ -1,18 +1,18 @@
 /** Finds the rest of a record that reached CloudWatch as several events: a line cut at 16 KB, or a panic's trace. */
 import { seconds } from '../../../base/time.ts';
-import type { Place } from '../../../core/model/log-cursor.ts';
+import type { LogLocation } from '../../../core/model/log-cursor.ts';
 import { addressOf } from './log-group.ts';
 import { controllerLine, type Sampling, type ShippedLine } from './shipped-line.ts';
 
 /** A record's pieces are written in one go, but some shippers stamp each as they read it. */
 const SPREAD = seconds(2);
-const MOST_LOOKUPS = 8;
+const MAX_LOOKUPS = 8;
 
-export const isPiece = ({ cut, parsed: { structured, fields, text } }: ShippedLine): boolean =>
+export const isPartialLine = ({ cut, parsed: { structured, fields, text } }: ShippedLine): boolean =>
   cut || !structured || (!fields && /panic|^fatal error: /.test(text));
 
 const continues = (line: ShippedLine, next: ShippedLine): boolean =>
-  line.cut || (isPiece(line) && !next.parsed.structured);
+  line.cut || (isPartialLine(line) && !next.parsed.structured);
 
 const areNeighbours = (a: ShippedLine, b: ShippedLine): boolean =>
   a.stream === b.stream &&
@@ -26,7 +26,7 @@ const areNeighbours = (a: ShippedLine, b: ShippedLine): boolean =>
  */
 export async function* recordsAround(
   pieces: ShippedLine[],
-  place: Place,
+  place: LogLocation,
   sampling: Sampling,
 ): AsyncGenerator<ShippedLine[]> {
   const matched = pieces.toReversed().sort((a, b) => a.timestamp - b.timestamp);
@@ -34,7 +34,7 @@ export async function* recordsAround(
   let lookups = 0;
   for (const [index, piece] of [...matched.entries()].reverse()) {
     if (placed.has(piece.fingerprint)) continue;
-    const fetched = lookups++ < MOST_LOOKUPS ? await neighboursOf(piece, place, sampling) : [];
+    const fetched = lookups++ < MAX_LOOKUPS ? await neighboursOf(piece, place, sampling) : [];
     const found = fetched.findIndex(({ fingerprint }) => fingerprint === piece.fingerprint);
     const run =
       found >= 0
@@ -60,7 +60,7 @@ function runAt(
   return lines.slice(first, last + 1);
 }
 
-async function neighboursOf(piece: ShippedLine, place: Place, sampling: Sampling): Promise<ShippedLine[]> {
+async function neighboursOf(piece: ShippedLine, place: LogLocation, sampling: Sampling): Promise<ShippedLine[]> {
   const { stream, timestamp, emitter } = piece;
   // OTel writes all the pods of a node to one stream.
   const pattern = emitter && !stream.includes(emitter.pod) ? `"${emitter.pod}"` : undefined;

@@ -3,14 +3,14 @@
 import { plural } from '../../../base/text.ts';
 import { readableTime } from '../../../base/time.ts';
 import type { LogCoverage, LogRecord, LogWindow } from '../../../core/model/log.ts';
-import { type CloudWatchCursor, LONGEST_CATCH_UP, scanStart } from '../../../core/model/log-cursor.ts';
+import { type CloudWatchCursor, MAX_CATCH_UP, scanStart } from '../../../core/model/log-cursor.ts';
 import { read, unread } from '../../../core/model/read.ts';
 import { recordsIn } from '../parse/assemble.ts';
 import { hasGoneSilent, shippedUntil } from './liveness.ts';
 import { queriesFor, selectable } from './location.ts';
 import { consoleLink, type LogEvent, type Query, selects } from './log-group.ts';
-import { isPiece, recordsAround } from './partial-lines.ts';
-import { Ledger } from './seen-lines.ts';
+import { isPartialLine, recordsAround } from './partial-lines.ts';
+import { SeenLines } from './seen-lines.ts';
 import { controllerLine, newestLine, type Sampling, type ShippedLine } from './shipped-line.ts';
 import { type Outcome, scanWindow } from './window-scan.ts';
 
@@ -26,7 +26,7 @@ export async function sampleCloudWatch(
 ): Promise<{ coverage: LogCoverage; cursor?: CloudWatchCursor }> {
   const { identity, listener, now } = sampling;
   const place = selectable(start.place, identity, now);
-  const ledger = new Ledger(start);
+  const ledger = new SeenLines(start);
 
   // The shipper is asked about first, so that the scan covers all that it is known to have delivered.
   const pulse = await newestRoutineLine({ ...start, place }, sampling);
@@ -84,14 +84,14 @@ async function newestRoutineLine(
 function resumeFrom({ readTo, shippedTo }: Start, delivered: number, now: number): number {
   const from = scanStart(readTo, now);
   if (shippedTo === undefined || delivered <= shippedTo) return from;
-  return Math.min(from, Math.max(shippedTo + 1, now - LONGEST_CATCH_UP));
+  return Math.min(from, Math.max(shippedTo + 1, now - MAX_CATCH_UP));
 }
 
 /** Gives the listener each wanted line that no earlier audit counted. */
 async function handOverLines(
   { place, readTo, heard }: Start,
   from: number,
-  ledger: Ledger,
+  ledger: SeenLines,
   sampling: Sampling,
 ): Promise<Outcome & { newest?: LogEvent; answered: boolean }> {
   const { cluster, listener } = sampling;
@@ -107,7 +107,7 @@ async function handOverLines(
     const line = isWanted(event) ? controllerLine(event, place, sampling) : undefined;
     if (!line || ledger.has(line)) return;
     if (line.timestamp > (newest?.timestamp ?? 0)) newest = line;
-    if (isPiece(line)) pieces.push(line);
+    if (isPartialLine(line)) pieces.push(line);
     else if (ledger.add(line)) handOver(line.parsed, line);
   }
 

@@ -1,14 +1,14 @@
 import { OVERLAP, type Progress } from '../../../core/model/log-cursor.ts';
 
-const MOST_SEEN = 2000;
+const MAX_SEEN = 2000;
 
-export interface Entry {
+export interface SeenLine {
   fingerprint: string;
   timestamp: number;
 }
 
 /** The lines that have been counted, so that overlapping scans count each once. */
-export class Ledger {
+export class SeenLines {
   readonly #seen: Map<string, number>;
   readonly #countedTo: number;
 
@@ -17,12 +17,12 @@ export class Ledger {
     this.#countedTo = countedTo;
   }
 
-  has({ fingerprint, timestamp }: Entry): boolean {
+  has({ fingerprint, timestamp }: SeenLine): boolean {
     return timestamp <= this.#countedTo || this.#seen.has(fingerprint);
   }
 
   /** Returns whether the line is new. */
-  add(entry: Entry): boolean {
+  add(entry: SeenLine): boolean {
     if (this.has(entry)) return false;
     this.#seen.set(entry.fingerprint, entry.timestamp);
     return true;
@@ -33,8 +33,8 @@ export class Ledger {
     const needed = [...this.#seen].filter(([, time]) => time >= readTo - OVERLAP).sort((a, b) => b[1] - a[1]);
     return {
       readTo,
-      seen: Object.fromEntries(needed.slice(0, MOST_SEEN)),
-      countedTo: Math.max(this.#countedTo, needed[MOST_SEEN]?.[1] ?? 0),
+      seen: Object.fromEntries(needed.slice(0, MAX_SEEN)),
+      countedTo: Math.max(this.#countedTo, needed[MAX_SEEN]?.[1] ?? 0),
     };
   }
 }

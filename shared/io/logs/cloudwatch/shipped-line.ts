@@ -3,7 +3,7 @@
 import { idOf } from '../../../base/hash.ts';
 import type { EksCluster } from '../../../core/model/cluster.ts';
 import type { LogListener } from '../../../core/model/log.ts';
-import type { Identity, Place } from '../../../core/model/log-cursor.ts';
+import type { Identity, LogLocation } from '../../../core/model/log-cursor.ts';
 import type { Unread } from '../../../core/model/read.ts';
 import type { LogSettings } from '../../config/schema.ts';
 import { type Emitter, emitterOfStream, unwrap } from '../parse/envelope.ts';
@@ -11,7 +11,7 @@ import { type ParsedLine, parseLine } from '../parse/line.ts';
 import { isControllers } from '../pods/attribution.ts';
 import { type LogEvent, type LogGroups, type Query, tooLarge } from './log-group.ts';
 
-const MOST_PAGES = 5;
+const MAX_PAGES = 5;
 
 /** What every step of reading CloudWatch works with. */
 export interface Sampling {
@@ -33,7 +33,7 @@ export interface ShippedLine extends LogEvent {
 
 export function controllerLine(
   event: LogEvent,
-  place: Place,
+  place: LogLocation,
   { cluster, identity }: Sampling,
 ): ShippedLine | undefined {
   const { layout, shared } = place;
@@ -51,14 +51,14 @@ export function controllerLine(
   return { ...event, emitter, parsed, cut, fingerprint: fingerprint.slice(0, 12) };
 }
 
-function podAfterHead({ stream }: LogEvent, { layout }: Place): Emitter | undefined {
+function podAfterHead({ stream }: LogEvent, { layout }: LogLocation): Emitter | undefined {
   const pod = layout.by === 'stream' ? /^[a-z0-9-]+/.exec(stream.slice(layout.head.length))?.[0] : undefined;
   return pod ? { pod } : undefined;
 }
 
 /** The controller's newest line among what the queries select. With neither a line nor a failure, there is none. */
 export async function newestLine(
-  place: Place,
+  place: LogLocation,
   queries: Query[],
   from: number,
   sampling: Sampling,
@@ -69,7 +69,7 @@ export async function newestLine(
     const { ending, pages } = await sampling.groups.share(1 / (queries.length - index)).scan(query, {
       from: newest?.timestamp ?? from,
       to: sampling.now,
-      pages: MOST_PAGES,
+      pages: MAX_PAGES,
       pageSize: 20,
       visit(event) {
         const line = controllerLine(event, place, sampling);
@@ -79,7 +79,7 @@ export async function newestLine(
     });
     if (typeof ending === 'object') return newest ? { line: newest } : { failure: ending };
     // Pages full of other pods' lines say that the query does not select the controller's. Empty ones say nothing.
-    if (ending === 'out-of-budget' && pages < MOST_PAGES) failure = tooLarge(place.group);
+    if (ending === 'out-of-budget' && pages < MAX_PAGES) failure = tooLarge(place.group);
   }
   return newest ? { line: newest } : { failure };
 }

@@ -1,6 +1,6 @@
 /** Scans one window of the controller's log in CloudWatch, within an audit's pages and time. */
 import { latest } from '../../../base/time.ts';
-import type { Place } from '../../../core/model/log-cursor.ts';
+import type { LogLocation } from '../../../core/model/log-cursor.ts';
 import { queriesAroundFlood } from './flood.ts';
 import { onAnyNode, queriesFor } from './location.ts';
 import { type LogEvent, type Query, type ScanResult, selects } from './log-group.ts';
@@ -12,7 +12,7 @@ const PAGES_ON_OTHER_NODES = 3;
 const SAMPLE_EVERY = 7;
 
 export interface Window {
-  place: Place;
+  place: LogLocation;
   from: number;
   /** Where the last audit stopped, if there was one. */
   readTo?: number;

@@ -2,8 +2,8 @@
 import { linesOf } from '../../files/lines.ts';
 
 /** A title, a code fence or Excel's `sep=` may come first. */
-const MOST_LINES_ABOVE = 10;
-const LONGEST_HEAD = 4096;
+const MAX_LINES_ABOVE = 10;
+const MAX_HEAD_LENGTH = 4096;
 const COLUMN_NAME = /^[\w@.$/ -]*$/;
 const LINE_COLUMNS = ['@message', 'message', 'log'];
 const TIME_COLUMNS = ['@timestamp', 'timestamp'];
@@ -22,7 +22,7 @@ interface Header {
 export const isCsv = (head: string): boolean => headerIn(head) !== undefined || QUOTED_RECORD.test(head);
 
 export async function csvRows(text: string): Promise<unknown[]> {
-  const header = headerIn(text.slice(0, LONGEST_HEAD));
+  const header = headerIn(text.slice(0, MAX_HEAD_LENGTH));
   if (!header) throw new Error('no header row names a column @message, message or log');
   const { parse } = await import('csv-parse/sync');
   // What is above the header is blanked, so that errors give the file's own line numbers.
@@ -42,7 +42,7 @@ export async function csvRows(text: string): Promise<unknown[]> {
 function headerIn(head: string): Header | undefined {
   const lines = linesOf(head);
   const first = lines.findIndex((line) => line.trim() !== '');
-  for (const [index, line] of lines.slice(0, first + MOST_LINES_ABOVE + 1).entries()) {
+  for (const [index, line] of lines.slice(0, first + MAX_LINES_ABOVE + 1).entries()) {
     const delimiter = /[,;\t]/.exec(line)?.[0] ?? ',';
     const columns = line.split(delimiter).map(columnName);
     const has = (names: string[]): boolean => columns.some((column) => names.includes(column));

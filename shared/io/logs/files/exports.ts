@@ -9,7 +9,7 @@ import { isBlank, type Unwrapped, unwrap, unwrapEvent, unwrapObject } from '../p
 import { csvRows, isCsv } from './csv.ts';
 
 /** An export is read whole, because it may have to be put in order. */
-const MOST_MEGABYTES = 128;
+const MAX_MEGABYTES = 128;
 
 const JSON_EXPORT =
   /^\s*(?:\[\s*[{["\]]|\{\s*"(?:events|searchedLogStreams|next\w*Token|results|statistics|queryLanguage)"\s*:)/;
@@ -20,7 +20,7 @@ const bare = (pasted: string): string => withoutSurroundings(withPlainSpaces(pas
 
 /** The export's events, oldest first. */
 export async function readExport(chunks: Chunks, name: string): Promise<Unwrapped[]> {
-  const text = bare(await textOf(chunks, name, MOST_MEGABYTES));
+  const text = bare(await textOf(chunks, name, MAX_MEGABYTES));
   const format = JSON_EXPORT.test(text) ? 'JSON' : 'CSV';
   let rows: unknown[];
   try {

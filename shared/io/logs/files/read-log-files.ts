@@ -4,16 +4,16 @@ import { parseJson } from '../../../base/json.ts';
 import { readableTime } from '../../../base/time.ts';
 import type { LogListener } from '../../../core/model/log.ts';
 import { displayName, peek, STANDARD_INPUT, utf8Chunks } from '../../files/decode.ts';
-import { DEEPEST, nestsTooDeep, TOO_DEEP } from '../../files/limits.ts';
+import { MAX_DEPTH, nestsTooDeep, TOO_DEEP } from '../../files/limits.ts';
 import { linesOf } from '../../files/lines.ts';
 import { filesAt } from '../../files/paths.ts';
 import { assemblingByContainer } from '../parse/containers.ts';
 import { emitterOfStream, isBlank, type Unwrapped } from '../parse/envelope.ts';
 import { labelReader } from '../parse/labels.ts';
-import type { Entry } from '../parse/multiline.ts';
-import { droppingStrangers, isFromController } from '../parse/other-pods.ts';
+import type { ParsedEntry } from '../parse/multiline.ts';
+import { droppingOtherPods, isFromController } from '../parse/other-pods.ts';
 import { correctingLoneTime } from '../parse/outlier-time.ts';
-import { dating } from '../parse/timestamps.ts';
+import { inferringTimestamps } from '../parse/timestamps.ts';
 import { isExport, readExport } from './exports.ts';
 import { type Skimmer, skimmerFor } from './skim/skim.ts';
 import { skimmedText } from './skim/two-threads.ts';
@@ -61,7 +61,7 @@ export async function readLogFiles(
     let controllers = false;
     let times: FileTimes | undefined;
 
-    function add(entry: Entry): void {
+    function add(entry: ParsedEntry): void {
       const { record } = entry;
       const { time } = record;
       controllers ||= isFromController(entry);
@@ -84,7 +84,7 @@ export async function readLogFiles(
       { add, end() {} },
       { knownAt: Number.isFinite(until) ? Infinity : knownAt, corrected },
     );
-    const stages = assemblingByContainer(droppingStrangers(dating(believed, until)));
+    const stages = assemblingByContainer(droppingOtherPods(inferringTimestamps(believed, until)));
     // A node's own files are named after the container.
     const owner = emitterOfStream(basename(file));
     await eachLine(file, skimmer, (unwrapped) => {
@@ -141,4 +141,7 @@ async function eachLine(file: string, skimmer: Skimmer, take: (line: Unwrapped) 
 }
 
 const isTooDeep = ({ line }: Unwrapped): boolean =>
-  typeof line === 'string' && line.length > 2 * DEEPEST && /^[{[].*[}\]]$/.test(line) && nestsTooDeep(parseJson(line));
+  typeof line === 'string' &&
+  line.length > 2 * MAX_DEPTH &&
+  /^[{[].*[}\]]$/.test(line) &&
+  nestsTooDeep(parseJson(line));

@@ -4,18 +4,18 @@ import { joiningContinuations } from './continuations.ts';
 import { rejoiningCutLines } from './cut-lines.ts';
 import { type Unwrapped, unwrap } from './envelope.ts';
 import { partingJoinedLines } from './joined-lines.ts';
-import { type Entry, parsingSpreadRecords } from './multiline.ts';
+import { type ParsedEntry, parsingMultilineRecords } from './multiline.ts';
 import type { Stage } from './stage.ts';
-import { dating } from './timestamps.ts';
+import { inferringTimestamps } from './timestamps.ts';
 
-export const assembling = (next: Stage<Entry>): Stage<Unwrapped> =>
-  rejoiningCutLines(partingJoinedLines(parsingSpreadRecords(joiningContinuations(next))));
+export const assembling = (next: Stage<ParsedEntry>): Stage<Unwrapped> =>
+  rejoiningCutLines(partingJoinedLines(parsingMultilineRecords(joiningContinuations(next))));
 
 /** The records in one container's lines: oldest first, bare or enveloped. A line in no known form is a record too. */
 export function recordsIn(lines: Iterable<string>): LogRecord[] {
   const records: LogRecord[] = [];
   const stages = assembling(
-    dating({
+    inferringTimestamps({
       add: ({ record: { text, time, level, fields, commit } }) => records.push({ text, time, level, fields, commit }),
       end() {},
     }),

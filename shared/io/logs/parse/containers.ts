@@ -1,17 +1,17 @@
 import { assembling } from './assemble.ts';
 import type { Emitter, Unwrapped } from './envelope.ts';
-import type { Entry } from './multiline.ts';
+import type { ParsedEntry } from './multiline.ts';
 import type { Stage } from './stage.ts';
 
-const MOST_OPEN = 500;
+const MAX_OPEN = 500;
 
 const isSame = (a: Emitter | undefined, b: Emitter | undefined): boolean =>
   a?.pod === b?.pod && a?.container === b?.container && a?.namespace === b?.namespace;
 
 /** Assembles each container's lines apart, since another's may fall in the middle of a panic. */
-export function assemblingByContainer(next: Stage<Entry>): Stage<Unwrapped> {
+export function assemblingByContainer(next: Stage<ParsedEntry>): Stage<Unwrapped> {
   const open = new Map<string, Stage<Unwrapped>>();
-  const shared: Stage<Entry> = { add: (entry) => next.add(entry), end() {} };
+  const shared: Stage<ParsedEntry> = { add: (entry) => next.add(entry), end() {} };
 
   let last: { emitter?: Emitter; stages: Stage<Unwrapped> } | undefined;
 
@@ -24,7 +24,7 @@ export function assemblingByContainer(next: Stage<Entry>): Stage<Unwrapped> {
     const key = emitter ? `${emitter.namespace}/${emitter.pod}/${emitter.container}` : '';
     let stages = open.get(key);
     if (!stages) {
-      if (open.size >= MOST_OPEN) endAll();
+      if (open.size >= MAX_OPEN) endAll();
       stages = assembling(shared);
       open.set(key, stages);
     }

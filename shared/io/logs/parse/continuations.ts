@@ -1,10 +1,10 @@
 import { GO_PANIC } from './line.ts';
-import type { Entry } from './multiline.ts';
+import type { ParsedEntry } from './multiline.ts';
 import type { Stage } from './stage.ts';
 
 /** A fatal error prints every goroutine. The cause is at the top. */
-const LONGEST_TEXT = 64 * 2 ** 10;
-const MOST_MESSAGE_LINES = 20;
+const MAX_TEXT_LENGTH = 64 * 2 ** 10;
+const MAX_MESSAGE_LINES = 20;
 
 const GOROUTINE = /^\s*goroutine \d+ .{0,80}\[/;
 const CONTINUATIONS = [
@@ -20,8 +20,8 @@ const CONTINUATIONS = [
 ];
 
 /** Joins a stack trace, or the causes of an error, to the record that they follow. */
-export function joiningContinuations(next: Stage<Entry>): Stage<Entry> {
-  let open: Entry | undefined;
+export function joiningContinuations(next: Stage<ParsedEntry>): Stage<ParsedEntry> {
+  let open: ParsedEntry | undefined;
   /** How many more lines may belong to a panic's message, which runs until its stack. */
   let messageLines = 0;
 
@@ -40,12 +40,12 @@ export function joiningContinuations(next: Stage<Entry>): Stage<Entry> {
       const follows = !structured && !fields && entry.emitter?.pod === open?.emitter?.pod;
       if (open && follows && (messageLines > 0 || CONTINUATIONS.some((pattern) => pattern.test(text)))) {
         messageLines = GOROUTINE.test(text) ? 0 : messageLines - 1;
-        if (open.record.text.length < LONGEST_TEXT) open.record.text += `\n${text.slice(0, LONGEST_TEXT)}`;
+        if (open.record.text.length < MAX_TEXT_LENGTH) open.record.text += `\n${text.slice(0, MAX_TEXT_LENGTH)}`;
         return;
       }
       release();
       open = entry;
-      messageLines = !fields && GO_PANIC.test(text) ? MOST_MESSAGE_LINES : 0;
+      messageLines = !fields && GO_PANIC.test(text) ? MAX_MESSAGE_LINES : 0;
     },
     end() {
       release();

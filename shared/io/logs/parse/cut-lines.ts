@@ -1,4 +1,4 @@
-import { LONGEST_LINE } from '../../files/limits.ts';
+import { MAX_LINE_LENGTH } from '../../files/limits.ts';
 import { type Unwrapped, unwrap } from './envelope.ts';
 import { parseLine } from './line.ts';
 import type { Stage } from './stage.ts';
@@ -24,7 +24,7 @@ export function rejoiningCutLines(next: Stage<Unwrapped>): Stage<Unwrapped> {
 
       text = first ? text + line : line;
       first ??= piece;
-      if (!partial || text.length > LONGEST_LINE) release();
+      if (!partial || text.length > MAX_LINE_LENGTH) release();
     },
     end() {
       release();

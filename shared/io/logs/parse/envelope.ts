@@ -28,8 +28,8 @@ export interface Unwrapped {
 
 export const isBlank = ({ line }: Unwrapped): boolean => typeof line === 'string' && line.trim() === '';
 
-const DEEPEST_ENVELOPE = 3;
-const LONGEST_STREAM_NAME = 512;
+const MAX_ENVELOPE_DEPTH = 3;
+const MAX_STREAM_NAME_LENGTH = 512;
 /** Where Docker cuts a line. It marks the last piece only by its newline. */
 const DOCKER_PIECE = 16_384;
 
@@ -85,7 +85,7 @@ export function unwrapEvent(row: Record<string, unknown>): Unwrapped | undefined
 
 export function unwrapObject(json: Record<string, unknown>, depth = 0): Unwrapped {
   const emitter = emitterIn(json) ?? sternEmitter(json);
-  const inner = depth < DEEPEST_ENVELOPE ? innerLine(json) : undefined;
+  const inner = depth < MAX_ENVELOPE_DEPTH ? innerLine(json) : undefined;
   if (inner === undefined) return { line: json, emitter };
 
   const unwrapped = typeof inner === 'string' ? unwrap(inner.replace(/\r?\n$/, ''), depth + 1) : { line: inner };
@@ -192,7 +192,7 @@ const ifText = (value: unknown): string | undefined => (typeof value === 'string
 
 /** Most shippers name a stream after the kubelet's file: `<pod>_<namespace>_<container>-<id>`. */
 export function emitterOfStream(stream: string): Emitter | undefined {
-  if (stream.length > LONGEST_STREAM_NAME) return undefined;
+  if (stream.length > MAX_STREAM_NAME_LENGTH) return undefined;
   const [, pod, namespace, container] =
     /(?:^|containers\.)([a-z0-9-]+)_([a-z0-9-]+)_([a-z0-9-]+)-[0-9a-f]{64}(?:\.log)?$/.exec(stream) ?? [];
   return pod ? { pod, namespace, container } : undefined;

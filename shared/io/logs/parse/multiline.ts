@@ -1,22 +1,22 @@
-import { LONGEST_LINE } from '../../files/limits.ts';
+import { MAX_LINE_LENGTH } from '../../files/limits.ts';
 import { type Emitter, type Unwrapped, unwrap } from './envelope.ts';
 import { type ParsedLine, parseLine } from './line.ts';
 import type { Stage } from './stage.ts';
 
-export interface Entry {
+export interface ParsedEntry {
   record: ParsedLine;
   emitter?: Emitter;
 }
 
-type Line = Entry & { text: string };
+type Line = ParsedEntry & { text: string };
 
-const MOST_LINES = 5000;
+const MAX_LINES = 5000;
 
 /**
  * Parses lines, and rejoins a record that is spread over several: pretty-printed JSON, or a console record whose
  * message holds newlines. Lines that turn out not to form one go on singly.
  */
-export function parsingSpreadRecords(next: Stage<Entry>): Stage<Unwrapped> {
+export function parsingMultilineRecords(next: Stage<ParsedEntry>): Stage<Unwrapped> {
   let held: Line[] = [];
   let length = 0;
   /** The indentation of the first held line, at which a pretty-printed record closes. */
@@ -47,7 +47,7 @@ export function parsingSpreadRecords(next: Stage<Entry>): Stage<Unwrapped> {
       length += text.length;
       const endsWithFields = held[0]?.record.lacksFields && text.includes('{"commit"') && text.trimEnd().endsWith('}');
       const closes = endsWithFields || text.startsWith(`${margin}}`);
-      if (closes || length > LONGEST_LINE || held.length >= MOST_LINES) release();
+      if (closes || length > MAX_LINE_LENGTH || held.length >= MAX_LINES) release();
     },
     end() {
       release();
@@ -56,7 +56,7 @@ export function parsingSpreadRecords(next: Stage<Entry>): Stage<Unwrapped> {
   };
 }
 
-function mended(lines: Line[]): Entry | undefined {
+function mended(lines: Line[]): ParsedEntry | undefined {
   const [first, second] = lines;
   if (!first || !second) return undefined;
   const joined = lines.map(({ text }) => text).join('\n');

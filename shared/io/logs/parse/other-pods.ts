@@ -1,10 +1,10 @@
 import { CONTROL_PLANE, type Emitter } from './envelope.ts';
 import type { ParsedLine } from './line.ts';
-import type { Entry } from './multiline.ts';
+import type { ParsedEntry } from './multiline.ts';
 import type { Stage } from './stage.ts';
 
-const MOST_DOUBTFUL = 5000;
-const MOST_SIGNERS = 1000;
+const MAX_DOUBTFUL = 5000;
+const MAX_SIGNERS = 1000;
 
 const isNamedKarpenter = ({ pod, container = 'controller' }: Emitter): boolean =>
   pod.includes('karpenter') && ['controller', 'webhook', 'karpenter'].includes(container);
@@ -18,7 +18,7 @@ const isSigned = ({ commit, fields, text }: ParsedLine): boolean =>
 const KARPENTERS_LOGGER = /^(?:controller|webhook|fallback)(?:$|\.|-logger)/;
 
 /** Whether this can only be the controller's own log. The API server's, for one, names Karpenter too. */
-export function isFromController({ emitter, record }: Entry): boolean {
+export function isFromController({ emitter, record }: ParsedEntry): boolean {
   if (emitter) return !CONTROL_PLANE.test(emitter.pod);
   const { commit, fields } = record;
   if (!fields) return isSigned(record);
@@ -40,16 +40,16 @@ function isForeign({ commit, fields, text }: ParsedLine): boolean {
  * Drops the records of other workloads, which log the same webhook errors. A pod that is not named after Karpenter is
  * believed only if it writes as Karpenter does and the file shows no pod that is.
  */
-export function droppingStrangers(next: Stage<Entry>): Stage<Entry> {
+export function droppingOtherPods(next: Stage<ParsedEntry>): Stage<ParsedEntry> {
   let foundByName = false;
-  let doubtful: Entry[] = [];
+  let doubtful: ParsedEntry[] = [];
   const signers = new Set<string>();
-  const writerOf = ({ emitter }: Entry): string => `${emitter?.pod}/${emitter?.container}`;
+  const writerOf = ({ emitter }: ParsedEntry): string => `${emitter?.pod}/${emitter?.container}`;
 
   function release(): void {
     if (!foundByName) for (const entry of doubtful) if (signers.has(writerOf(entry))) next.add(entry);
     doubtful = [];
-    if (signers.size > MOST_SIGNERS) signers.clear();
+    if (signers.size > MAX_SIGNERS) signers.clear();
   }
 
   return {
@@ -64,7 +64,7 @@ export function droppingStrangers(next: Stage<Entry>): Stage<Entry> {
         next.add(entry);
       } else if (!foundByName) {
         if (isSigned(record)) signers.add(writerOf(entry));
-        if (doubtful.push(entry) >= MOST_DOUBTFUL) release();
+        if (doubtful.push(entry) >= MAX_DOUBTFUL) release();
       }
     },
     end() {

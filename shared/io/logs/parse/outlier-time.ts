@@ -1,5 +1,5 @@
 import { hours } from '../../../base/time.ts';
-import type { Entry } from './multiline.ts';
+import type { ParsedEntry } from './multiline.ts';
 import type { Stage } from './stage.ts';
 
 const FAR_AHEAD = hours(1);
@@ -9,13 +9,13 @@ const FAR_AHEAD = hours(1);
  * of the newest other record, or it would make all that came before it look long past.
  */
 export function correctingLoneTime(
-  next: Stage<Entry>,
+  next: Stage<ParsedEntry>,
   { knownAt = 0, corrected }: { knownAt?: number; corrected(from: number, to: number): void },
-): Stage<Entry> {
+): Stage<ParsedEntry> {
   let newest: number | undefined;
-  let held: { entry: Entry; time: number } | undefined;
+  let held: { entry: ParsedEntry; time: number } | undefined;
 
-  function pass(entry: Entry, time: number): void {
+  function pass(entry: ParsedEntry, time: number): void {
     newest = Math.max(newest ?? time, time);
     next.add(entry);
   }

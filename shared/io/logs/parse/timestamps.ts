@@ -1,19 +1,19 @@
 import { days } from '../../../base/time.ts';
 import { inLatestYear, inNearestYear } from './klog.ts';
-import type { Entry } from './multiline.ts';
+import type { ParsedEntry } from './multiline.ts';
 import type { Stage } from './stage.ts';
 
-const MOST_WAITING = 1000;
+const MAX_WAITING = 1000;
 
 /**
  * Gives a record with no time that of the record before it, and a klog line its year: that of a neighbour, else the
  * last that fits before `until`.
  */
-export function dating(next: Stage<Entry>, until = Number.POSITIVE_INFINITY): Stage<Entry> {
+export function inferringTimestamps(next: Stage<ParsedEntry>, until = Number.POSITIVE_INFINITY): Stage<ParsedEntry> {
   let last: number | undefined;
-  let waiting: Entry[] = [];
+  let waiting: ParsedEntry[] = [];
 
-  function pass(entry: Entry, neighbour: number | undefined): void {
+  function pass(entry: ParsedEntry, neighbour: number | undefined): void {
     const { record } = entry;
     if (record.time === undefined && record.yearless) {
       // A line from just after `until` is not one from the year before.
@@ -36,7 +36,7 @@ export function dating(next: Stage<Entry>, until = Number.POSITIVE_INFINITY): St
     add(entry) {
       const { time, yearless } = entry.record;
       if (time === undefined && last === undefined && (yearless || waiting.length > 0)) {
-        if (waiting.push(entry) >= MOST_WAITING) release();
+        if (waiting.push(entry) >= MAX_WAITING) release();
         return;
       }
       if (waiting.length > 0) release(time);

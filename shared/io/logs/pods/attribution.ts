@@ -9,16 +9,16 @@ import { itemsIfRead } from '../../../core/model/read.ts';
 import type { ClusterState } from '../../../core/model/state.ts';
 import type { Emitter } from '../parse/envelope.ts';
 
-const MOST_REPLICA_SETS = 5;
-const MOST_CONTAINERS = 20;
+const MAX_REPLICA_SETS = 5;
+const MAX_CONTAINERS = 20;
 const POD_SUFFIX_LENGTH = 5;
 /** Kubernetes cuts a generated name to this, before the random suffix. */
-const LONGEST_POD_STEM = 58;
+const MAX_POD_STEM_LENGTH = 58;
 
 export const stemOf = (pod: string): string => pod.slice(0, -POD_SUFFIX_LENGTH);
 
 /** What the names of a Deployment's pods start with. */
-export const podPrefixOf = (deployment: string): string => `${deployment}-`.slice(0, LONGEST_POD_STEM);
+export const podPrefixOf = (deployment: string): string => `${deployment}-`.slice(0, MAX_POD_STEM_LENGTH);
 
 export function controllerPods(state: ClusterState): Pod[] {
   const deployment = findController(itemsIfRead(state.deployments));
@@ -38,8 +38,8 @@ export function identify(state: ClusterState, known: Identity | undefined, now: 
   return {
     namespace: deployment.metadata.namespace ?? 'default',
     deployment: nameOf(deployment),
-    stems: unique([...pods.map((pod) => stemOf(nameOf(pod))), ...(known?.stems ?? [])]).slice(0, MOST_REPLICA_SETS),
-    containers: [...current, ...earlier.filter((one) => !isAmong(current, one))].slice(0, MOST_CONTAINERS),
+    stems: unique([...pods.map((pod) => stemOf(nameOf(pod))), ...(known?.stems ?? [])]).slice(0, MAX_REPLICA_SETS),
+    containers: [...current, ...earlier.filter((one) => !isAmong(current, one))].slice(0, MAX_CONTAINERS),
     changedAt: known && current.every((one) => isAmong(earlier, one)) ? known.changedAt : now,
     startedAt: earliest(runningReplicas(pods).map(({ startedAt }) => startedAt)),
     leader: pods.map(nameOf).find((pod) => holders.includes(pod)),

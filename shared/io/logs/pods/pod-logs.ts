@@ -13,10 +13,10 @@ import { recordsIn } from '../parse/assemble.ts';
 import { controllerPods } from './attribution.ts';
 
 const DEADLINES = { request: seconds(10), total: seconds(18) };
-const MOST_CONTAINERS = 6;
-const MOST_LINES = 10_000;
-const MOST_BYTES = 8 * 2 ** 20;
-const MOST_TRIES = 3;
+const MAX_CONTAINERS = 6;
+const MAX_LINES = 10_000;
+const MAX_BYTES = 8 * 2 ** 20;
+const MAX_TRIES = 3;
 /** The runtime stores a longer line as several, and the kubelet counts each towards `tailLines`. */
 const RUNTIME_LINE = 16_384;
 
@@ -51,7 +51,7 @@ export async function readPodLogs(kubeConfig: KubeConfig, reading: LogReading): 
   const { state, cursor, now } = reading;
   if (!state.pods.ok) return { coverage: state.pods, cursor };
   const pods = controllerPods(state);
-  const containers = pods.flatMap(containersOf).slice(0, MOST_CONTAINERS);
+  const containers = pods.flatMap(containersOf).slice(0, MAX_CONTAINERS);
   if (containers.length === 0) return { coverage: unread('silent', 'No pod of the controller has started.'), cursor };
 
   const namespace = pods[0]?.metadata.namespace;
@@ -179,21 +179,21 @@ async function tailOf(
   { path, name }: Container,
   { previous, since }: { previous: boolean; since: number },
 ): Promise<Read<{ lines: Line[]; cut: boolean }>> {
-  let tailLines = MOST_LINES;
-  for (let tries = 1; tries <= MOST_TRIES; tries++) {
+  let tailLines = MAX_LINES;
+  for (let tries = 1; tries <= MAX_TRIES; tries++) {
     const reply = await api.text(path, {
       container: name,
       previous: String(previous),
       timestamps: 'true',
       sinceTime: `${iso(since).slice(0, 19)}Z`,
       tailLines: String(tailLines),
-      limitBytes: String(MOST_BYTES),
+      limitBytes: String(MAX_BYTES),
     });
     if (!reply.ok) return reply;
     const texts = reply.value.split('\n').filter(Boolean);
     const stored = texts.reduce((count, text) => count + Math.ceil(text.length / RUNTIME_LINE), 0);
-    if (Buffer.byteLength(reply.value) >= MOST_BYTES) {
-      tailLines = Math.min(Math.ceil(stored / 2), tries === 1 ? stored : MOST_BYTES / RUNTIME_LINE / 2);
+    if (Buffer.byteLength(reply.value) >= MAX_BYTES) {
+      tailLines = Math.min(Math.ceil(stored / 2), tries === 1 ? stored : MAX_BYTES / RUNTIME_LINE / 2);
       continue;
     }
     const lines = texts.flatMap((text) => {
@@ -204,5 +204,5 @@ async function tailOf(
     if (lines.length === 0 && texts[0]) return unread('failed', clip(oneLine(texts[0]), 300));
     return read({ lines, cut: stored >= tailLines });
   }
-  return unread('failed', `even its last lines run to more than ${MOST_BYTES / 2 ** 20} MiB`);
+  return unread('failed', `even its last lines run to more than ${MAX_BYTES / 2 ** 20} MiB`);
 }

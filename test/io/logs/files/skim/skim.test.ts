@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Tally } from '../../../../../shared/core/matching/aggregator.ts';
-import { rulebookFor } from '../../../../../shared/core/rules/rule-set.ts';
+import { MatchAggregator } from '../../../../../shared/core/matching/aggregator.ts';
+import { ruleSetFor } from '../../../../../shared/core/rules/rule-set.ts';
 import { readLogFiles } from '../../../../../shared/io/logs/files/read-log-files.ts';
 import { controllerRecords, ENCODINGS } from '../../../../bench/generated-log.ts';
 import { fileWith } from '../../../../support/command-line.ts';
@@ -80,12 +80,12 @@ test.for(Object.entries(ENCODINGS))(
 );
 
 async function tallied(file, routinePhrases, settings) {
-  const tally = new Tally(rulebookFor(settings).listeners);
+  const aggregator = new MatchAggregator(ruleSetFor(settings).matchers);
   let parsed = 0;
-  const add = (record) => ++parsed > 0 && tally.add(record);
-  const listener = { add, phrases: [], routinePhrases: routinePhrases ?? tally.routinePhrases };
+  const add = (record) => ++parsed > 0 && aggregator.add(record);
+  const listener = { add, phrases: [], routinePhrases: routinePhrases ?? aggregator.routinePhrases };
   const span = await readLogFiles([file], listener, { warn() {} });
-  return { parsed, found: { span, sightings: tally.sightings, commit: tally.commit } };
+  return { parsed, found: { span, logMatches: aggregator.logMatches, commit: aggregator.commit } };
 }
 
 test.for(Object.entries(ENCODINGS))(
@@ -97,7 +97,7 @@ test.for(Object.entries(ENCODINGS))(
       Node: fc.constantFrom(undefined, { name: '' }, { name: 'ip-10-0-0-1.ec2.internal' }, { name: 'Not a name' }),
       node: fc.constantFrom(undefined, undefined, '', 'ip-10-0-0-1.ec2.internal'),
     });
-    const phrases = rulebookFor().listeners.flatMap(({ signatures }) => signatures.map(({ phrase }) => phrase));
+    const phrases = ruleSetFor().matchers.flatMap(({ signatures }) => signatures.map(({ phrase }) => phrase));
     const other = fc.record({ message: fc.constantFrom(...phrases).map((phrase) => `with ${phrase}`) });
     const own = [{ id: 'deletions', contains: 'deleted node', severity: 'info', graceMinutes: 0 }];
     await fc.assert(
@@ -131,7 +131,7 @@ test.for(Object.entries({ ...ENCODINGS, stamped: (record) => `${record.time} std
     const file = fileWith(Array.from({ length: 8000 }, () => encode(generated.next().value)).join('\n'));
     const [fast, slow] = [await tallied(file), await tallied(file, EVERY_LINE)];
     expect(fast.found).toEqual(slow.found);
-    expect(slow.found.sightings).not.toEqual([]);
+    expect(slow.found.logMatches).not.toEqual([]);
     expect(slow.parsed).toBe(8000);
     expect(fast.parsed).toBeLessThan(300);
   },
