@@ -10,7 +10,9 @@ const CHART_FOLDERS = { karpenter: 'chart', 'karpenter-crd': 'crd-chart' };
 export function releasesFolder() {
   const folder = process.env.KARPENTER_RELEASES;
   if (!folder || !existsSync(folder))
-    throw new Error('Set KARPENTER_RELEASES to the folder of Karpenter releases that docs/lab.md describes.');
+    throw new Error(
+      'Set KARPENTER_RELEASES to the folder of Karpenter releases that docs/contribute/lab.md describes.',
+    );
   return resolve(folder);
 }
 

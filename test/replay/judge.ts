@@ -1,4 +1,4 @@
-/** Whether karpwatch told a story right, as docs/lab.md defines it. */
+/** Whether karpwatch told a story right, as docs/contribute/lab.md defines it. */
 
 import { unique } from '../../shared/base/collections.ts';
 import { listed } from '../../shared/base/text.ts';
