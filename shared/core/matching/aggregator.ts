@@ -2,7 +2,7 @@
 
 import { unique } from '../../base/collections.ts';
 import type { LoggedCommit } from '../karpenter/install.ts';
-import type { LogListener, LogRecord, RoutinePhrase } from '../model/log.ts';
+import type { LogListener, LogRecord } from '../model/log.ts';
 import { type Classifier, classifierFor, type Fields, type Matcher, type Signature } from './classifier.ts';
 import { combine, type LogMatch, logMatchOf, presentable, quietFor } from './log-match.ts';
 
@@ -25,7 +25,7 @@ const isRoutine = ({ logged }: Signature): boolean => logged === 'routinely';
 
 export class MatchAggregator implements LogListener {
   readonly phrases: readonly string[];
-  readonly routinePhrases: readonly RoutinePhrase[];
+  readonly routinePhrases: readonly string[];
   /** The commit on the newest line that has one. */
   commit?: LoggedCommit;
   readonly #classifyAny: Classifier;
@@ -37,7 +37,7 @@ export class MatchAggregator implements LogListener {
     this.#classifyRoutine = classifierFor(rules, isRoutine);
     this.#byRule = new Map(rules.map((rule) => [rule.id, { rule, examples: new Map(), totals: new Map() }]));
     const unusual = rules.flatMap(({ signatures }) => signatures).filter(({ logged }) => logged);
-    this.routinePhrases = unusual.filter(isRoutine);
+    this.routinePhrases = unusual.filter(isRoutine).map(({ phrase }) => phrase);
     this.phrases = unique([...LEVEL_PHRASES, ...unusual.map(({ phrase }) => phrase)]);
   }
 

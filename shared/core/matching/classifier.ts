@@ -20,8 +20,6 @@ export interface Signature {
   /** For a line that is not logged as an error: at INFO or DEBUG, or bare, as klog and Go's own logger write. */
   logged?: 'routinely' | 'bare';
   when?(record: LogRecord): boolean;
-  /** For a phrase that healthy controllers log all day: keys under which a record that `when` refuses names an object. */
-  unlessNaming?: readonly string[];
 }
 
 /** The part of a rule that reads logs. */

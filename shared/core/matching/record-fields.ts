@@ -26,8 +26,7 @@ function nameIn({ fields = {} }: LogRecord, ...keys: string[]): string | undefin
 export const nodeClaimIn = (record: LogRecord): string | undefined =>
   nameIn(record, 'NodeClaim', 'nodeclaim', 'Machine', 'machine');
 
-export const NODE_KEYS = ['Node', 'node'];
-export const nodeIn = (record: LogRecord): string | undefined => nameIn(record, ...NODE_KEYS);
+export const nodeIn = (record: LogRecord): string | undefined => nameIn(record, 'Node', 'node');
 
 /** A NodeClaim is named after its NodePool. */
 export const poolOfClaim = (claim: string): string => claim.replace(/-[a-z0-9]{5}$/, '');

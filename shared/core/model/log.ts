@@ -16,12 +16,6 @@ export interface LogRecord {
   link?: string;
 }
 
-export interface RoutinePhrase {
-  phrase: string;
-  /** The phrase does not count in a record that goes on to name an object under one of these keys. */
-  unlessNaming?: readonly string[];
-}
-
 /** Whoever wants the log, and the text by which a reader can tell which lines to skip. */
 export interface LogListener {
   /** Takes a record, and says whether a rule knew it. */
@@ -29,7 +23,7 @@ export interface LogListener {
   /** Every line that matters holds one of these. None has a quote or a backslash. */
   phrases: readonly string[];
   /** An INFO or DEBUG line that holds none of these matters only for its time and commit. */
-  routinePhrases: readonly RoutinePhrase[];
+  routinePhrases: readonly string[];
 }
 
 export interface Span {

@@ -2,7 +2,7 @@ import { minutes } from '../../../base/time.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
 import { claimReached } from '../../engine/state-checks.ts';
 import { within } from '../../karpenter/releases.ts';
-import { launchContext, NODE_KEYS, nodeIn } from '../../matching/record-fields.ts';
+import { launchContext, nodeIn } from '../../matching/record-fields.ts';
 import { disruptive, safe } from '../../remedies/commands.ts';
 import { aws, called, checkLaunches } from '../../remedies/objects.ts';
 
@@ -35,7 +35,6 @@ export const instanceVanished = defineErrorRule({
     {
       phrase: 'from interruption message',
       when: (record) => TERMINATED.includes(String(record.fields?.messageKind)) && !nodeIn(record),
-      unlessNaming: NODE_KEYS,
       logged: 'routinely',
     },
     { phrase: 'with no cloudprovider representation', means: { collected: 'true' }, logged: 'routinely' },

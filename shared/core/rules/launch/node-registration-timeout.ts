@@ -4,7 +4,7 @@ import { defineErrorRule } from '../../engine/error-rule.ts';
 import type { Evidence } from '../../engine/evidence.ts';
 import { refTo } from '../../engine/rule.ts';
 import { claimReached, classesOf, lastReached, poolOf } from '../../engine/state-checks.ts';
-import { NODE_KEYS, nodeIn } from '../../matching/record-fields.ts';
+import { nodeIn } from '../../matching/record-fields.ts';
 import type { StatusMatch } from '../../matching/status-match.ts';
 import { conditionOf, nameOf, trueSince } from '../../model/objects.ts';
 import { itemsIfRead } from '../../model/read.ts';
@@ -79,7 +79,6 @@ export const nodeRegistrationTimeout = defineErrorRule({
     {
       phrase: 'deleted nodeclaim',
       when: (record) => Boolean(record.fields?.['provider-id']) && !nodeIn(record),
-      unlessNaming: NODE_KEYS,
       logged: 'routinely',
     },
     { phrase: 'NodeRegistrationHealthy=False RegistrationFailed', means: { timedOut: 'true' } },

@@ -2,7 +2,7 @@ import { readLogFiles } from '../../../../shared/io/logs/files/read-log-files.ts
 import { fileWith } from '../../../support/command-line.ts';
 
 /** The empty phrase is in every line, so none is skimmed. */
-export const EVERY_LINE = [{ phrase: '' }];
+export const EVERY_LINE = [''];
 
 /** With `known`, the reader is told that a rule knows each record. */
 export async function readLog(content, { until, routinePhrases = EVERY_LINE, name, known = false } = {}) {

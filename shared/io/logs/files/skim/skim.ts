@@ -7,7 +7,6 @@
  */
 
 import { iso } from '../../../../base/time.ts';
-import type { RoutinePhrase } from '../../../../core/model/log.ts';
 import { LF } from '../../../files/lines.ts';
 import { loadSkimmer } from './module.ts';
 
@@ -16,7 +15,7 @@ const LAST_INSTANT = Date.parse('9999-12-31T23:59:59.999Z');
 
 /** What a reader is after. */
 export interface Interest {
-  routinePhrases: readonly RoutinePhrase[];
+  routinePhrases: readonly string[];
   until: number;
 }
 
@@ -50,9 +49,9 @@ export function skimmerFor({ routinePhrases, until }: Interest): Skimmer {
     keepLine(lastLine, end);
   }
 
-  const sought = routinePhrases.map(({ phrase, unlessNaming }) => ({ phrase: literalPartOf(phrase), unlessNaming }));
+  const sought = routinePhrases.map(literalPartOf);
   const loaded = loadSkimmer({ keepLine, endRun });
-  if (!loaded || sought.some(({ phrase }) => phrase === '')) return KEEPING_ALL;
+  if (!loaded || sought.includes('')) return KEEPING_ALL;
   const wasm = loaded;
 
   function place(text: string): [start: number, length: number] {
@@ -80,9 +79,8 @@ export function skimmerFor({ routinePhrases, until }: Interest): Skimmer {
       .map(({ start, end }) => memory.toString('utf8', start, end));
   }
 
-  for (const { phrase, unlessNaming = [] } of sought) {
+  for (const phrase of sought) {
     wasm.addPhrase(...place(phrase));
-    for (const key of unlessNaming) wasm.unlessNaming(...place(`"${key}":`));
   }
   if (until < LAST_INSTANT) wasm.limitTo(place(iso(Math.max(0, until)))[0]);
   wasm.prepare();

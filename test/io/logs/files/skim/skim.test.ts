@@ -71,7 +71,7 @@ test.for(Object.entries(ENCODINGS))(
             return stamp + pieces.join(`\n${stamp.replace('P', 'F')}`) + after;
           });
           const read = async (routinePhrases) => gist(await readLog(lines.join(''), { until, routinePhrases }));
-          expect(await read(PHRASES.map((phrase) => ({ phrase })))).toEqual(await read(EVERY_LINE));
+          expect(await read(PHRASES)).toEqual(await read(EVERY_LINE));
         },
       ),
       { seed: 1, numRuns: 300 },
@@ -133,6 +133,6 @@ test.for(Object.entries({ ...ENCODINGS, stamped: (record) => `${record.time} std
     expect(fast.found).toEqual(slow.found);
     expect(slow.found.logMatches).not.toEqual([]);
     expect(slow.parsed).toBe(8000);
-    expect(fast.parsed).toBeLessThan(300);
+    expect(fast.parsed).toBeLessThan(1200);
   },
 );
