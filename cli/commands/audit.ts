@@ -3,6 +3,8 @@ import { audit } from '../../shared/app/audit/pipeline.ts';
 import type { Source } from '../../shared/app/audit/source.ts';
 import { InputError } from '../../shared/base/errors.ts';
 import { days, readableTime } from '../../shared/base/time.ts';
+import { presenceOf } from '../../shared/core/context/presence.ts';
+import type { Outcome } from '../../shared/core/decision/announce.ts';
 import { isActive, SEVERITIES, type Severity, severityRank } from '../../shared/core/findings/finding.ts';
 import type { Report } from '../../shared/core/findings/report.ts';
 import { ruleSetFor } from '../../shared/core/rules/rule-set.ts';
@@ -41,27 +43,28 @@ export function addAudit(program: Command, terminal: Terminal, exit: (code: numb
     )
     .addHelpText('after', EXAMPLES)
     .action(async (options: AuditOptions) => {
-      const report = await runAudit(options, warner(terminal));
-      terminal.out(
-        options.format === 'json'
-          ? jsonText(report)
-          : reportText(report, { ...terminal, stored: options.store !== undefined }),
-      );
+      const { report, context } = await runAudit(options, warner(terminal));
+      const layout = {
+        stored: options.store !== undefined,
+        fromDump: Boolean(options.snapshot?.length),
+        presence: context && presenceOf(context),
+      };
+      terminal.out(options.format === 'json' ? jsonText(report) : reportText(report, { ...terminal, ...layout }));
       exit(fails(report, options.failOn) ? EXIT.faultFound : EXIT.clean);
     });
 }
 
-async function runAudit(options: AuditOptions, warn: (message: string) => void): Promise<Report> {
+async function runAudit(options: AuditOptions, warn: (message: string) => void): Promise<Outcome> {
   const config = await loadConfig(options.config);
   const ruleSet = ruleSetFor(config);
   const source = await openSource(options, config, warn);
   const trigger = { type: 'command-line' as const, detail: null };
-  if (options.store === undefined) return (await audit({ source, ruleSet, trigger })).report;
+  if (options.store === undefined) return audit({ source, ruleSet, trigger });
 
   const { openFolder } = await import('../options/local-store.ts');
   const { table, writeHistory } = openFolder(options.store);
   const { before, silences } = await loadState(table, source.cluster.id);
-  const { report } = await audit({
+  const outcome = await audit({
     source: refusingFuture(source),
     ruleSet,
     trigger,
@@ -69,12 +72,12 @@ async function runAudit(options: AuditOptions, warn: (message: string) => void):
     store: { table, before, silences },
   });
   await writeHistory(warn);
-  if (before && before.auditedAt > Date.parse(report.at)) {
+  if (before && before.auditedAt > Date.parse(outcome.report.at)) {
     warn(
       `the store holds a later audit (${readableTime(before.auditedAt)}), and older evidence reopens no finding; for another cluster, use --name`,
     );
   }
-  return report;
+  return outcome;
 }
 
 /** A time zone or a look past a grace period explains some hours. A mistyped date would stay in the history for good. */

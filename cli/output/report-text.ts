@@ -3,6 +3,7 @@ import { standing } from '../../shared/app/delivery/wording.ts';
 import { unique } from '../../shared/base/collections.ts';
 import { listed, oneLine, plural } from '../../shared/base/text.ts';
 import { readableTime } from '../../shared/base/time.ts';
+import type { Presence } from '../../shared/core/context/presence.ts';
 import { type Finding, rootsAmong } from '../../shared/core/findings/finding.ts';
 import type { Report } from '../../shared/core/findings/report.ts';
 import { labelOf } from '../../shared/core/model/cluster.ts';
@@ -16,22 +17,25 @@ interface Layout {
   colour?: boolean;
   /** Whether there was an earlier audit to compare with, or will be. */
   stored: boolean;
+  /** Whether the cluster's state came from a dump. */
+  fromDump: boolean;
+  presence?: Presence;
 }
 
 export function reportText(report: Report, layout: Layout): string {
   const width = widthOf(layout);
   const roots = rootsAmong(report.findings);
   return paragraphs([
-    heading(report).flatMap((line) => wrap(line, width)),
+    heading(report, layout).flatMap((line) => wrap(line, width)),
     ...roots.map((finding) => findingParagraph(finding, report, layout, width)),
-    gaps(report, width),
+    gaps(report, layout, width),
     wrap(summary(report, roots, layout), width),
   ]);
 }
 
-function heading({ cluster, karpenter, kubernetes, at, log, checks }: Report): string[] {
+function heading({ cluster, karpenter, kubernetes, at, log }: Report, { presence }: Layout): string[] {
   const place = karpenter.deployment ? ` (${karpenter.namespace}/${karpenter.deployment})` : '';
-  const absence = checks.find(({ reason }) => /^(?:Karpenter is not installed|EKS Auto Mode)/.test(reason))?.reason;
+  const absence = presence?.kind === 'none' ? presence.reason : undefined;
   const versions = [
     absence ?? `Karpenter ${karpenter.version ?? 'of unknown version'}${place}`,
     ...(kubernetes.version ? [`Kubernetes ${kubernetes.version}`] : []),
@@ -65,7 +69,7 @@ function findingParagraph(
 }
 
 /** What was not read, and which checks that left undecided. */
-function gaps({ log, unread, checks }: Report, width: number): string[] {
+function gaps({ log, unread, checks }: Report, { fromDump }: Layout, width: number): string[] {
   const unknown = checks.filter(({ outcome }) => outcome === 'unknown');
   const sharing = <T>(items: T[], reasonOf: (item: T) => string, nameOf: (item: T) => string): string[] =>
     unique(items.map(reasonOf)).map(
@@ -85,7 +89,7 @@ function gaps({ log, unread, checks }: Report, width: number): string[] {
       ...sharing(
         unread,
         ({ reason, detail, source }) =>
-          reason === 'not-given' && detail.startsWith('the dump') && source !== 'log' ? 'not in the dump' : detail,
+          reason === 'not-given' && fromDump && source !== 'log' ? 'not in the dump' : detail,
         ({ source }) => source,
       ),
     ]),

@@ -1,7 +1,6 @@
 import type { EksCluster } from '../../core/model/cluster.ts';
 import { type LogCoverage, NO_LOG } from '../../core/model/log.ts';
 import { unread } from '../../core/model/read.ts';
-import { NO_POD_LOGS_BY_RELAY } from '../../core/remedies/access.ts';
 import type { AwsAccess } from '../../io/aws/clients.ts';
 import type { LogSettings } from '../../io/config/schema.ts';
 import { readEksCluster } from '../../io/eks/route.ts';
@@ -9,7 +8,7 @@ import type { Session } from '../../io/eks/sign-in.ts';
 import { readEksLog } from '../../io/logs/cloudwatch/eks-log.ts';
 import type { Source } from './source.ts';
 
-const RELAYED = unread('unreachable', NO_POD_LOGS_BY_RELAY);
+const RELAYED = unread('unreachable', "The pods' logs cannot be read through a relay.");
 
 export interface EksAccess {
   cluster: EksCluster;
@@ -51,4 +50,4 @@ export function eksSource({ principal, auditor, viaVpc = true, logSettings, at, 
 }
 
 const withoutPods = (coverage: LogCoverage): LogCoverage =>
-  coverage.ok ? coverage : unread(coverage.reason, `${coverage.detail} ${RELAYED.detail}`);
+  coverage.ok ? coverage : unread(coverage.reason, `${coverage.detail} ${RELAYED.detail}`, 'via-relay');

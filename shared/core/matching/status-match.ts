@@ -86,8 +86,8 @@ export function statusMatchesIn(state: ClusterState, matchers: readonly Matcher[
     ...events,
     ...unreadKinds(state)
       .filter(
-        ({ kind, reason, detail }) =>
-          reason === 'failed' && detail.startsWith('HTTP') && resourceOf(kind).includes('karpenter'),
+        ({ kind, reason, code }) =>
+          reason === 'failed' && code === 'http-error' && resourceOf(kind).includes('karpenter'),
       )
       .flatMap(({ kind, detail }) =>
         hear(redact(detail), { kind: 'CustomResourceDefinition', namespace: null, name: resourceOf(kind) }),

@@ -12,10 +12,6 @@ import { disruptive, kubectl, safe } from './commands.ts';
 /** The Kubernetes group that infra/rbac.yaml binds. */
 export const READER_GROUP = 'karpwatch';
 
-/** The reader's own words, by which a remedy knows that a relay is involved. */
-export const RELAY_TOO_OLD = 'is too old to read this kind';
-export const NO_POD_LOGS_BY_RELAY = "The pods' logs cannot be read through a relay.";
-
 const READ_CHECK = 'Check that the group may read: this prints yes. The next audit then closes this finding.';
 
 export function grantReads(context: AuditContext): Step[] {

@@ -4,7 +4,7 @@ import { describeIssues, InputError } from '../../base/errors.ts';
 import { isRecord } from '../../base/json.ts';
 import { iso, parseTime } from '../../base/time.ts';
 import { type Cluster, clusterSchema } from '../../core/model/cluster.ts';
-import { type Read, read, UNREAD_REASONS, unread } from '../../core/model/read.ts';
+import { type Read, read, restoreUnread, UNREAD_REASONS } from '../../core/model/read.ts';
 import { ALL_KINDS, type ClusterState, KINDS, listsFrom } from '../../core/model/state.ts';
 import { nodeSchema, workloadSchema } from '../../core/model/survey.ts';
 
@@ -65,7 +65,7 @@ export function restoreSnapshot(document: unknown, file: string): ClusterState {
     const list = lists[name] ?? { unread: 'not-given', detail: `the dump has no ${kind}` };
     return 'items' in list
       ? read(parse(z.array(schema), list.items, `lists.${name}.`))
-      : unread(list.unread, list.detail);
+      : restoreUnread(list.unread, list.detail);
   }
   const survey = {
     pods: restore('workloads', { kind: 'Pod', schema: workloadSchema }),

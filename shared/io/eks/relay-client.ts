@@ -8,7 +8,7 @@ import { redact } from '../../base/redact.ts';
 import { clip, oneLine } from '../../base/text.ts';
 import { seconds } from '../../base/time.ts';
 import { fieldsOf } from '../../core/model/field-selection.ts';
-import { type Read, read, unread } from '../../core/model/read.ts';
+import { type Read, read, restoreUnread, unread } from '../../core/model/read.ts';
 import {
   ALL_KINDS,
   type ClusterState,
@@ -18,7 +18,6 @@ import {
   type ObjectOf,
   unreadState,
 } from '../../core/model/state.ts';
-import { RELAY_TOO_OLD } from '../../core/remedies/access.ts';
 import { type AwsAccess, invocationOptions } from '../aws/clients.ts';
 import type { Endpoint } from '../kubernetes/endpoint.ts';
 import { type RelayReply, type RelayRequest, relayName, relayReplySchema } from './relay-protocol.ts';
@@ -80,8 +79,13 @@ export function stateInReply(payload: unknown, name: string): ClusterState {
 
 function unpack<K extends Kind>(kind: K, { lists, relayVersion }: RelayReply, name: string): Read<ObjectOf<K>[]> {
   const list = lists[kind];
-  if (!list) return unread('failed', `the relay ${name}, at version ${relayVersion}, ${RELAY_TOO_OLD}`);
-  if ('unread' in list) return unread(list.unread, `${list.detail} (through the relay ${name})`);
+  if (!list)
+    return unread(
+      'failed',
+      `the relay ${name}, at version ${relayVersion}, is too old to read this kind`,
+      'relay-too-old',
+    );
+  if ('unread' in list) return restoreUnread(list.unread, `${list.detail} (through the relay ${name})`);
   try {
     const json = gunzipSync(Buffer.from(list.items, 'base64'), { maxOutputLength: MAX_UNPACKED_BYTES });
     return read(z.array(KINDS[kind].schema).parse(JSON.parse(json.toString())));

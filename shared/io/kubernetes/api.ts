@@ -130,5 +130,6 @@ function decode<T>(sent: unknown, schema: z.ZodType<T>): Read<T> {
 function refusal({ status, body }: Reply): Unread {
   const message = z.object({ message: z.string() }).safeParse(parseJson(body)).data?.message ?? body;
   const reason = status === 401 ? 'unauthorized' : status === 403 ? 'denied' : 'failed';
-  return unread(reason, `HTTP ${status}: ${clip(oneLine(message), 600)}`);
+  // Keep the prefix: restoreUnread relies on it.
+  return unread(reason, `HTTP ${status}: ${clip(oneLine(message), 600)}`, 'http-error');
 }

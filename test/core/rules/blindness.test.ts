@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { unread } from '../../../shared/core/model/read.ts';
 import { unreadState } from '../../../shared/core/model/state.ts';
-import { NO_POD_LOGS_BY_RELAY, RELAY_TOO_OLD, regainAccess } from '../../../shared/core/remedies/access.ts';
+import { regainAccess } from '../../../shared/core/remedies/access.ts';
 import { liveState, logRead, PROD, timeline } from '../../support/audits.ts';
 import { commandsOf } from '../../support/command-line.ts';
 import { dumpedCrds } from '../../support/crds.ts';
@@ -93,7 +93,10 @@ describe('read-failed', () => {
   });
 
   test('says to upgrade a relay that does not know a kind', async () => {
-    const { findings } = await timeline()(0, await healthy({ leases: unread('failed', `it ${RELAY_TOO_OLD}`) }));
+    const { findings } = await timeline()(
+      0,
+      await healthy({ leases: unread('failed', 'it is too old', 'relay-too-old') }),
+    );
     expect(commandsOf(findings[0])[1]).toMatch(/^karpwatch onboard /);
   });
 
@@ -125,11 +128,11 @@ describe('logs-unreadable', () => {
   });
 
   test("offers the pods' logs, but not for a relayed cluster", async () => {
-    const offered = async (detail) => {
-      const { findings } = await timeline()(0, await healthy(), { logs: unread('missing', detail) });
+    const offered = async (code) => {
+      const { findings } = await timeline()(0, await healthy(), { logs: unread('missing', 'No group.', code) });
       return commandsOf(findings[0]).some((command) => command.includes('rbac-logs.yaml'));
     };
-    expect([await offered('No group.'), await offered(`No group. ${NO_POD_LOGS_BY_RELAY}`)]).toEqual([true, false]);
+    expect([await offered(), await offered('via-relay')]).toEqual([true, false]);
   });
 
   test('says so when audit after audit leaves lines unread, and not for one burst', async () => {

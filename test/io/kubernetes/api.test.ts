@@ -45,5 +45,5 @@ test.for([
   ["a proxy's login page", [{ body: '<html>' }], 'failed', 'not what Kubernetes sends'],
   ['a server that never answers', [], 'unreachable', 'did not answer within 1.5 s'],
 ])('%s leaves the list unread, not short', async ([, replies, reason, detail]) => {
-  expect(await listFrom(...replies)).toEqual({ ok: false, reason, detail: expect.stringContaining(detail) });
+  expect(await listFrom(...replies)).toMatchObject({ ok: false, reason, detail: expect.stringContaining(detail) });
 });

@@ -5,7 +5,6 @@ import { cannotTell, defineRule, fail, notApplicable, pass, type Verdict } from 
 import type { FindingText, Step } from '../../findings/finding.ts';
 import type { LogWindow } from '../../model/log.ts';
 import type { Unread, UnreadReason } from '../../model/read.ts';
-import { NO_POD_LOGS_BY_RELAY } from '../../remedies/access.ts';
 import { kubectl, safe } from '../../remedies/commands.ts';
 
 const SET_GROUP =
@@ -82,7 +81,7 @@ const partlyRead = ({ from, to, why }: Skipped): FindingText => ({
   avoid: [],
 });
 
-function remedy({ reason, detail }: Unread, context: AuditContext): Step[] {
+function remedy({ reason, code }: Unread, context: AuditContext): Step[] {
   const { name, region } = context.cluster;
   const advice =
     ADVICE[reason] ??
@@ -102,5 +101,5 @@ function remedy({ reason, detail }: Unread, context: AuditContext): Step[] {
     "Or do without CloudWatch: from karpwatch's folder, let it read the logs of the pods in Karpenter's namespace. That covers every pod there.",
     kubectl(context)`apply -n ${installOf(context)?.namespace ?? 'kube-system'} -f infra/rbac-logs.yaml`,
   );
-  return [...groups, safe(advice), ...(detail.includes(NO_POD_LOGS_BY_RELAY) ? [] : [podLogs]), ...verify];
+  return [...groups, safe(advice), ...(code === 'via-relay' ? [] : [podLogs]), ...verify];
 }

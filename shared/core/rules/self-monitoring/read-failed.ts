@@ -5,7 +5,7 @@ import { cannotTell, defineRule, fail, notApplicable, pass, refTo } from '../../
 import type { Step } from '../../findings/finding.ts';
 import { CONVERTED_CRDS } from '../../karpenter/webhooks.ts';
 import { accessError, resourceOf, unreadKinds } from '../../model/state.ts';
-import { onboard, RELAY_TOO_OLD } from '../../remedies/access.ts';
+import { onboard } from '../../remedies/access.ts';
 import { kubectl, safe } from '../../remedies/commands.ts';
 import { STOPS_WRITES } from '../causes.ts';
 
@@ -55,6 +55,6 @@ export const readFailed = defineRule({
 });
 
 const upgradeRelay = ({ origin, state }: AuditContext): Step[] =>
-  origin.type === 'eks' && unreadKinds(state).some(({ detail }) => detail.includes(RELAY_TOO_OLD))
+  origin.type === 'eks' && unreadKinds(state).some(({ code }) => code === 'relay-too-old')
     ? onboard(origin, "With the auditor's version of karpwatch, write a script that upgrades the relay.")
     : [];

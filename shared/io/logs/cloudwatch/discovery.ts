@@ -9,7 +9,7 @@ import { LOG_GROUP_TAG } from '../../config/schema.ts';
 import { emitterOfStream } from '../parse/envelope.ts';
 import { CHART_REGION, DEFAULT_GROUPS, fill } from './default-groups.ts';
 import { AFTER_NODE, NODE_SUFFIX, nodesSince, queriesFor } from './location.ts';
-import { type Address, addressOf, isSameGroup, noSuchGroup, tooLarge } from './log-group.ts';
+import { type Address, addressOf, isSameGroup, noSuchGroup } from './log-group.ts';
 import { ROUTINE_LINE } from './sample.ts';
 import { newestLine, type Sampling, type ShippedLine } from './shipped-line.ts';
 
@@ -174,7 +174,7 @@ type Miss = Candidate & { failure: Unread };
 const URGENCY = ['failed', 'denied', 'silent', 'missing'];
 
 function explain(misses: Miss[], { settings }: Sampling): NotFound {
-  const isAbsent = ({ group, failure }: Miss): boolean => failure.detail === noSuchGroup(group).detail;
+  const isAbsent = ({ failure }: Miss): boolean => failure.code === 'no-such-group';
   const absent = misses.filter(isAbsent).map(({ group }) => group);
   const telling = misses
     .filter((miss) => !isAbsent(miss))
@@ -189,8 +189,6 @@ function explain(misses: Miss[], { settings }: Sampling): NotFound {
   return {
     failure: unread(telling[0]?.failure.reason ?? 'missing', sentences.filter(Boolean).join(' ')),
     lookout: likeliest && { ...addressOf(likeliest), shared: likeliest.shared, layout: BY_MENTION },
-    spoilt: misses.some(
-      ({ group, failure }) => failure.reason === 'failed' && failure.detail !== tooLarge(group).detail,
-    ),
+    spoilt: misses.some(({ failure }) => failure.reason === 'failed' && failure.code !== 'group-too-large'),
   };
 }

@@ -157,12 +157,14 @@ function callsWithin(time: number, clientIn: (region?: string) => CloudWatchLogs
   };
 }
 
-export const noSuchGroup = (group: string): Unread => unread('missing', `The log group ${group} does not exist.`);
+export const noSuchGroup = (group: string): Unread =>
+  unread('missing', `The log group ${group} does not exist.`, 'no-such-group');
 
 export const tooLarge = (group: string): Unread =>
   unread(
     'failed',
     `The log group ${group} is too large to search for Karpenter's controller in the time of one audit; logs.streamPrefix narrows the search.`,
+    'group-too-large',
   );
 
 function failure(error: unknown, group: string): Unread {
