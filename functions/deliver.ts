@@ -14,12 +14,12 @@ const RESERVE = seconds(30);
 const table = dynamoTable(stack.table);
 const destinations = destinationsOf(stack, config);
 
-const handleQueue = queueHandler(outboxQueueSchema, async (mailbox, endsAt) => {
-  const result = await deliver(mailbox, destinations, { table, clock: systemClock, deadline: endsAt - RESERVE });
+const handleQueue = queueHandler(outboxQueueSchema, async (queue, endsAt) => {
+  const result = await deliver(queue, destinations, { table, clock: systemClock, deadline: endsAt - RESERVE });
   if ('failed' in result) logger.warn('delivery put off', result.failed);
   else if ('waiting' in result) logger.debug('not due yet', result.waiting);
-  else if (result.parked.length > 0) logger.warn('notices parked for karpwatch replay', { ...mailbox, ...result });
-  else logger.info('delivered', { ...mailbox, letters: result.sent });
+  else if (result.parked.length > 0) logger.warn('notices parked for karpwatch replay', { ...queue, ...result });
+  else logger.info('delivered', { ...queue, items: result.sent });
 });
 
-export const handler = answeringDoctor((checkUp) => checkDestinations(checkUp, stack, destinations), handleQueue);
+export const handler = answeringDoctor((request) => checkDestinations(request, stack, destinations), handleQueue);

@@ -12,13 +12,13 @@ import { publishMetrics } from './runtime/metrics.ts';
 const RESERVE = seconds(90);
 
 const table = dynamoTable(stack.table);
-const shelf = bucketStore(stack.bucket);
+const objectStore = bucketStore(stack.bucket);
 
 export async function handler(_tick: unknown, context: Context): Promise<void> {
   const deadline = Date.now() + context.getRemainingTimeInMillis() - RESERVE;
   const signer = await kmsSigner();
-  const sealed = await lastSealed(shelf, signer.publicKey);
-  const result = await sealChains(table, sealed, { shelf, signer, clock: systemClock, deadline, mostPartial: 0 });
+  const sealed = await lastSealed(objectStore, signer.publicKey);
+  const result = await sealChains(table, sealed, { objectStore, signer, clock: systemClock, deadline, maxPartial: 0 });
   if (!result) return logger.info('another invocation has written this digest', { sequence: sealed.next });
 
   const { sequence, heads, broken } = result.digest;

@@ -5,10 +5,10 @@ import { config, logger, stack } from './runtime/deployment.ts';
 const { scope, queues } = openFleet(stack, config);
 
 export async function handler(event: unknown): Promise<void> {
-  const reading = await readEvent(event, stack.home.partition, scope);
-  if ('ignored' in reading) return logger.info('event ignored', { because: reading.ignored });
+  const parsed = await readEvent(event, stack.home.partition, scope);
+  if ('ignored' in parsed) return logger.info('event ignored', { because: parsed.ignored });
 
-  const { clusters, ...cause } = reading;
+  const { clusters, ...cause } = parsed;
   await queues.requestAudits(clusters.map(({ id }) => ({ clusterArn: id, ...cause, requestedAt: Date.now() })));
   logger.info('audit requested', { ...cause, clusters: clusters.map(({ id }) => id) });
 }

@@ -4,7 +4,7 @@ import type { Source } from '../../shared/app/audit/source.ts';
 import { InputError } from '../../shared/base/errors.ts';
 import { days, readableTime } from '../../shared/base/time.ts';
 import { presenceOf } from '../../shared/core/context/presence.ts';
-import type { Outcome } from '../../shared/core/decision/announce.ts';
+import type { AuditResult } from '../../shared/core/decision/announce.ts';
 import { isActive, SEVERITIES, type Severity, severityRank } from '../../shared/core/findings/finding.ts';
 import type { Report } from '../../shared/core/findings/report.ts';
 import { ruleSetFor } from '../../shared/core/rules/rule-set.ts';
@@ -54,7 +54,7 @@ export function addAudit(program: Command, terminal: Terminal, exit: (code: numb
     });
 }
 
-async function runAudit(options: AuditOptions, warn: (message: string) => void): Promise<Outcome> {
+async function runAudit(options: AuditOptions, warn: (message: string) => void): Promise<AuditResult> {
   const config = await loadConfig(options.config);
   const ruleSet = ruleSetFor(config);
   const source = await openSource(options, config, warn);
@@ -83,14 +83,14 @@ async function runAudit(options: AuditOptions, warn: (message: string) => void):
 /** A time zone or a look past a grace period explains some hours. A mistyped date would stay in the history for good. */
 const refusingFuture = (source: Source): Source => ({
   ...source,
-  async read(memory, listener) {
-    const reading = await source.read(memory, listener);
-    const at = 'at' in reading ? reading.at : undefined;
+  async read(record, listener) {
+    const input = await source.read(record, listener);
+    const at = 'at' in input ? input.at : undefined;
     if (at !== undefined && at > Date.now() + days(1))
       throw new InputError(
         `the time of the audit, ${readableTime(at)}, is more than a day ahead of this machine's clock; correct it with --at, or leave out --store`,
       );
-    return reading;
+    return input;
   },
 });
 

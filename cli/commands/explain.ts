@@ -41,7 +41,7 @@ export function addExplain(program: Command, terminal: Terminal): void {
       if (!text) throw new InputError('there is nothing to explain; give an error or a rule id, or pipe one in');
 
       const rule = ruleSet.rules.find(({ id }) => id === text);
-      const explanation = rule ? explainRule(rule) : explainText(readingsOf(text), ruleSet);
+      const explanation = rule ? explainRule(rule) : explainText(interpretationsOf(text), ruleSet);
       terminal.out(
         options.format === 'json'
           ? jsonText(explanation)
@@ -51,7 +51,7 @@ export function addExplain(program: Command, terminal: Terminal): void {
 }
 
 /** As log records, and then as one message: Terraform, YAML and terminals wrap an error over several lines. */
-function readingsOf(pasted: string): LogRecord[][] {
+function interpretationsOf(pasted: string): LogRecord[][] {
   const lines = stripVTControlCharacters(pasted).split(/\r\n?|\n/);
   const unwrapped = unescaped(oneLine(lines.map((line) => line.replace(/^[\s│╷╵|>]+/, '')).join(' ')));
   const records = recordsIn(lines);

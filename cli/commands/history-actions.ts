@@ -6,28 +6,28 @@ import { pageOf } from '../../shared/app/history/report/page.ts';
 import { count } from '../../shared/app/history/report/wording.ts';
 import { fingerprintOf, pemOf, type publicKeySchema } from '../../shared/app/history/storage/signer.ts';
 import { SEALED_WITHIN } from '../../shared/app/history/verify/check-digests.ts';
-import type { Selection } from '../../shared/app/history/verify/selection.ts';
-import { type Inquiry, type Verified, verifyHistory } from '../../shared/app/history/verify/verify.ts';
+import type { HistorySelection } from '../../shared/app/history/verify/selection.ts';
+import { type Verified, type VerifyOptions, verifyHistory } from '../../shared/app/history/verify/verify.ts';
 import { InputError } from '../../shared/base/errors.ts';
 import { listed } from '../../shared/base/text.ts';
 import { readableTime, seconds } from '../../shared/base/time.ts';
 import { FLEET_CHAIN } from '../../shared/core/history/entry.ts';
 import { fileError } from '../../shared/io/files/paths.ts';
 import { type HistoryLocationOptions, openHistory } from '../options/history-location.ts';
-import { EVENT_LAYOUTS, reviewText, verificationText } from '../output/history-text.ts';
+import { complianceReportText, EVENT_LAYOUTS, verificationText } from '../output/history-text.ts';
 import { EXIT, type Format, jsonText, type Terminal, warner } from '../output/terminal.ts';
 
 const PROGRESS_EVERY = { items: 5000, time: seconds(3) };
 
-type Options = HistoryLocationOptions & Selection & { format: Format };
+type Options = HistoryLocationOptions & HistorySelection & { format: Format };
 
-function checkPeriod({ since, until }: Selection): void {
+function checkPeriod({ since, until }: HistorySelection): void {
   if (since !== undefined && until !== undefined && since > until)
     throw new InputError(`--since ${readableTime(since)} is after --until ${readableTime(until)}`);
 }
 
 /** Says nothing about a small history. */
-function progressOn(terminal: Terminal): Inquiry['progress'] {
+function progressOn(terminal: Terminal): VerifyOptions['progress'] {
   let saidAt = Date.now();
   return (what, done, total) => {
     const step = Math.max(PROGRESS_EVERY.items, Math.ceil(total / 20));
@@ -46,10 +46,10 @@ function dueDigest(until: number | undefined, live: boolean, now: number): numbe
 /** With `strict`, --until must be reached even if it is not yet time for that digest. */
 async function verified(options: Options, terminal: Terminal, { strict }: { strict: boolean }): Promise<Verified> {
   checkPeriod(options);
-  const [{ shelf, publicKey, live }, now] = [await openHistory(options), Date.now()];
+  const [{ objectStore, publicKey, live }, now] = [await openHistory(options), Date.now()];
   const until = options.until ?? (live ? now : undefined);
   const result = await verifyHistory({
-    shelf,
+    objectStore,
     publicKey: await publicKey(),
     selection: { ...options, until },
     mustReach: strict && options.until !== undefined ? options.until : dueDigest(until, live, now),
@@ -57,12 +57,12 @@ async function verified(options: Options, terminal: Terminal, { strict }: { stri
     progress: progressOn(terminal),
   });
   // A mistyped name must not look like a cluster with a clean history.
-  if ((options.cluster || options.account) && result.stories.every(({ chain }) => chain === FLEET_CHAIN))
+  if ((options.cluster || options.account) && result.timelines.every(({ chain }) => chain === FLEET_CHAIN))
     throw new InputError(`the history has no ${scopeOf(options)}`);
   return result;
 }
 
-const scopeOf = ({ cluster, account }: Selection): string | undefined =>
+const scopeOf = ({ cluster, account }: HistorySelection): string | undefined =>
   [cluster ? `cluster ${listed(cluster)}` : account && 'cluster', account && `account ${listed(account)}`]
     .filter(Boolean)
     .join(' in ') || undefined;
@@ -79,12 +79,12 @@ export async function report(options: Options & { output: string }, terminal: Te
   const { output, format } = options;
   if (output === '-' && format === 'json')
     throw new InputError('--output - and --format json both need standard output');
-  const review = complianceReportOf(await verified(options, terminal, { strict: false }));
-  const page = pageOf(review, Date.now(), scopeOf(options));
-  if (!review.verification.intact) warner(terminal)('the history is not intact; the page says where');
+  const compliance = complianceReportOf(await verified(options, terminal, { strict: false }));
+  const page = pageOf(compliance, Date.now(), scopeOf(options));
+  if (!compliance.verification.intact) warner(terminal)('the history is not intact; the page says where');
   if (output === '-') return terminal.out(page);
   await writeFile(output, page).catch((error) => Promise.reject(fileError('write', output, error)));
-  terminal.out(format === 'json' ? jsonText(review) : reviewText(review, output));
+  terminal.out(format === 'json' ? jsonText(compliance) : complianceReportText(compliance, output));
 }
 
 export async function list(
@@ -92,9 +92,9 @@ export async function list(
   terminal: Terminal,
 ): Promise<void> {
   checkPeriod(options);
-  const [{ shelf }, layout] = [await openHistory(options), EVENT_LAYOUTS[options.format]];
+  const [{ objectStore }, layout] = [await openHistory(options), EVENT_LAYOUTS[options.format]];
   let started = false;
-  for await (const events of listEvents(shelf, options, warner(terminal))) {
+  for await (const events of listEvents(objectStore, options, warner(terminal))) {
     if (events.length === 0) continue;
     terminal.out((started ? layout.between : layout.start) + layout.rows(events));
     started = true;

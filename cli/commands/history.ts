@@ -10,7 +10,7 @@ import { formatOption, type Terminal } from '../output/terminal.ts';
 const actions = () => import('./history-actions.ts');
 
 /** A day alone is taken in UTC, and `intoDay` says how far into it. */
-const moment = (intoDay: number) =>
+const timeParser = (intoDay: number) =>
   checked((value) => {
     if (/^(?:\d{1,4}[mhdw])+$/.test(value)) return Date.now() - duration(value);
     // Date.parse takes 30 February for a day in March.
@@ -28,8 +28,8 @@ const addPlace = (command: Command): Command =>
 
 const addSelection = (command: Command, until: string): Command =>
   addPlace(command)
-    .option('--since <time>', 'from this day (UTC), time, or age such as 30d', moment(0))
-    .option('--until <time>', until, moment(days(1) - 1))
+    .option('--since <time>', 'from this day (UTC), time, or age such as 30d', timeParser(0))
+    .option('--until <time>', until, timeParser(days(1) - 1))
     .option('--cluster <name|arn>', 'only this cluster; * stands for anything; repeatable', repeated)
     .option('--account <id>', "only this account's clusters; repeatable", (value, values?: string[]) =>
       repeated(accountId(value), values),

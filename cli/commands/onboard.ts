@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { Request } from '../../shared/app/onboarding/onboard.ts';
+import type { OnboardRequest } from '../../shared/app/onboarding/onboard.ts';
 import { InputError } from '../../shared/base/errors.ts';
 import { oneLine } from '../../shared/base/text.ts';
 import { loadConfig } from '../../shared/io/config/file.ts';
@@ -13,7 +13,7 @@ import {
 } from '../options/values.ts';
 import { type Format, formatOption, jsonText, type Terminal, warner } from '../output/terminal.ts';
 
-interface OnboardOptions extends Omit<Request, 'cluster' | 'selfContained'> {
+interface OnboardOptions extends Omit<OnboardRequest, 'cluster' | 'selfContained'> {
   all?: boolean;
   output?: string;
   force?: boolean;
@@ -30,7 +30,7 @@ It changes nothing in AWS or in a cluster. It needs credentials that may describ
 
 const namespaceName = checked((value) => /^[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?$/.exec(value)?.[0], 'a namespace');
 
-const NEXT: Record<Request['as'], string> = {
+const NEXT: Record<OnboardRequest['as'], string> = {
   commands: 'Read onboard.sh, then run it in that folder: sh onboard.sh',
   terraform: 'In that folder, run: terraform init && terraform apply',
   yaml: 'The comments at the top of rbac.yaml say what goes where.',

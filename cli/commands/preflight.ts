@@ -59,8 +59,8 @@ export function addPreflight(program: Command, terminal: Terminal, exit: (code: 
 async function runPreflight(options: PreflightOptions, warn: (message: string) => void): Promise<Preflight> {
   const { to, kubernetes, allow = [] } = options;
   if (!to && !kubernetes) throw new InputError('name a target with --to, --kubernetes or both');
-  const stranger = allow.find((id) => !CHECK_IDS.includes(id));
-  if (stranger) throw new InputError(`--allow: preflight has no check called ${stranger}`);
+  const unknownCheck = allow.find((id) => !CHECK_IDS.includes(id));
+  if (unknownCheck) throw new InputError(`--allow: preflight has no check called ${unknownCheck}`);
 
   const config = await loadConfig(options.config);
   const ruleSet = ruleSetFor(config);

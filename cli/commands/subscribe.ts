@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { Wish } from '../../shared/app/delivery/subscription.ts';
+import type { SubscriptionRequest } from '../../shared/app/delivery/subscription.ts';
 import { InputError } from '../../shared/base/errors.ts';
 import { sh } from '../../shared/base/shell.ts';
 import { SEVERITIES, type Severity } from '../../shared/core/findings/finding.ts';
@@ -71,8 +71,8 @@ export function addSubscribe(program: Command, terminal: Terminal): void {
     .addOption(formatOption())
     .addHelpText('after', EXAMPLES)
     .action(async (reference: string, options: SubscribeOptions) => {
-      const wish = wishOf(options);
-      for (const rule of wish.rules?.filter((rule) => !BUILT_IN_RULES.some(({ id }) => id === rule)) ?? [])
+      const request = requestOf(options);
+      for (const rule of request.rules?.filter((rule) => !BUILT_IN_RULES.some(({ id }) => id === rule)) ?? [])
         warner(terminal)(`${rule} is not a built-in rule, so only a signature of that id will match`);
 
       const [{ resolveCluster, stackRegion }, { subscribe }] = await Promise.all([
@@ -85,17 +85,17 @@ export function addSubscribe(program: Command, terminal: Terminal): void {
         account: options.auditorAccount ?? cluster.account,
         region: options.auditorRegion ?? (await stackRegion(await loadConfig(options.config))),
       };
-      const made = await subscribe(home, cluster, wish);
-      const next = nextStep(wish, made.topic);
+      const made = await subscribe(home, cluster, request);
+      const next = nextStep(request, made.topic);
       terminal.out(
         options.format === 'json'
-          ? jsonText({ schemaVersion: 1, ...made, protocol: wish.protocol, next })
+          ? jsonText({ schemaVersion: 1, ...made, protocol: request.protocol, next })
           : `Subscribed to ${made.topic}.\n${next}\n`,
       );
     });
 }
 
-function wishOf({ email, queue, lambda, https, severity, rule }: SubscribeOptions): Wish {
+function requestOf({ email, queue, lambda, https, severity, rule }: SubscribeOptions): SubscriptionRequest {
   const ends = [
     ['email', email],
     ['sqs', queue],
@@ -110,7 +110,7 @@ function wishOf({ email, queue, lambda, https, severity, rule }: SubscribeOption
 }
 
 /** Until this is done, SNS drops every message without a word. */
-function nextStep({ protocol, endpoint }: Wish, topic: string): string {
+function nextStep({ protocol, endpoint }: SubscriptionRequest, topic: string): string {
   if (protocol === 'email') return 'Nothing arrives until you follow the link in the email that AWS has just sent.';
   if (protocol === 'https') return 'Nothing arrives until the endpoint confirms the subscription.';
   if (protocol === 'lambda') {

@@ -16,7 +16,7 @@ export interface HistoryLocationOptions extends StoreOptions {
 }
 
 export interface HistoryLocation {
-  shelf: ObjectStore;
+  objectStore: ObjectStore;
   publicKey(): Promise<KeyObject>;
   /** Whether it is being added to now, so that its newest digest must be recent. */
   live: boolean;
@@ -24,21 +24,21 @@ export interface HistoryLocation {
 
 const readPublicKey = async (path: string): Promise<KeyObject> => parsePublicKey(await readText(path, 1), path);
 
-const holdsHistory = (folder: string): boolean => ['records', 'digests'].some((name) => existsSync(join(folder, name)));
+const hasHistory = (folder: string): boolean => ['records', 'digests'].some((name) => existsSync(join(folder, name)));
 
 async function locate({ store, copy, ...deployment }: HistoryLocationOptions): Promise<HistoryLocation> {
   if (store !== undefined) {
     const [folder, keyPath] = [join(store, 'history'), localKeyPaths(store).publicKey];
     // A store with a key has been sealed, so if its history is gone, that is for verify to say.
-    if (!holdsHistory(folder) && !existsSync(keyPath))
+    if (!hasHistory(folder) && !existsSync(keyPath))
       throw new InputError(`there is no history in ${store}; karpwatch audit --store makes one`);
-    return { shelf: folderStore(folder), publicKey: () => readPublicKey(keyPath), live: false };
+    return { objectStore: folderStore(folder), publicKey: () => readPublicKey(keyPath), live: false };
   }
   if (copy !== undefined) {
-    const folder = [join(copy, 'history'), copy].find(holdsHistory);
+    const folder = [join(copy, 'history'), copy].find(hasHistory);
     if (!folder) throw new InputError(`${copy} is no copy of a history: it has no folder named records or digests`);
     const keyless = new InputError('--copy needs --public-key; karpwatch history key prints it');
-    return { shelf: folderStore(folder), publicKey: () => Promise.reject(keyless), live: false };
+    return { objectStore: folderStore(folder), publicKey: () => Promise.reject(keyless), live: false };
   }
   const [home, { deployedHistory }] = await Promise.all([
     homeOf(deployment),

@@ -23,7 +23,7 @@ export interface LocalStore {
   writeHistory(warn: (message: string) => void): Promise<void>;
 }
 
-async function takeTurn(folder: string): Promise<() => Promise<void>> {
+async function lockFolder(folder: string): Promise<() => Promise<void>> {
   try {
     await mkdir(folder, { recursive: true });
     return await lock(folder, { retries: LOCK_RETRIES });
@@ -34,22 +34,28 @@ async function takeTurn(folder: string): Promise<() => Promise<void>> {
 
 export function openFolder(root: string): LocalStore {
   const [table, folder] = [folderTable(root), join(root, 'history')];
-  const shelf = folderStore(folder);
+  const objectStore = folderStore(folder);
   return {
     table,
     async writeHistory(warn) {
-      const endTurn = await takeTurn(folder);
+      const unlock = await lockFolder(folder);
       try {
         const signer = await localSigner(root);
-        const sealed = await lastSealed(shelf, signer.publicKey);
-        await archiveAll(table, archiveOn(shelf), sealed);
-        const sealing = { shelf, signer, clock: systemClock, deadline: Infinity, mostPartial: MAX_PARTIAL_DIGESTS };
+        const sealed = await lastSealed(objectStore, signer.publicKey);
+        await archiveAll(table, archiveOn(objectStore), sealed);
+        const sealing = {
+          objectStore,
+          signer,
+          clock: systemClock,
+          deadline: Infinity,
+          maxPartial: MAX_PARTIAL_DIGESTS,
+        };
         const { digest, unreadable = [] } = (await sealChains(table, sealed, sealing)) ?? {};
         for (const error of unreadable) warn(error);
         if ((digest?.broken.length ?? 0) + sealed.impostors.length > 0)
           warn(`the history in ${root} is damaged; karpwatch history verify says where`);
       } finally {
-        await endTurn();
+        await unlock();
       }
     },
   };

@@ -73,9 +73,9 @@ export async function readState(
   warn: (message: string) => void,
 ): Promise<{ cluster: Cluster; state: ClusterState }> {
   const source = await openCluster({ ...options, logs: [], survey: true }, configSchema.parse({}), warn);
-  const reading = await source.read(undefined, { add: () => false, phrases: [], routinePhrases: [] });
-  if ('departed' in reading) throw new InputError(`cluster ${source.cluster.name} is gone`);
-  return { cluster: source.cluster, state: reading.state };
+  const input = await source.read(undefined, { add: () => false, phrases: [], routinePhrases: [] });
+  if ('departed' in input) throw new InputError(`cluster ${source.cluster.name} is gone`);
+  return { cluster: source.cluster, state: input.state };
 }
 
 export async function openSource(
@@ -88,7 +88,7 @@ export async function openSource(
     throw new InputError('standard input can be read only once');
   }
   const source = await openCluster(options, config, warn);
-  return refusingBlindness(logs.length > 0 ? withLogFiles(source, { paths: logs, at, warn }) : source);
+  return requiringInput(logs.length > 0 ? withLogFiles(source, { paths: logs, at, warn }) : source);
 }
 
 async function openCluster(options: SourceOptions, config: Config, warn: (message: string) => void): Promise<Source> {
@@ -132,14 +132,14 @@ async function openKubeconfig({ context: wanted, kubeconfig, name, at, logs, sur
   const source: Source = {
     cluster: name ? namedCluster(name) : context.cluster,
     origin: { type: 'kubeconfig', context: context.name, file: kubeconfig && resolve(kubeconfig) },
-    async read(memory, listener) {
+    async read(record, listener) {
       const { kubeConfig } = context;
       const state = await readLiveCluster(kubeConfig);
       if (logs || accessError(state)) return { at, state, logs: NO_LOG };
       const { coverage, cursor } = await readPodLogs(kubeConfig, {
         state,
         listener,
-        cursor: memory?.cursor,
+        cursor: record?.cursor,
         now: Math.min(at ?? Infinity, Date.now()),
       });
       return { at, state, logs: coverage, cursor };
@@ -150,27 +150,27 @@ async function openKubeconfig({ context: wanted, kubeconfig, name, at, logs, sur
 
 const surveying = (source: Source, kubeConfig: KubeConfig): Source => ({
   ...source,
-  async read(memory, listener) {
-    const reading = await source.read(memory, listener);
+  async read(record, listener) {
+    const input = await source.read(record, listener);
     // A relay reads only what an audit does.
-    if ('departed' in reading || accessError(reading.state) || reading.route === 'relay') return reading;
+    if ('departed' in input || accessError(input.state) || input.route === 'relay') return input;
     const { readSurvey } = await import('../../shared/io/kubernetes/survey.ts');
-    return { ...reading, state: { ...reading.state, survey: await readSurvey(kubeConfig) } };
+    return { ...input, state: { ...input.state, survey: await readSurvey(kubeConfig) } };
   },
 });
 
 /** An audit that read nothing is an error, never a clean bill of health. */
-function refusingBlindness(source: Source): Source {
+function requiringInput(source: Source): Source {
   return {
     ...source,
-    async read(memory, listener) {
-      const reading = await source.read(memory, listener);
-      if ('departed' in reading || reading.logs.ok) return reading;
-      const failure = accessError(reading.state);
-      if (!failure) return reading;
+    async read(record, listener) {
+      const input = await source.read(record, listener);
+      if ('departed' in input || input.logs.ok) return input;
+      const failure = accessError(input.state);
+      if (!failure) return input;
       if (source.origin.type === 'files') {
         // An idle controller's log may be empty. The report then says that nothing was checked.
-        if (reading.logs !== NO_LOG) return reading;
+        if (input.logs !== NO_LOG) return input;
         throw new InputError(
           "the dump holds none of the kinds that karpwatch reads, such as Karpenter's Deployment and NodePools",
         );
@@ -181,7 +181,7 @@ function refusingBlindness(source: Source): Source {
         unreachable: 'open the way to its endpoint',
       };
       const fix = Object.entries(advice).find(([reason]) => reason === failure.reason)?.[1];
-      const log = reading.logs.reason === 'not-given' ? '' : ` ${reading.logs.detail}`;
+      const log = input.logs.reason === 'not-given' ? '' : ` ${input.logs.detail}`;
       throw new InputError(
         `cannot read cluster ${source.cluster.name} (${failure.detail}); ${fix ? `${fix}, or ` : ''}pass its log with --logs.${log}`,
       );

@@ -77,7 +77,7 @@ export function verificationText(verification: Verification): string {
   ]);
 }
 
-export function reviewText(
+export function complianceReportText(
   { period, clusters, coverage, findings, verification }: ComplianceReport,
   path: string,
 ): string {

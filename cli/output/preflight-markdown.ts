@@ -11,7 +11,7 @@ import {
   limitsOf,
   nextSteps,
   objectsOf,
-  type Stage,
+  type PreflightStage,
   stagesOf,
   standingOf,
 } from './preflight-wording.ts';
@@ -52,14 +52,14 @@ export function preflightMarkdown(result: Preflight): string {
   return `${blocks.filter(Boolean).join('\n\n')}\n`;
 }
 
-function table(stages: Stage[]): string {
+function table(stages: PreflightStage[]): string {
   const rows = stages.flatMap((stage, index) =>
     stage.step ? `| ${index + 1} | ${named(stage.step)} | ${standingOf(stage)} | ${plain(stage.step.reason)} |` : [],
   );
   return rows.length > 0 ? ['| Step | Reaches | Result | Why |', '| --- | --- | --- | --- |', ...rows].join('\n') : '';
 }
 
-function stageBlocks({ title, step, blockers, warnings }: Stage): string[] {
+function stageBlocks({ title, step, blockers, warnings }: PreflightStage): string[] {
   const iam = (step ? iamGroups(step) : []).map(
     ({ actions, condition }) => `IAM adds ${actions.map((action) => `\`${action}\``).join(', ')}${condition}.`,
   );

@@ -10,7 +10,7 @@ import {
   limitsOf,
   nextSteps,
   objectsOf,
-  type Stage,
+  type PreflightStage,
   stagesOf,
   standingOf,
 } from './preflight-wording.ts';
@@ -41,14 +41,14 @@ export function preflightText(result: Preflight, layout: Layout): string {
   ]);
 }
 
-function overview(stages: Stage[]): string[] {
+function overview(stages: PreflightStage[]): string[] {
   const rows = stages.flatMap((stage, index) =>
     stage.step ? `  ${index + 1}. ${named(stage.step).padEnd(18)} ${standingOf(stage)}` : [],
   );
   return rows.length > 1 ? ['Path', ...rows] : [];
 }
 
-function stageParagraphs({ title, step, blockers, warnings }: Stage, layout: Layout): string[][] {
+function stageParagraphs({ title, step, blockers, warnings }: PreflightStage, layout: Layout): string[][] {
   const width = widthOf(layout) - 2;
   const iam = step ? iamGroups(step).map(({ actions, condition }) => `${actions.join(', ')}${condition}`) : [];
   const facts = [

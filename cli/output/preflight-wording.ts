@@ -9,7 +9,7 @@ import { named } from '../../shared/core/preflight/target.ts';
 export const heading = ({ cluster, from }: Preflight): string =>
   `Cluster ${labelOf(cluster)}${named(from) ? ` runs ${named(from)}` : ''}.`;
 
-export interface Stage {
+export interface PreflightStage {
   title: string;
   step?: PathStep;
   blockers: Concern[];
@@ -17,8 +17,8 @@ export interface Stage {
 }
 
 /** Each step with its concerns, then those that lie beyond where the path ends. */
-export function stagesOf({ steps, blockers, warnings }: Preflight): Stage[] {
-  const at = (number: number | null): Pick<Stage, 'blockers' | 'warnings'> => ({
+export function stagesOf({ steps, blockers, warnings }: Preflight): PreflightStage[] {
+  const at = (number: number | null): Pick<PreflightStage, 'blockers' | 'warnings'> => ({
     blockers: blockers.filter(({ step }) => step === number),
     warnings: warnings.filter(({ step }) => step === number),
   });
@@ -29,7 +29,7 @@ export function stagesOf({ steps, blockers, warnings }: Preflight): Stage[] {
   ];
 }
 
-export function standingOf({ step, blockers, warnings }: Stage): string {
+export function standingOf({ step, blockers, warnings }: PreflightStage): string {
   const counts = [
     blockers.length > 0 ? plural(blockers.length, 'blocker') : 'no blocker',
     ...(warnings.length > 0 ? [plural(warnings.length, 'warning')] : []),

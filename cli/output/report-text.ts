@@ -120,7 +120,7 @@ function caveat({ log, unread }: Report): string {
 function summary(report: Report, roots: Finding[], { stored }: Layout): string {
   const { checks, changes } = report;
   const count = <T>(items: T[], test: (item: T) => boolean): number => items.filter(test).length;
-  const aggregator = (entries: [number, string][]): string =>
+  const counts = (entries: [number, string][]): string =>
     entries
       .filter(([number]) => number > 0)
       .map(([number, word]) => `${number} ${word}`)
@@ -128,11 +128,11 @@ function summary(report: Report, roots: Finding[], { stored }: Layout): string {
   const open = count(roots, ({ status }) => status !== 'resolved');
   const fresh = count(changes, ({ type }) => type === 'opened');
   const news = stored && open > 0 ? `, ${fresh === 0 ? 'none is new' : `${fresh} new`}` : '';
-  const others = aggregator([
+  const others = counts([
     [count(roots, ({ status }) => status === 'pending'), 'pending'],
     [count(roots, ({ status }) => status === 'resolved'), 'resolved'],
   ]);
-  const outcomes = aggregator([
+  const outcomes = counts([
     [count(checks, ({ outcome }) => outcome === 'fail'), 'failed'],
     [count(checks, ({ outcome }) => outcome === 'pass'), 'passed'],
     [count(checks, ({ outcome }) => outcome === 'unknown'), 'unknown'],

@@ -65,7 +65,7 @@ function clusterTable(clusters: ClusterStatus[], ago: (time: string) => string):
       status.cluster.region ?? '',
       status.karpenter.version ?? '-',
       `${ago(status.auditedAt)}${status.overdue ? ', OVERDUE' : ''}`,
-      tallyOf(rootsAmong(status.findings)),
+      severityCounts(rootsAmong(status.findings)),
       status.readiness?.verdict.replace('-', ' ') ?? '',
     ]),
   ]);
@@ -76,7 +76,7 @@ function obstacles({ cluster, readiness }: ClusterStatus): string[] {
   return readiness?.blockers.map(({ title }) => `${labelOf(cluster)}: ${title}`) ?? [];
 }
 
-const tallyOf = (findings: Finding[]): string =>
+const severityCounts = (findings: Finding[]): string =>
   SEVERITIES.toReversed()
     .map((wanted) => ({ wanted, count: findings.filter(({ severity }) => severity === wanted).length }))
     .flatMap(({ wanted, count }) => (count > 0 ? `${count} ${wanted}` : []))

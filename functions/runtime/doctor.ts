@@ -9,11 +9,11 @@ import {
 /** Lets `karpwatch doctor` call a queue's function directly, so that it is the function's own role and network that answer. */
 export const answeringDoctor =
   <Event, Result>(
-    check: (checkUp: DoctorRequest, endsAt: number) => Promise<DoctorCheck[]>,
+    check: (request: DoctorRequest, endsAt: number) => Promise<DoctorCheck[]>,
     handler: (event: Event, context: Context) => Promise<Result>,
   ) =>
   async (event: Event, context: Context): Promise<Result | Diagnosis> => {
-    const checkUp = doctorRequestSchema.safeParse(event).data?.doctor;
-    if (!checkUp) return handler(event, context);
-    return { schemaVersion: 1, links: await check(checkUp, Date.now() + context.getRemainingTimeInMillis()) };
+    const request = doctorRequestSchema.safeParse(event).data?.doctor;
+    if (!request) return handler(event, context);
+    return { schemaVersion: 1, links: await check(request, Date.now() + context.getRemainingTimeInMillis()) };
   };

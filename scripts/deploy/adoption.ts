@@ -66,7 +66,7 @@ export async function adoptRetained(home: Home, all: Resources): Promise<string[
 
   const client = new CloudFormationClient(clientOptions({ region: home.region }));
   const changeSet = { StackName, ChangeSetName: `adopt-${Date.now()}` };
-  const patience = { client, minDelay: 2, maxDelay: 10, maxWaitTime: 900 };
+  const waiter = { client, minDelay: 2, maxDelay: 10, maxWaitTime: 900 };
   try {
     await client.send(
       new CreateChangeSetCommand({
@@ -77,9 +77,9 @@ export async function adoptRetained(home: Home, all: Resources): Promise<string[
         Capabilities: ['CAPABILITY_NAMED_IAM'],
       }),
     );
-    await waitUntilChangeSetCreateComplete(patience, changeSet);
+    await waitUntilChangeSetCreateComplete(waiter, changeSet);
     await client.send(new ExecuteChangeSetCommand(changeSet));
-    await waitUntilStackImportComplete(patience, { StackName });
+    await waitUntilStackImportComplete(waiter, { StackName });
   } catch (cause) {
     throw new InputError(
       `cannot adopt ${listed(ids, 20)}, which an earlier stack left: ${messageOf(cause)}. Nothing was deleted; if one of the retained resources is gone, restore it`,

@@ -14,19 +14,19 @@ import type { Notice } from '../../shared/core/findings/notice.ts';
 import { eksCluster } from '../../shared/core/model/cluster.ts';
 import { ruleSetFor } from '../../shared/core/rules/rule-set.ts';
 
-const SIGNPOSTS = { region: 'eu-west-1', docsUrl: 'https://git.example/karpwatch/docs' };
+const DEPLOYMENT = { region: 'eu-west-1', docsUrl: 'https://git.example/karpwatch/docs' };
 const WIDTH = 110;
 
 async function exampleNotice(): Promise<Notice> {
   const cluster = eksCluster({ partition: 'aws', account: '111122223333', region: 'eu-west-1', name: 'payments' });
   const files = (name: string) => ({ paths: [`examples/fleet/payments/${name}`], warn() {} });
-  const { letters } = await audit({
+  const { items } = await audit({
     source: withLogFiles(dumpSource(cluster, files('cluster.yaml')), files('karpenter.log')),
     ruleSet: ruleSetFor(),
     trigger: { type: 'schedule', detail: null },
     receivers: receiversFor(cluster, undefined),
   });
-  const notice = letters.find(carriesNotice)?.content.notice;
+  const notice = items.find(carriesNotice)?.content.notice;
   if (!notice) throw new Error('the example cluster has no finding');
   return notice;
 }
@@ -69,13 +69,13 @@ export async function slackExample(): Promise<string> {
     '# Slack messages',
     'As the code makes them, for the example cluster `payments`. `*Bold*`, `~struck~` and `[links]` are marked so, and commands are indented.',
     '## A finding',
-    shown(findingMessage(opened, SIGNPOSTS)),
+    shown(findingMessage(opened, DEPLOYMENT)),
     '## Its resolution',
     'The message is edited to this:',
-    shown(findingMessage(resolved, SIGNPOSTS)),
+    shown(findingMessage(resolved, DEPLOYMENT)),
     'And its thread gets this:',
     shown(replyMessage(resolved, [])),
     '## A storm',
-    `${shown(summaryMessage({ ...opened, members }, SIGNPOSTS))}\n`,
+    `${shown(summaryMessage({ ...opened, members }, DEPLOYMENT))}\n`,
   ].join('\n\n');
 }

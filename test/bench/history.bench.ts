@@ -53,10 +53,10 @@ async function timeSeal(readTime) {
     claims.set(chain, { head, writing: false });
   }
   const read = ({ key }) => systemClock.sleep(readTime).then(() => files.get(key));
-  const [shelf, signer] = [{ list: () => [], read, create: () => true }, signerWith(newPrivateKey())];
+  const [objectStore, signer] = [{ list: () => [], read, create: () => true }, signerWith(newPrivateKey())];
   const start = performance.now();
-  const sealing = { shelf, signer, clock: systemClock, deadline: Infinity, mostPartial: 0 };
-  const { digest } = await seal(await lastSealed(shelf, signer.publicKey), { claims, at }, sealing);
+  const sealing = { objectStore, signer, clock: systemClock, deadline: Infinity, maxPartial: 0 };
+  const { digest } = await seal(await lastSealed(objectStore, signer.publicKey), { claims, at }, sealing);
   if (digest.heads.length < 1000) throw new Error('the digest left chains out');
   return performance.now() - start;
 }

@@ -45,7 +45,7 @@ describe('verify', () => {
   test('names a record at fault by its cluster and key, and the newest that no digest covers', async () => {
     const fleet = await afternoon();
     const { key } = fleet.records(LAB).at(-1);
-    fleet.shelf.files.set(key, fleet.shelf.files.get(key).replace('cluster-deleted', 'withdrawn'));
+    fleet.objectStore.files.set(key, fleet.objectStore.files.get(key).replace('cluster-deleted', 'withdrawn'));
     await fleet.audit(PROD, 245, (await scenes()).blind);
     const { stdout, exitCode } = await history('verify', ...pinned(fleet));
     expect(stdout).toMatch(/ALTERED +record 3 of lab \(444455556666, eu-west-1\): it does not have the hash/);
@@ -151,7 +151,7 @@ describe('list', () => {
   test('leaves out a damaged record, and says so', async () => {
     const fleet = await afternoon();
     const { key } = fleet.records(LAB).at(-1);
-    fleet.shelf.files.set(key, '{');
+    fleet.objectStore.files.set(key, '{');
     const { stdout, stderr } = await history('list', ...fleet.copy(), '--cluster', 'lab');
     expect([stdout.includes('cluster-deleted'), stderr.includes(`left out ${key}`)]).toEqual([false, true]);
   });
@@ -203,7 +203,7 @@ describe('report', () => {
     const hostile = '"><script src=//x.example></script><img src=x onerror=alert(1)>\u202e';
     const fleet = await afternoon({ reason: hostile });
     await fleet.audit(hostile, 241, (await scenes()).stale);
-    fleet.shelf.files.set(`history/records/${hostile.replaceAll('/', '')}`, '');
+    fleet.objectStore.files.set(`history/records/${hostile.replaceAll('/', '')}`, '');
     const { stdout: page, stderr } = await history('report', ...pinned(fleet), '--output', '-');
     expect(page.match(/&#34;&#62;&#60;script/g).length).toBeGreaterThanOrEqual(3);
     expect(page).not.toMatch(/<(?:script|img|link|iframe)|href="[^#]|url\(|\u202e/);

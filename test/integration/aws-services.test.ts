@@ -55,7 +55,7 @@ describe.skipIf(!programs)('against moto', () => {
     const [s3, Bucket] = [aws.client(S3Client), 'history'];
     await s3.send(new CreateBucketCommand({ Bucket }));
     await s3.send(new PutBucketVersioningCommand({ Bucket, VersioningConfiguration: { Status: 'Enabled' } }));
-    const { line } = link(PROD.id, (await auditStale()).letters.at(-1).content.entry, undefined, Date.now());
+    const { line } = link(PROD.id, (await auditStale()).items.at(-1).content.entry, undefined, Date.now());
     for (const copy of [line, line]) await bucketArchive(Bucket)(copy);
     expect((await s3.send(new ListObjectVersionsCommand({ Bucket }))).Versions).toHaveLength(1);
   });

@@ -29,13 +29,13 @@ const STALE = FAULTS['webhook-stale-admission'];
 describe.skipIf(!programs)("the deployed stack's history", () => {
   let aws;
   let stack;
-  let shelf;
+  let objectStore;
 
   beforeAll(async () => {
     aws = await startAws();
     stack = await deploy(aws, 'history: { lock: compliance, retentionDays: 30 }');
     const s3 = aws.client(S3Client);
-    shelf = bucketStore(BUCKET, s3);
+    objectStore = bucketStore(BUCKET, s3);
 
     // moto's CloudFormation makes a bucket with no versions or lock.
     const { ObjectLockConfiguration } = stack.template.Resources.HistoryBucket.Properties;
@@ -68,7 +68,7 @@ describe.skipIf(!programs)("the deployed stack's history", () => {
 
   async function contentsOf(prefix) {
     const contents = {};
-    for await (const stored of shelf.list(prefix)) contents[stored.key] = String(await shelf.read(stored));
+    for await (const stored of objectStore.list(prefix)) contents[stored.key] = String(await objectStore.read(stored));
     return contents;
   }
 
@@ -215,7 +215,7 @@ describe.skipIf(!programs)("the deployed stack's history", () => {
     const client = aws.client(S3Client);
     client.middlewareStack.add((next) => (args) => next({ ...args, input: { ...args.input, MaxKeys: 3 } }));
     const listings = [[], []];
-    for (const [index, one] of [shelf, bucketStore(BUCKET, client)].entries())
+    for (const [index, one] of [objectStore, bucketStore(BUCKET, client)].entries())
       for await (const { key, version } of one.list(RECORDS)) listings[index].push(`${key} ${version}`);
     expect(listings[0].length).toBeGreaterThan(9);
     expect(listings[1].toSorted()).toEqual(listings[0].toSorted());

@@ -33,7 +33,7 @@ async function auditEachSweep(recording, sweepMinutes) {
   try {
     for (const { at } of recording.frames.filter((_, minute) => minute % sweepMinutes === 0)) {
       clock.setSystemTime(at);
-      const { report, letters } = await audit({
+      const { report, items } = await audit({
         source: eksSource({ cluster: CLUSTER, session, principal: null, logSettings, at }),
         ruleSet,
         trigger: { type: 'schedule', detail: null },
@@ -41,7 +41,7 @@ async function auditEachSweep(recording, sweepMinutes) {
         store: { table, ...(await loadState(table, CLUSTER.id)) },
         receivers: receiversFor(CLUSTER, config.slack),
       });
-      const sent = letters.filter(({ destination }) => destination === 'fleet-topic');
+      const sent = items.filter(({ destination }) => destination === 'fleet-topic');
       audits.push({ report, notices: sent.map(({ content }) => content.notice) });
     }
     return audits;

@@ -41,7 +41,7 @@ export function timeline(settings, table = memoryTable()) {
         return { at, state, logs, tags };
       },
     };
-    const { report, letters } = await audit({
+    const { report, items } = await audit({
       source,
       ruleSet: ruleSetFor(settings),
       trigger: { type: trigger, detail: null },
@@ -49,9 +49,9 @@ export function timeline(settings, table = memoryTable()) {
       store: { table, ...(await loadState(table, PROD.id)) },
       receivers: receiversFor(PROD, slack),
     });
-    const notices = letters
+    const notices = items
       .filter(({ destination }) => destination === 'fleet-topic')
       .map(({ content }) => content.notice);
-    return { ...report, letters, notices, said: notices.map(({ type, finding }) => `${type} ${finding.rule}`) };
+    return { ...report, items, notices, said: notices.map(({ type, finding }) => `${type} ${finding.rule}`) };
   };
 }

@@ -33,7 +33,7 @@ export const silenceOf = (match, overrides) => ({
   ...overrides,
 });
 
-const letter = (address, position, destination = 'cluster-topic') => ({
+const item = (address, position, destination = 'cluster-topic') => ({
   address,
   destination,
   position,
@@ -48,10 +48,10 @@ export function testStore(open) {
   test('keeps each cluster apart, even where one name begins another', async () => {
     const [table, name] = [open(), randomUUID()];
     expect((await loadState(table, name)).before).toBeUndefined();
-    await commit(table, clusterRecordOf(`${name}-2`, 1), [letter(`${name}-2`, 'a')]);
-    await commit(table, clusterRecordOf(name, 1), [letter(name, 'b'), letter(name, 'c', 'fleet-topic')]);
+    await commit(table, clusterRecordOf(`${name}-2`, 1), [item(`${name}-2`, 'a')]);
+    await commit(table, clusterRecordOf(name, 1), [item(name, 'b'), item(name, 'c', 'fleet-topic')]);
     expect((await loadState(table, name)).before).toEqual(clusterRecordOf(name, 1));
-    expect(await pendingItems(table, { address: name, destination: 'cluster-topic' })).toEqual([letter(name, 'b')]);
+    expect(await pendingItems(table, { address: name, destination: 'cluster-topic' })).toEqual([item(name, 'b')]);
     expect((await clusterRecords.list(table, name)).found).toEqual([
       clusterRecordOf(name, 1),
       clusterRecordOf(`${name}-2`, 1),
@@ -62,32 +62,32 @@ export function testStore(open) {
     const [table, name] = [open(), randomUUID()];
     for (const revision of [1, 2]) {
       await commit(table, clusterRecordOf(name, revision), []);
-      for (const letters of [[], [letter(name, 'late')]])
-        await expect(commit(table, clusterRecordOf(name, revision), letters)).rejects.toThrow('another audit');
+      for (const items of [[], [item(name, 'late')]])
+        await expect(commit(table, clusterRecordOf(name, revision), items)).rejects.toThrow('another audit');
     }
     expect(await pendingItems(table, { address: name, destination: 'cluster-topic' })).toEqual([]);
   });
 
   test('resumes a delivery at the letter that failed', async () => {
     const [table, name] = [open(), randomUUID()];
-    await commit(table, clusterRecordOf(name, 1), [letter(name, 'b'), letter(name, 'a')]);
-    await commit(table, clusterRecordOf(name, 2), [letter(name, 'c')]);
-    const mailbox = { address: name, destination: 'cluster-topic' };
+    await commit(table, clusterRecordOf(name, 1), [item(name, 'b'), item(name, 'a')]);
+    await commit(table, clusterRecordOf(name, 2), [item(name, 'c')]);
+    const queue = { address: name, destination: 'cluster-topic' };
     const sent = [];
     const failingAt =
       (position) =>
       async ([first]) =>
         first && {
-          letters: [first],
+          items: [first],
           async send() {
             if (first.position === position) throw new Error('down');
             sent.push(first.position);
             return [];
           },
         };
-    await expect(drain(mailbox, failingAt('b'), roundOn(table))).rejects.toThrow('down');
-    await drain(mailbox, failingAt(), roundOn(table));
-    expect([sent, await pendingItems(table, mailbox)]).toEqual([['a', 'b', 'c'], []]);
+    await expect(drain(queue, failingAt('b'), roundOn(table))).rejects.toThrow('down');
+    await drain(queue, failingAt(), roundOn(table));
+    expect([sent, await pendingItems(table, queue)]).toEqual([['a', 'b', 'c'], []]);
   });
 
   test('keeps a chain whole when an older entry arrives after a crash in mid-write', async () => {

@@ -32,19 +32,19 @@ export function eksSource({ principal, auditor, viaVpc = true, logSettings, at, 
   return {
     cluster,
     origin: { type: 'eks', cluster, principal, auditor },
-    async read(memory, listener) {
-      const { state, route } = await readEksCluster({ ...access, viaVpc, lastRoute: memory?.route });
-      const reading = { at, state, route, createdAt: session.createdAt, tags: session.tags };
-      if (!logSettings) return { ...reading, logs: NO_LOG };
+    async read(record, listener) {
+      const { state, route } = await readEksCluster({ ...access, viaVpc, lastRoute: record?.route });
+      const input = { at, state, route, createdAt: session.createdAt, tags: session.tags };
+      if (!logSettings) return { ...input, logs: NO_LOG };
 
       const relayed = route === 'relay';
       // No log reaches beyond the clock, and a cursor that did would skip the lines in between.
       const now = Math.min(at, Date.now());
       const { coverage, cursor } = await readEksLog(
         { cluster, credentials, settings: logSettings, logsApiServer: session.logsApiServer },
-        { kubeConfig: relayed ? RELAYED : session.kubeConfig, state, listener, cursor: memory?.cursor, now },
+        { kubeConfig: relayed ? RELAYED : session.kubeConfig, state, listener, cursor: record?.cursor, now },
       );
-      return { ...reading, logs: relayed ? withoutPods(coverage) : coverage, cursor };
+      return { ...input, logs: relayed ? withoutPods(coverage) : coverage, cursor };
     },
   };
 }

@@ -33,21 +33,21 @@ export function dumpSource(cluster: Cluster, { paths, at, warn }: Files): Source
 export function withLogFiles(source: Source, { paths, at: fixed, warn }: Files): Source {
   return {
     ...source,
-    async read(memory, listener) {
-      const reading = await source.read(memory, listener);
-      if ('departed' in reading) return reading;
+    async read(record, listener) {
+      const input = await source.read(record, listener);
+      if ('departed' in input) return input;
       const isLive = source.origin.type !== 'files';
-      const knownAt = fixed ?? reading.at ?? (isLive ? Date.now() : undefined);
+      const knownAt = fixed ?? input.at ?? (isLive ? Date.now() : undefined);
       const files = await readLogFiles(paths, listener, { until: fixed, knownAt, warn });
       const end = endOf(files, knownAt);
       // A dump is judged at a later time than its own only if more than one line says so.
       const newestInFiles = knownAt === undefined ? files.to : latest([knownAt, end]);
       const at = fixed ?? (isLive ? knownAt : newestInFiles);
 
-      const cursor = reading.cursor ?? memory?.cursor;
+      const cursor = input.cursor ?? record?.cursor;
       const logs = coverageOf(files, { end: end && Math.min(end, at ?? end), earlier: cursor?.files });
       if (!logs.ok) warn(`${logs.detail}, so the checks that need its log are unknown`);
-      return { ...reading, at, logs, cursor: logs.ok ? { ...cursor, files: logs.value.trusted } : cursor };
+      return { ...input, at, logs, cursor: logs.ok ? { ...cursor, files: logs.value.trusted } : cursor };
     },
   };
 }

@@ -1,4 +1,4 @@
-import { announce, type Outcome } from '../../core/decision/announce.ts';
+import { type AuditResult, announce } from '../../core/decision/announce.ts';
 import { notAfter } from '../../core/decision/clock-errors.ts';
 import { type DecisionOptions, decide, decideDeparture } from '../../core/decision/decide.ts';
 import type { Receiver } from '../../core/decision/outbox-item.ts';
@@ -19,17 +19,17 @@ export interface Audit
 }
 
 /** Read, decide, commit. The Lambdas and the command line both come through here; sending is the caller's next step. */
-export async function audit({ source, ruleSet, trigger, store, receivers = [], ...rest }: Audit): Promise<Outcome> {
+export async function audit({ source, ruleSet, trigger, store, receivers = [], ...rest }: Audit): Promise<AuditResult> {
   const { origin } = source;
   // An EKS cluster has fields that no published format does.
   const cluster = clusterSchema.parse(source.cluster);
   const before = store?.before && notAfter(Date.now(), store.before);
   const aggregator = new MatchAggregator(ruleSet.matchers);
-  const reading = await source.read(before, aggregator);
+  const input = await source.read(before, aggregator);
 
-  const at = ('at' in reading ? reading.at : undefined) ?? Date.now();
+  const at = ('at' in input ? input.at : undefined) ?? Date.now();
   const silences = inForce(store?.silences ?? [], at).filter(({ match }) => selectsCluster(match, cluster));
-  const circumstances = {
+  const options = {
     ...rest,
     cluster,
     origin,
@@ -40,10 +40,9 @@ export async function audit({ source, ruleSet, trigger, store, receivers = [], .
     silences,
     hasStore: store !== undefined,
   };
-  const decision =
-    'departed' in reading ? decideDeparture(reading, circumstances) : decide(reading, aggregator, circumstances);
-  const outcome = announce(decision, circumstances, receivers);
+  const decision = 'departed' in input ? decideDeparture(input, options) : decide(input, aggregator, options);
+  const outcome = announce(decision, options, receivers);
 
-  if (store) await commit(store.table, outcome.memory, outcome.letters);
+  if (store) await commit(store.table, outcome.record, outcome.items);
   return outcome;
 }

@@ -59,8 +59,8 @@ export async function auditRequested(request: AuditRequest, auditor: Auditor): P
   const auditedSince = before !== undefined && before.auditedAt > requestedAt && before.auditedAt <= Date.now();
   if (trigger.type === 'schedule' && auditedSince) return { skipped: 'a later audit has superseded this sweep' };
 
-  async function run(source: Source): Promise<{ report: Report; memory: ClusterRecord }> {
-    const { report, memory, letters } = await audit({
+  async function run(source: Source): Promise<{ report: Report; record: ClusterRecord }> {
+    const { report, record, items } = await audit({
       source,
       ruleSet,
       trigger,
@@ -70,8 +70,8 @@ export async function auditRequested(request: AuditRequest, auditor: Auditor): P
       store: { table, before, silences },
       receivers: receiversFor(source.cluster, config.slack),
     });
-    await queues.wake(queuesOf(letters), `${clusterArn} revision ${memory.revision} at ${report.at}`);
-    return { report, memory };
+    await queues.wake(queuesOf(items), `${clusterArn} revision ${record.revision} at ${report.at}`);
+    return { report, record };
   }
 
   const close = (departed: Departure['departed']): ReturnType<typeof run> =>
@@ -89,6 +89,6 @@ export async function auditRequested(request: AuditRequest, auditor: Auditor): P
 
   const recreated =
     session.createdAt !== undefined && before?.createdAt !== undefined && session.createdAt !== before.createdAt;
-  if (recreated) before = (await close('cluster-deleted')).memory;
+  if (recreated) before = (await close('cluster-deleted')).record;
   return (await run(deployedSource(cluster, session, auditor))).report;
 }

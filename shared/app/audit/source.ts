@@ -8,5 +8,5 @@ export interface Source {
   cluster: Cluster;
   origin: Origin;
   /** Reads the cluster, and streams its log to `listener`. */
-  read(memory: ClusterRecord | undefined, listener: LogListener): Promise<AuditInput | Departure>;
+  read(record: ClusterRecord | undefined, listener: LogListener): Promise<AuditInput | Departure>;
 }

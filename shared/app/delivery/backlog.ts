@@ -18,29 +18,30 @@ export const backlogSchema = outboxQueueSchema.extend({
 
 export type Backlog = z.infer<typeof backlogSchema>;
 
-const byMailbox = (letters: OutboxItem[]): OutboxItem[][] => [...groupBy(letters, queueKey).values()];
+const byQueue = (items: OutboxItem[]): OutboxItem[][] => [...groupBy(items, queueKey).values()];
 
 /** The parked letters of one mailbox, and those that wait behind them. */
-function stuckIn(letters: OutboxItem[]): OutboxItem[] {
-  const keyOf = (letter: OutboxItem): string | undefined =>
-    carriesNotice(letter) ? letter.content.notice.key : undefined;
-  const blocked = new Set(letters.filter(({ parked }) => parked !== undefined).map(keyOf));
-  return letters.filter((letter) => blocked.has(keyOf(letter)));
+function stuckIn(items: OutboxItem[]): OutboxItem[] {
+  const keyOf = (item: OutboxItem): string | undefined => (carriesNotice(item) ? item.content.notice.key : undefined);
+  const blocked = new Set(items.filter(({ parked }) => parked !== undefined).map(keyOf));
+  return items.filter((item) => blocked.has(keyOf(item)));
 }
 
 export async function backlogs(table: Table): Promise<Listing<Backlog>> {
   const outbox = await outboxItems.list(table);
   if (outbox.found.length === 0) return { found: [], unreadable: outbox.unreadable };
-  const errors = new Map((await retryStates.list(table)).found.map((setback) => [queueKey(setback), setback.error]));
-  const found = byMailbox(outbox.found).flatMap((letters) => {
-    const stuck = new Set(stuckIn(letters));
-    const waiting = letters.filter((letter) => !stuck.has(letter));
-    return queuesOf(letters).map((mailbox) => ({
-      ...mailbox,
+  const errors = new Map(
+    (await retryStates.list(table)).found.map((retryState) => [queueKey(retryState), retryState.error]),
+  );
+  const found = byQueue(outbox.found).flatMap((items) => {
+    const stuck = new Set(stuckIn(items));
+    const waiting = items.filter((item) => !stuck.has(item));
+    return queuesOf(items).map((queue) => ({
+      ...queue,
       waiting: waiting.length,
       parked: stuck.size,
       waitingSince: waiting[0] ? iso(waiting[0].queuedAt) : null,
-      error: errors.get(queueKey(mailbox)) ?? letters.findLast(({ parked }) => parked)?.parked ?? null,
+      error: errors.get(queueKey(queue)) ?? items.findLast(({ parked }) => parked)?.parked ?? null,
     }));
   });
   return { found, unreadable: outbox.unreadable };
@@ -48,16 +49,16 @@ export async function backlogs(table: Table): Promise<Listing<Backlog>> {
 
 /** Puts every parked letter back in line, and returns how many notices that frees. */
 export async function replayParked(table: Table): Promise<number> {
-  const stuck = byMailbox(await pendingItems(table)).flatMap(stuckIn);
-  for (const { parked, ...letter } of stuck) if (parked !== undefined) await table.write([enqueue(letter)]);
+  const stuck = byQueue(await pendingItems(table)).flatMap(stuckIn);
+  for (const { parked, ...item } of stuck) if (parked !== undefined) await table.write([enqueue(item)]);
   return stuck.length;
 }
 
 /** Gives up on the parked letters and those behind them, so that no resolution goes out without its alert. */
 export async function discardParked(table: Table, clock: Clock, author: string): Promise<number> {
-  const stuck = byMailbox(await pendingItems(table)).map(stuckIn);
-  for (const letters of stuck) {
-    await mark(letters.toReversed(), { outcome: 'discarded', reason: `discarded by ${author}` }, { table, clock });
+  const stuck = byQueue(await pendingItems(table)).map(stuckIn);
+  for (const items of stuck) {
+    await mark(items.toReversed(), { outcome: 'discarded', reason: `discarded by ${author}` }, { table, clock });
   }
   return stuck.flat().length;
 }

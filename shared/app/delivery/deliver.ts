@@ -5,12 +5,13 @@ import { clip } from '../../base/text.ts';
 import { minutes, seconds } from '../../base/time.ts';
 import { carriesNotice, type OutboxItem, type OutboxQueue } from '../../core/decision/outbox-item.ts';
 import { parseClusterArn } from '../../core/model/cluster.ts';
-import { pendingItems, queueKey, type Round } from '../../io/store/outbox.ts';
+import { pendingItems, queueKey } from '../../io/store/outbox.ts';
 import { type RetryState, retryStates } from '../../io/store/retry-states.ts';
 import type { Archive } from '../history/storage/record.ts';
 import { archiveChain } from '../history/write/chains.ts';
 import { type Dispatcher, type Drained, drain, mark } from './drain.ts';
 import { RateLimited, Refused } from './failures.ts';
+import type { DeliveryRun } from './run.ts';
 import { type SlackChannel, slackDispatcher } from './slack/dispatch.ts';
 import type { Topics } from './sns.ts';
 
@@ -29,50 +30,50 @@ export interface Destinations {
  * visibility timeout, whatever Slack's Retry-After said. The letters stay, and an alarm watches their age.
  */
 export async function deliver(
-  mailbox: OutboxQueue,
+  queue: OutboxQueue,
   destinations: Destinations,
-  round: Round,
+  run: DeliveryRun,
 ): Promise<Drained | { waiting: RetryState } | { failed: RetryState }> {
-  const { table, clock } = round;
-  const last = await retryStates.getIfReadable(table, queueKey(mailbox));
+  const { table, clock } = run;
+  const last = await retryStates.getIfReadable(table, queueKey(queue));
   if (last && last.notBefore > clock.now()) return { waiting: last };
   try {
-    const drained = await send(mailbox, destinations, round);
-    if (last) await table.write([retryStates.remove(queueKey(mailbox))]);
+    const drained = await send(queue, destinations, run);
+    if (last) await table.write([retryStates.remove(queueKey(queue))]);
     return drained;
   } catch (error) {
     const failures = (last?.failures ?? 0) + 1;
     const pause =
       error instanceof RateLimited ? error.retryAfter : Math.min(FIRST_PAUSE * 2 ** (failures - 1), MAX_PAUSE);
-    const failed = { ...mailbox, error: clip(redact(messageOf(error)), 500), failures, notBefore: clock.now() + pause };
-    await table.write([retryStates.put(queueKey(mailbox), failed)]);
+    const failed = { ...queue, error: clip(redact(messageOf(error)), 500), failures, notBefore: clock.now() + pause };
+    await table.write([retryStates.put(queueKey(queue), failed)]);
     return { failed };
   }
 }
 
-async function send(mailbox: OutboxQueue, { topics, slack, archive }: Destinations, round: Round): Promise<Drained> {
-  const { destination, address } = mailbox;
-  if (destination === 'history') return { sent: await archiveChain(address, archive, round), parked: [] };
-  if (destination !== 'slack') return drain(mailbox, topicDispatcher(topics), round);
+async function send(queue: OutboxQueue, { topics, slack, archive }: Destinations, run: DeliveryRun): Promise<Drained> {
+  const { destination, address } = queue;
+  if (destination === 'history') return { sent: await archiveChain(address, archive, run), parked: [] };
+  if (destination !== 'slack') return drain(queue, topicDispatcher(topics), run);
 
   const channel = slack.get(address);
-  if (channel) return drain(mailbox, slackDispatcher(mailbox, channel, round), round);
+  if (channel) return drain(queue, slackDispatcher(queue, channel, run), run);
   // Whichever channel took its place hears of all that is open.
   const reason = 'the settings no longer name this channel';
-  await mark(await pendingItems(round.table, mailbox), { outcome: 'discarded', reason }, round);
+  await mark(await pendingItems(run.table, queue), { outcome: 'discarded', reason }, run);
   return { sent: 0, parked: [] };
 }
 
 function topicDispatcher(topics: Topics): Dispatcher {
-  async function publish(letter: OutboxItem): Promise<void> {
-    const cluster = parseClusterArn(letter.address);
-    if (!cluster) throw new Refused(`${letter.address} is not an EKS cluster, so it has no topic`);
-    if (letter.destination === 'cluster-topic') await topics.reconcile(cluster);
-    if (!carriesNotice(letter)) return;
-    const { notice } = letter.content;
-    await (letter.destination === 'cluster-topic'
+  async function publish(item: OutboxItem): Promise<void> {
+    const cluster = parseClusterArn(item.address);
+    if (!cluster) throw new Refused(`${item.address} is not an EKS cluster, so it has no topic`);
+    if (item.destination === 'cluster-topic') await topics.reconcile(cluster);
+    if (!carriesNotice(item)) return;
+    const { notice } = item.content;
+    await (item.destination === 'cluster-topic'
       ? topics.publishToCluster(cluster, notice)
       : topics.publishToFleet(notice));
   }
-  return async ([letter]) => letter && { letters: [letter], send: () => publish(letter).then(() => []) };
+  return async ([item]) => item && { items: [item], send: () => publish(item).then(() => []) };
 }

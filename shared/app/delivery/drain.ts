@@ -6,17 +6,18 @@ import { redact } from '../../base/redact.ts';
 import { iso, seconds } from '../../base/time.ts';
 import { carriesNotice, historyItem, type OutboxItem, type OutboxQueue } from '../../core/decision/outbox-item.ts';
 import { type EntryOf, FLEET_CHAIN } from '../../core/history/entry.ts';
-import { deleteItem, enqueue, pendingItems, type Round } from '../../io/store/outbox.ts';
-import { type Change, MAX_CHANGES } from '../../io/store/table.ts';
+import { deleteItem, enqueue, pendingItems } from '../../io/store/outbox.ts';
+import { MAX_CHANGES, type RowChange } from '../../io/store/table.ts';
 import { RateLimited, Refused } from './failures.ts';
+import type { DeliveryRun } from './run.ts';
 
 const MARK_TRIES = 5;
 
 /** One message, which may cover many letters. */
 export interface Dispatch {
-  letters: OutboxItem[];
+  items: OutboxItem[];
   /** Returns what must be stored along with the mark. */
-  send(): Promise<Change[]>;
+  send(): Promise<RowChange[]>;
 }
 
 /** Chooses what to send next, given the oldest letter about each finding. It may hold all of them back. */
@@ -28,15 +29,15 @@ export interface Drained {
   parked: string[];
 }
 
-export async function drain(mailbox: OutboxQueue, next: Dispatcher, round: Round): Promise<Drained> {
-  const { table, clock, deadline } = round;
+export async function drain(queue: OutboxQueue, next: Dispatcher, run: DeliveryRun): Promise<Drained> {
+  const { table, clock, deadline } = run;
   const drained: Drained = { sent: 0, parked: [] };
-  let waiting = await withoutStaleReminders(await pendingItems(table, mailbox), round);
+  let waiting = await withoutStaleReminders(await pendingItems(table, queue), run);
 
   while (clock.now() < deadline) {
     const dispatch = await next(readyIn(waiting));
     if (!dispatch) break;
-    const letters = new Set(dispatch.letters);
+    const items = new Set(dispatch.items);
     const result = await dispatch.send().catch((error: unknown) => {
       const shortWait = error instanceof RateLimited && clock.now() + error.retryAfter < deadline;
       if (shortWait || error instanceof Refused) return error;
@@ -47,52 +48,51 @@ export async function drain(mailbox: OutboxQueue, next: Dispatcher, round: Round
       await clock.sleep(result.retryAfter);
     } else if (result instanceof Refused) {
       const reason = redact(messageOf(result));
-      await mark(dispatch.letters, { outcome: 'parked', reason }, round);
-      waiting = waiting.map((letter) => (letters.has(letter) ? { ...letter, parked: reason } : letter));
+      await mark(dispatch.items, { outcome: 'parked', reason }, run);
+      waiting = waiting.map((item) => (items.has(item) ? { ...item, parked: reason } : item));
       drained.parked.push(reason);
     } else {
-      await mark(dispatch.letters, { outcome: 'sent', reason: null, alongside: result }, round);
-      waiting = waiting.filter((letter) => !letters.has(letter));
-      drained.sent += letters.size;
+      await mark(dispatch.items, { outcome: 'sent', reason: null, alongside: result }, run);
+      waiting = waiting.filter((item) => !items.has(item));
+      drained.sent += items.size;
     }
   }
   return drained;
 }
 
-const subjectOf = (letter: OutboxItem): string =>
-  carriesNotice(letter) ? letter.content.notice.key : letter.content.kind;
+const subjectOf = (item: OutboxItem): string => (carriesNotice(item) ? item.content.notice.key : item.content.kind);
 
 /** A parked letter holds back the later ones about its finding, which keeps them in order, and no others. */
 function readyIn(waiting: OutboxItem[]): OutboxItem[] {
   const oldest = new Map<string, OutboxItem>();
-  for (const letter of waiting) if (!oldest.has(subjectOf(letter))) oldest.set(subjectOf(letter), letter);
+  for (const item of waiting) if (!oldest.has(subjectOf(item))) oldest.set(subjectOf(item), item);
   return [...oldest.values()].filter(({ parked }) => parked === undefined);
 }
 
 /** A reminder says nothing that the next notice about its finding does not. */
-async function withoutStaleReminders(letters: OutboxItem[], round: Round): Promise<OutboxItem[]> {
-  const newest = new Set(new Map(letters.map((letter) => [subjectOf(letter), letter])).values());
-  const isStale = (letter: OutboxItem): boolean =>
-    carriesNotice(letter) && letter.content.notice.type === 'reminder' && !letter.parked && !newest.has(letter);
-  await mark(letters.filter(isStale), { outcome: 'superseded', reason: null }, round);
-  return letters.filter((letter) => !isStale(letter));
+async function withoutStaleReminders(items: OutboxItem[], run: DeliveryRun): Promise<OutboxItem[]> {
+  const newest = new Set(new Map(items.map((item) => [subjectOf(item), item])).values());
+  const isStale = (item: OutboxItem): boolean =>
+    carriesNotice(item) && item.content.notice.type === 'reminder' && !item.parked && !newest.has(item);
+  await mark(items.filter(isStale), { outcome: 'superseded', reason: null }, run);
+  return items.filter((item) => !isStale(item));
 }
 
-type DeliveryResult = Pick<EntryOf<'delivery'>, 'outcome' | 'reason'> & { alongside?: Change[] };
+type DeliveryResult = Pick<EntryOf<'delivery'>, 'outcome' | 'reason'> & { alongside?: RowChange[] };
 
 /** Parks or removes letters of one mailbox, in the same write that tells the history. */
 export async function mark(
-  letters: OutboxItem[],
-  { alongside = [], ...fate }: DeliveryResult,
-  { table, clock }: Pick<Round, 'table' | 'clock'>,
+  items: OutboxItem[],
+  { alongside = [], ...result }: DeliveryResult,
+  { table, clock }: Pick<DeliveryRun, 'table' | 'clock'>,
 ): Promise<void> {
-  for (const some of chunked(letters, MAX_CHANGES - alongside.length - 1)) {
+  for (const some of chunked(items, MAX_CHANGES - alongside.length - 1)) {
     const changes = [
       ...alongside,
-      ...some.map((letter) =>
-        fate.outcome === 'parked' ? enqueue({ ...letter, parked: fate.reason ?? '' }) : deleteItem(letter),
+      ...some.map((item) =>
+        result.outcome === 'parked' ? enqueue({ ...item, parked: result.reason ?? '' }) : deleteItem(item),
       ),
-      ...receiptFor(some, fate, clock.now()),
+      ...receiptFor(some, result, clock.now()),
     ];
     // Giving up here would send the message again.
     for (let tries = 1; ; tries++) {
@@ -107,15 +107,15 @@ export async function mark(
   }
 }
 
-function receiptFor(letters: OutboxItem[], fate: DeliveryResult, now: number): Change[] {
-  const [first] = letters;
-  const notices = letters
+function receiptFor(items: OutboxItem[], result: DeliveryResult, now: number): RowChange[] {
+  const [first] = items;
+  const notices = items
     .filter(carriesNotice)
     .map(({ content }) => content.notice)
     .map(({ id, key, type, rule, cluster }) => ({ id, key, type, rule, cluster }));
   if (!first || first.destination === 'history' || notices.length === 0) return [];
   const [only, another] = unique(notices.map(({ cluster }) => cluster.id));
   const { destination, address } = first;
-  const entry = { type: 'delivery' as const, at: iso(now), destination, address, ...fate, notices };
+  const entry = { type: 'delivery' as const, at: iso(now), destination, address, ...result, notices };
   return [enqueue(historyItem(only && !another ? only : FLEET_CHAIN, entry))];
 }

@@ -5,7 +5,7 @@ import { matchesAny, matchesTags } from '../../base/wildcards.ts';
 import type { Receiver } from '../../core/decision/outbox-item.ts';
 import type { Finding } from '../../core/findings/finding.ts';
 import type { Cluster } from '../../core/model/cluster.ts';
-import type { Route, SlackConfig, SlackTarget } from '../../io/config/slack-settings.ts';
+import type { SlackConfig, SlackRoute, SlackTarget } from '../../io/config/slack-settings.ts';
 
 type Tags = Record<string, string>;
 
@@ -27,25 +27,25 @@ export function receiversFor(cluster: Cluster, slack: SlackConfig | undefined): 
   return [...topics, ...channels];
 }
 
-const DEFAULT_ROUTE: Route = { match: {}, continue: false };
+const DEFAULT_ROUTE: SlackRoute = { match: {}, continue: false };
 
 /** Every place that the settings post to, by its address. */
 export const slackTargets = (slack: SlackConfig): Map<string, SlackTarget> =>
   new Map([...slack.routes, DEFAULT_ROUTE].map((route) => [addressOf(route, slack), targetOf(route, slack)]));
 
-function targetOf(route: Route, slack: SlackConfig): SlackTarget {
+function targetOf(route: SlackRoute, slack: SlackConfig): SlackTarget {
   const { parameter, secret } = route.parameter || route.secret ? route : slack;
   return { parameter, secret, channel: route.channel ?? slack.channel };
 }
 
 /** The default secret is left out, so that moving it does not announce everything again. */
-function addressOf(route: Route, slack: SlackConfig): string {
+function addressOf(route: SlackRoute, slack: SlackConfig): string {
   const [own, usual] = [route, slack].map(({ parameter, secret }) => parameter ?? secret);
   const parts = [route.channel ?? slack.channel, own === usual ? undefined : own];
   return parts.filter(Boolean).join(' via ') || 'default';
 }
 
-function routesFor({ routes }: SlackConfig, finding: Finding, cluster: Cluster, tags: Tags): Route[] {
+function routesFor({ routes }: SlackConfig, finding: Finding, cluster: Cluster, tags: Tags): SlackRoute[] {
   const fitting = [...routes, DEFAULT_ROUTE].filter(
     ({ match }) =>
       matchesAny([cluster.account], match.account) &&

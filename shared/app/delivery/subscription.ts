@@ -7,7 +7,7 @@ import { clientOptions } from '../../io/aws/clients.ts';
 import type { Home } from '../../io/config/environment.ts';
 import { clusterTopicArn } from '../../io/config/names.ts';
 
-export interface Wish {
+export interface SubscriptionRequest {
   protocol: 'email' | 'sqs' | 'lambda' | 'https';
   endpoint: string;
   /** The mildest to hear of. */
@@ -16,7 +16,7 @@ export interface Wish {
 }
 
 /** The filter is on the body, because SNS sends no attributes with a message that differs by protocol. */
-function attributesFor({ protocol, severity, rules }: Wish): Record<string, string> {
+function attributesFor({ protocol, severity, rules }: SubscriptionRequest): Record<string, string> {
   const filter = { severity: severity && SEVERITIES.slice(severityRank(severity)), rule: rules };
   return {
     ...((severity || rules) && { FilterPolicy: JSON.stringify(filter), FilterPolicyScope: 'MessageBody' }),
@@ -28,7 +28,7 @@ function attributesFor({ protocol, severity, rules }: Wish): Record<string, stri
 export async function subscribe(
   home: Home,
   cluster: EksCluster,
-  wish: Wish,
+  request: SubscriptionRequest,
 ): Promise<{ topic: string; subscription: string }> {
   const topic = clusterTopicArn(home, cluster);
   const client = new SNSClient(clientOptions({ region: home.region }));
@@ -36,9 +36,9 @@ export async function subscribe(
     const { SubscriptionArn = '' } = await client.send(
       new SubscribeCommand({
         TopicArn: topic,
-        Protocol: wish.protocol,
-        Endpoint: wish.endpoint,
-        Attributes: attributesFor(wish),
+        Protocol: request.protocol,
+        Endpoint: request.endpoint,
+        Attributes: attributesFor(request),
         ReturnSubscriptionArn: true,
       }),
     );

@@ -21,9 +21,9 @@ import { broken, type DoctorCheck, passed, skipped } from './checks.ts';
 const CHAIN = ['scope', 'role', 'endpoint', 'sign-in', 'read', 'log-group'] as const;
 
 export async function checkCluster(cluster: EksCluster, auditor: Auditor): Promise<DoctorCheck[]> {
-  const links: DoctorCheck[] = [];
-  for await (const link of walk(cluster, auditor)) links.push(link);
-  const found = groupBy(links, ({ link }) => link);
+  const checks: DoctorCheck[] = [];
+  for await (const link of walk(cluster, auditor)) checks.push(link);
+  const found = groupBy(checks, ({ link }) => link);
   return CHAIN.flatMap((name) => found.get(name) ?? skipped(name, 'an earlier link is broken'));
 }
 
@@ -56,20 +56,20 @@ async function* walk(cluster: EksCluster, auditor: Auditor): AsyncGenerator<Doct
 
   // The built-in rulebook, since the settings may have turned off the very rules that know the fixes.
   const source = deployedSource(cluster, session, auditor);
-  const { report, context, memory } = await audit({
+  const { report, context, record } = await audit({
     source,
     ruleSet: ruleSetFor(),
     trigger: { type: 'request', detail: 'doctor' },
   });
   if (!context) return;
-  yield* stateLinks(context, report, memory.route === 'relay' ? 'through the relay' : 'directly');
-  yield logLink(context, report);
+  yield* stateChecks(context, report, record.route === 'relay' ? 'through the relay' : 'directly');
+  yield logCheck(context, report);
 }
 
 const fixOf = ({ findings }: Report, rule: string): Step[] | undefined =>
   findings.find((one) => one.rule === rule)?.remedy;
 
-function* stateLinks({ state, cluster }: AuditContext, report: Report, route: string): Generator<DoctorCheck> {
+function* stateChecks({ state, cluster }: AuditContext, report: Report, route: string): Generator<DoctorCheck> {
   const failure = accessError(state);
   const access = fixOf(report, 'cluster-not-onboarded') ?? [];
   if (failure && failure.reason !== 'unauthorized' && failure.reason !== 'denied')
@@ -95,7 +95,7 @@ function* stateLinks({ state, cluster }: AuditContext, report: Report, route: st
   }
 }
 
-function logLink({ logs, karpenter: { install } }: AuditContext, report: Report): DoctorCheck {
+function logCheck({ logs, karpenter: { install } }: AuditContext, report: Report): DoctorCheck {
   if (logs.ok) return passed('log-group', logs.value.source);
   const fix = fixOf(report, 'logs-unreadable');
   if (fix) return broken('log-group', "Karpenter's log", logs.detail, fix);

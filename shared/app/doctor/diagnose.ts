@@ -17,11 +17,11 @@ import { broken, type DoctorCheck, type DoctorRequest, diagnosisSchema, passed }
 export async function diagnose(home: Home, reference: string | undefined, testNotice: boolean): Promise<DoctorCheck[]> {
   const searches = await discoveries(deployedTable(home));
   const cluster = reference === undefined ? undefined : clusterNamed(reference, searches, home);
-  const checkUp = { clusterArn: cluster?.id, testNotice };
-  const reading = cluster ? await ask('audit', checkUp, home) : discoveryLinks(searches, home);
+  const request = { clusterArn: cluster?.id, testNotice };
+  const checks = cluster ? await ask('audit', request, home) : discoveryChecks(searches, home);
   // Only a cluster that is audited has a topic, and a check must not make one for a mistyped name.
   const isAudited = searches.some(({ found }) => cluster && found.includes(cluster.id));
-  return [...reading, ...(await ask('deliver', isAudited ? checkUp : { testNotice }, home))];
+  return [...checks, ...(await ask('deliver', isAudited ? request : { testNotice }, home))];
 }
 
 /** A bare name is looked up among all that discovery has seen, so that it works for any account. */
@@ -31,13 +31,13 @@ function clusterNamed(reference: string, searches: Discovered[], home: Home): Ek
   if (!CLUSTER_NAME.test(reference))
     throw new InputError(`${reference} is neither the name nor the ARN of an EKS cluster`);
   const seen = searches.flatMap(({ found, excluded }) => [...found, ...excluded.map(({ id }) => id)]);
-  const namesakes = seen.flatMap((id) => parseClusterArn(id) ?? []).filter(({ name }) => name === reference);
-  if (namesakes.length > 1)
-    throw new InputError(`several clusters have that name; pass one of ${listed(namesakes.map(({ id }) => id))}`);
-  return namesakes[0] ?? eksCluster({ ...home, name: reference });
+  const matches = seen.flatMap((id) => parseClusterArn(id) ?? []).filter(({ name }) => name === reference);
+  if (matches.length > 1)
+    throw new InputError(`several clusters have that name; pass one of ${listed(matches.map(({ id }) => id))}`);
+  return matches[0] ?? eksCluster({ ...home, name: reference });
 }
 
-function discoveryLinks(searches: Discovered[], home: Home): DoctorCheck[] {
+function discoveryChecks(searches: Discovered[], home: Home): DoctorCheck[] {
   if (searches.length === 0) {
     const sweep = sh`aws lambda invoke --region ${home.region} --function-name karpwatch-sweep /dev/stdout`;
     return [

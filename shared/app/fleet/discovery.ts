@@ -21,14 +21,14 @@ const RELEASE = { clusters: 3, withinShare: 0.75, longest: minutes(15) };
 
 type Search = Extract<DiscoveryRequest, { type: 'search' }>;
 
-export function sifted(
+export function partitioned(
   ids: string[],
   reasonFor: (id: string) => string | undefined,
 ): Pick<Discovered, 'found' | 'excluded'> {
-  const judged = ids.map((id) => ({ id, reason: reasonFor(id) }));
+  const result = ids.map((id) => ({ id, reason: reasonFor(id) }));
   return {
-    found: judged.flatMap(({ id, reason }) => (reason ? [] : id)),
-    excluded: judged.flatMap(({ id, reason }) => (reason ? { id, reason } : [])),
+    found: result.flatMap(({ id, reason }) => (reason ? [] : id)),
+    excluded: result.flatMap(({ id, reason }) => (reason ? { id, reason } : [])),
   };
 }
 
@@ -69,7 +69,7 @@ async function listClusters(
       const tags = choosesByTag(config) && !exclusionOf(config, name) ? await tagsOf(name) : undefined;
       reasons.set(eksCluster({ partition: home.partition, account, region, name }).id, exclusionOf(config, name, tags));
     }
-    return sifted([...reasons.keys()], (id) => reasons.get(id));
+    return partitioned([...reasons.keys()], (id) => reasons.get(id));
   } finally {
     client.destroy();
   }

@@ -6,7 +6,7 @@ import { clip, oneLine } from '../../base/text.ts';
 import type { Trigger } from '../../core/history/entry.ts';
 import { type EksCluster, eksCluster, parseClusterArn } from '../../core/model/cluster.ts';
 import type { AuditRequest } from './requests.ts';
-import type { Scope } from './scope.ts';
+import type { FleetScope } from './scope.ts';
 
 const envelopeSchema = z.object({
   id: z.string(),
@@ -52,7 +52,7 @@ type Mention = (Cause & { arns: string[] }) | { ignored: string };
 /** The alarm of infra/log-alarm.yml names its cluster this way, as a metric filter cannot set a constant dimension. */
 const LOG_ALARM = /^karpwatch-log-(.+)$/;
 
-export async function readEvent(event: unknown, partition: string, scope: Scope): Promise<ParsedEvent> {
+export async function readEvent(event: unknown, partition: string, scope: FleetScope): Promise<ParsedEvent> {
   const envelope = envelopeSchema.safeParse(event).data;
   if (!envelope) return { ignored: 'it is not an EventBridge event' };
 
@@ -65,11 +65,11 @@ export async function readEvent(event: unknown, partition: string, scope: Scope)
   let ignored = 'it names no EKS cluster';
   for (const cluster of unique(arns).flatMap((arn) => parseClusterArn(arn) ?? [])) {
     // EventBridge vouches for the sender's account, and for nothing in the detail.
-    const objection =
+    const exclusion =
       cluster.account === account
         ? await scope(cluster)
         : `it comes from account ${clip(oneLine(account), 20)}, which does not own it`;
-    if (objection) ignored = `${cluster.id} is not audited: ${objection}`;
+    if (exclusion) ignored = `${cluster.id} is not audited: ${exclusion}`;
     else clusters.push(cluster);
   }
   return clusters.length > 0 ? { eventId: envelope.id, ...cause, clusters } : { ignored };

@@ -6,7 +6,7 @@ import type { Config } from '../../io/config/schema.ts';
 import { dynamoTable } from '../../io/store/dynamodb.ts';
 import type { Table } from '../../io/store/table.ts';
 import { type Queues, sqsQueues } from './queues.ts';
-import { type Scope, scopeOf } from './scope.ts';
+import { type FleetScope, scopeOf } from './scope.ts';
 
 /** A deployment, as its functions see it. */
 export interface Fleet {
@@ -14,7 +14,7 @@ export interface Fleet {
   config: Config;
   table: Table;
   queues: Queues;
-  scope: Scope;
+  scope: FleetScope;
   /** The credentials of an account's reader role. */
   readerIn(account: string): AwsCredentialIdentityProvider;
 }

@@ -5,13 +5,13 @@ import { isActive, type Severity } from '../../core/findings/finding.ts';
 import { BUILT_IN_RULES } from '../../core/rules/rule-set.ts';
 import type { Listing } from '../../io/store/documents.ts';
 
-const SIGHT_RULES = BUILT_IN_RULES.filter(({ selfMonitoring }) => selfMonitoring).map(({ id }) => id);
+const SELF_MONITORING_RULES = BUILT_IN_RULES.filter(({ selfMonitoring }) => selfMonitoring).map(({ id }) => id);
 
 /** A cluster that has missed this many sweeps is overdue. */
-const SWEEPS_OF_SLACK = 3;
+const MAX_MISSED_SWEEPS = 3;
 
 export const isOverdue = ({ auditedAt, sweepInterval = Infinity }: ClusterRecord, now: number): boolean =>
-  now - auditedAt > SWEEPS_OF_SLACK * sweepInterval;
+  now - auditedAt > MAX_MISSED_SWEEPS * sweepInterval;
 
 /** A cluster whose state cannot be read cannot be audited, so it counts as overdue. */
 export function fleetMetrics({ found, unreadable }: Listing<ClusterRecord>, now: number): Record<string, number> {
@@ -21,8 +21,9 @@ export function fleetMetrics({ found, unreadable }: Listing<ClusterRecord>, now:
     firing.flat().filter(({ severity, causedBy }) => severity === wanted && !causedBy).length;
   return {
     Clusters: clusters.length,
-    OverdueClusters: clusters.filter((memory) => isOverdue(memory, now)).length + unreadable.length,
-    BlindClusters: firing.filter((findings) => findings.some(({ rule }) => SIGHT_RULES.includes(rule))).length,
+    OverdueClusters: clusters.filter((record) => isOverdue(record, now)).length + unreadable.length,
+    BlindClusters: firing.filter((findings) => findings.some(({ rule }) => SELF_MONITORING_RULES.includes(rule)))
+      .length,
     CriticalFindings: count('critical'),
     WarningFindings: count('warning'),
   };

@@ -15,18 +15,18 @@ export interface Queues {
   requestDiscovery(requests: { request: DiscoveryRequest; delay?: number }[]): Promise<void>;
   requestAudits(requests: AuditRequest[]): Promise<void>;
   /** Asks for delivery. `occasion` tells this request from earlier ones for the same mailboxes. */
-  wake(mailboxes: OutboxQueue[], occasion: string): Promise<void>;
+  wake(queues: OutboxQueue[], requestId: string): Promise<void>;
 }
 
 type Message = Omit<SendMessageBatchRequestEntry, 'Id'>;
 
 /** Messages of one group are handled one at a time, in order. */
-const inGroup = (body: unknown, group: string, occasion: string): Message => ({
+const inGroup = (body: unknown, group: string, requestId: string): Message => ({
   MessageBody: JSON.stringify(body),
   // Hashed, as an ARN can be longer than these ids may be.
   MessageGroupId: idOf(group),
   // FIFO drops repeats for five minutes, which would swallow the next sweep if the id named only the cluster.
-  MessageDeduplicationId: idOf(group, occasion),
+  MessageDeduplicationId: idOf(group, requestId),
 });
 
 export function sqsQueues({ discoveryQueue, auditQueue, deliveryQueues }: Stack): Queues {
@@ -60,13 +60,13 @@ export function sqsQueues({ discoveryQueue, auditQueue, deliveryQueues }: Stack)
         requests.map((request) => inGroup(request, request.clusterArn, request.eventId)),
       ),
 
-    async wake(mailboxes, occasion) {
-      for (const queue of unique(Object.values(deliveryQueues))) {
-        const own = mailboxes.filter(({ destination }) => deliveryQueues[destination] === queue);
+    async wake(queues, requestId) {
+      for (const url of unique(Object.values(deliveryQueues))) {
+        const own = queues.filter(({ destination }) => deliveryQueues[destination] === url);
         await send(
-          queue,
+          url,
           own.map(({ destination, address }) =>
-            inGroup({ destination, address }, queueKey({ destination, address }), occasion),
+            inGroup({ destination, address }, queueKey({ destination, address }), requestId),
           ),
         );
       }

@@ -35,9 +35,9 @@ export function exclusionOf(
 }
 
 /** Says why a cluster is out of scope, if it is, as far as its ARN can tell. */
-export type Scope = (cluster: EksCluster) => Promise<string | undefined>;
+export type FleetScope = (cluster: EksCluster) => Promise<string | undefined>;
 
-export function scopeOf(home: Home, config: Config, table: Table): Scope {
+export function scopeOf(home: Home, config: Config, table: Table): FleetScope {
   let members = { accounts: new Set<string>(), readAt: 0 };
 
   async function hasAccount(account: string): Promise<boolean> {

@@ -61,14 +61,14 @@ export async function statusOf(table: Table, selector: Selector, now: number): P
   const wantsFindings = selector.finding !== undefined || selector.rule !== undefined;
   const clusters = all.found
     .filter(({ departed, cluster }) => !departed && selectsCluster(selector, cluster))
-    .map((memory) => ({
-      cluster: memory.cluster,
-      auditedAt: iso(memory.auditedAt),
-      overdue: isOverdue(memory, now),
-      karpenter: { version: memory.karpenterVersion ?? null },
-      kubernetes: { version: memory.kubernetesVersion ?? null },
-      readiness: memory.readiness ?? null,
-      findings: openIn(memory, silences).filter((finding) => selectsFinding(selector, finding)),
+    .map((record) => ({
+      cluster: record.cluster,
+      auditedAt: iso(record.auditedAt),
+      overdue: isOverdue(record, now),
+      karpenter: { version: record.karpenterVersion ?? null },
+      kubernetes: { version: record.kubernetesVersion ?? null },
+      readiness: record.readiness ?? null,
+      findings: openIn(record, silences).filter((finding) => selectsFinding(selector, finding)),
     }))
     .filter(({ findings }) => findings.length > 0 || !wantsFindings)
     .sort((a, b) => a.cluster.name.localeCompare(b.cluster.name));

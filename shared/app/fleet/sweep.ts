@@ -16,7 +16,7 @@ import {
   knownAccounts,
   saveFleetRecord,
 } from '../../io/store/fleet-records.ts';
-import { sifted } from './discovery.ts';
+import { partitioned } from './discovery.ts';
 import type { Fleet } from './fleet.ts';
 import { fleetMetrics } from './metrics.ts';
 import { scheduledAudits } from './requests.ts';
@@ -73,5 +73,5 @@ async function findAccounts({ home, config, table }: Fleet): Promise<Discovered>
     return states.get(id) === 'ACTIVE' ? undefined : `it is ${states.get(id)}`;
   };
   const ids = [...states.keys()].sort();
-  return { type: 'discovery', at: iso(Date.now()), account: null, region: null, ...sifted(ids, reasonFor), error };
+  return { type: 'discovery', at: iso(Date.now()), account: null, region: null, ...partitioned(ids, reasonFor), error };
 }

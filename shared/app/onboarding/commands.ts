@@ -2,7 +2,7 @@
 
 import { sh } from '../../base/shell.ts';
 import { READER_GROUP } from '../../core/remedies/access.ts';
-import { codePlaces, isClosed, type Plan, type PlannedCluster, type RelayStack, type Stack } from './plan.ts';
+import { codePlaces, isClosed, type Plan, type PlannedCluster, type PlannedStack, type RelayStack } from './plan.ts';
 import type { Locate } from './shipped.ts';
 import { awsAuthRow, comment, heading, paragraphs } from './wording.ts';
 
@@ -40,7 +40,7 @@ export function asCommands(plan: Plan, locate: Locate): string {
   ]);
 }
 
-const deploy = ({ name, region, parameters }: Stack, template: string): string =>
+const deploy = ({ name, region, parameters }: PlannedStack, template: string): string =>
   continued(
     sh`aws cloudformation deploy --region ${region} --stack-name ${name}`,
     sh`--template-file ${template}`,

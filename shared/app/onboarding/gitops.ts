@@ -4,7 +4,7 @@ import { unique } from '../../base/collections.ts';
 import { idOf } from '../../base/hash.ts';
 import { READER_GROUP } from '../../core/remedies/access.ts';
 import { uploadCommands } from './commands.ts';
-import type { Plan, Stack, TextFile } from './plan.ts';
+import type { Plan, PlannedStack, TextFile } from './plan.ts';
 import { awsAuthAdvice, comment, heading, paragraphs } from './wording.ts';
 
 /** CloudFormation reads YAML 1.1, in which a cluster named `no` needs quotes. */
@@ -41,7 +41,7 @@ function inNamespace(manifest: string, namespace: string | undefined): string[] 
   });
 }
 
-const deployment = ({ name, region, parameters }: Stack, template: string): TextFile => ({
+const deployment = ({ name, region, parameters }: PlannedStack, template: string): TextFile => ({
   name: `${name}.${region}.deployment.yml`,
   content: `${comment(`Stack ${name}, in ${region}. The template's path starts at the repository's root.`)}\n${yaml({ 'template-file-path': template, parameters })}`,
 });
@@ -50,7 +50,7 @@ const deployment = ({ name, region, parameters }: Stack, template: string): Text
 const logicalId = (prefix: string, name: string): string =>
   `${prefix}${name.replace(/[\W_]/g, '')}${idOf(name).slice(0, 8)}`;
 
-function accessIn(region: string, plan: Plan): { stack: Stack; file: TextFile }[] {
+function accessIn(region: string, plan: Plan): { stack: PlannedStack; file: TextFile }[] {
   const entries = plan.clusters
     .filter((cluster) => cluster.region === region && cluster.access === 'access-entry')
     .map(({ name }) => [

@@ -12,7 +12,7 @@ import { isClosed, type Onboarding, type Plan, planFor, type TextFile } from './
 import { inPackage, type Locate, readShipped } from './shipped.ts';
 import { asTerraform } from './terraform.ts';
 
-export interface Request {
+export interface OnboardRequest {
   /** A name or an ARN. Without it, every cluster of the caller's account. */
   cluster?: string;
   region?: string;
@@ -28,7 +28,7 @@ export interface Request {
   selfContained: boolean;
 }
 
-export async function onboard(request: Request, config: Config): Promise<Onboarding> {
+export async function onboard(request: OnboardRequest, config: Config): Promise<Onboarding> {
   const region = request.auditorRegion ?? (await stackRegion(config));
   const { partition, account, candidates, skipped } = request.cluster
     ? await findOne(request.cluster, request.region)
@@ -72,7 +72,7 @@ async function relayKey(): Promise<string> {
   return `relay-${hash.digest('hex').slice(0, 16)}.zip`;
 }
 
-async function filesOf(plan: Plan, { as, selfContained }: Request): Promise<TextFile[]> {
+async function filesOf(plan: Plan, { as, selfContained }: OnboardRequest): Promise<TextFile[]> {
   if (as === 'yaml') {
     const [reads, podLogs] = await Promise.all([readShipped('rbac.yaml'), readShipped('rbac-logs.yaml')]);
     return asYaml(plan, { reads: String(reads), podLogs: String(podLogs) });

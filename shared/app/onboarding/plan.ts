@@ -46,7 +46,7 @@ export const onboardingSchema = z.object({
 });
 
 export type Plan = z.infer<typeof planSchema>;
-export type Stack = z.infer<typeof stackSchema>;
+export type PlannedStack = z.infer<typeof stackSchema>;
 export type RelayStack = z.infer<typeof relaySchema>;
 export type PlannedCluster = z.infer<typeof clusterSchema>;
 export type Onboarding = z.infer<typeof onboardingSchema>;
@@ -60,7 +60,7 @@ export interface Candidate extends PlannedCluster {
   hasPrivateEndpoint: boolean;
 }
 
-export interface Wishes {
+export interface PlanOptions {
   auditor: Home;
   account: string;
   /** False where a StackSet deploys member.yml. */
@@ -79,22 +79,25 @@ const POD_LOGS_OFFER =
 
 export const isClosed = ({ exposure }: PlannedCluster): boolean => exposure !== 'open';
 
-export function planFor(candidates: Candidate[], wishes: Wishes): Plan {
-  const { auditor, account, member, relayKey, podLogs } = wishes;
+export function planFor(candidates: Candidate[], options: PlanOptions): Plan {
+  const { auditor, account, member, relayKey, podLogs } = options;
   const closed = candidates.filter(isClosed);
   return {
     auditor: { account: auditor.account, region: auditor.region },
     account,
     readerRole: readerRoleArn(auditor, account),
-    memberStacks: member ? memberStacks(candidates, wishes) : [],
+    memberStacks: member ? memberStacks(candidates, options) : [],
     relayStacks: relayKey ? relayStacks(closed, account, relayKey) : [],
     clusters: candidates.map((candidate) => clusterSchema.parse(candidate)),
     ...(podLogs && { podLogsNamespace: podLogs }),
-    notes: [...closed.flatMap((cluster) => noteOn(cluster, wishes) ?? []), ...notesOnLogs(closed, wishes)],
+    notes: [...closed.flatMap((cluster) => noteOn(cluster, options) ?? []), ...notesOnLogs(closed, options)],
   };
 }
 
-function memberStacks(candidates: Candidate[], { auditor, account, roleRegion, adoptRole }: Wishes): Stack[] {
+function memberStacks(
+  candidates: Candidate[],
+  { auditor, account, roleRegion, adoptRole }: PlanOptions,
+): PlannedStack[] {
   const regions = candidates.map(({ region }) => region);
   // The auditor's own stack has its account's role, and hears its own region.
   const needed =
@@ -133,7 +136,7 @@ function relayStacks(closed: Candidate[], account: string, key: string): RelaySt
   });
 }
 
-function noteOn({ id, hasPrivateEndpoint, securityGroup }: Candidate, { relayKey }: Wishes): string | undefined {
+function noteOn({ id, hasPrivateEndpoint, securityGroup }: Candidate, { relayKey }: PlanOptions): string | undefined {
   if (!relayKey) return `${id} gets no relay, so its endpoint must admit port 443 from the auditor's own VPC.`;
   if (!hasPrivateEndpoint)
     return `${id} has no private endpoint. Turn that on, or see that the relay's subnets lead to a NAT whose address is in publicAccessCidrs.`;
@@ -142,7 +145,7 @@ function noteOn({ id, hasPrivateEndpoint, securityGroup }: Candidate, { relayKey
   return undefined;
 }
 
-function notesOnLogs(closed: Candidate[], { podLogs, relayKey }: Wishes): string[] {
+function notesOnLogs(closed: Candidate[], { podLogs, relayKey }: PlanOptions): string[] {
   if (podLogs === undefined) return [POD_LOGS_OFFER];
   const relayed = podLogs && relayKey ? closed : [];
   return relayed.map(

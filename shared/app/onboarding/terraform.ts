@@ -2,7 +2,7 @@
 import { isAbsolute } from 'node:path';
 import { READER_GROUP } from '../../core/remedies/access.ts';
 import { type Body, block, quoted } from './hcl.ts';
-import { codePlaces, type Plan, type PlannedCluster, type RelayStack, type Stack } from './plan.ts';
+import { codePlaces, type Plan, type PlannedCluster, type PlannedStack, type RelayStack } from './plan.ts';
 import type { Locate } from './shipped.ts';
 import { awsAuthAdvice, heading, paragraphs } from './wording.ts';
 
@@ -11,7 +11,7 @@ const STACK = 'aws_cloudformation_stack';
 const pathTo = (file: string): string => (isAbsolute(file) ? quoted(file) : `"\${path.module}/${file}"`);
 const byKind = (file: string): string =>
   `{ for text in split("\\n---\\n", file(${pathTo(file)})) : yamldecode(text).kind => yamldecode(text) }`;
-const memberLabel = ({ region }: Stack): string => `member_${region}`;
+const memberLabel = ({ region }: PlannedStack): string => `member_${region}`;
 
 export function asTerraform(plan: Plan, locate: Locate): string {
   const providers = {
@@ -41,7 +41,7 @@ export function asTerraform(plan: Plan, locate: Locate): string {
   ]);
 }
 
-const stack = (label: string, { name, region, parameters }: Stack, template: string, more: Body = {}): string =>
+const stack = (label: string, { name, region, parameters }: PlannedStack, template: string, more: Body = {}): string =>
   block(['resource', STACK, label], {
     region: quoted(region),
     name: quoted(name),

@@ -18,8 +18,7 @@ import { selectsFinding } from '../findings/silence.ts';
 import { enterAudit } from '../history/audit-entry.ts';
 import type { ClusterRecord } from './cluster-record.ts';
 import type { Decision, DecisionOptions } from './decide.ts';
-import type { Receiver } from './outbox-item.ts';
-import { type OutboxItem, positionOf } from './outbox-item.ts';
+import { type OutboxItem, positionOf, type Receiver } from './outbox-item.ts';
 import { reportOf } from './report.ts';
 
 /**
@@ -31,32 +30,32 @@ const CHECK_TOPIC_EVERY = days(1);
 /** The history hears of every change at once, whatever is muted or flapping. */
 const HISTORY = 'history';
 
-export interface Outcome {
+export interface AuditResult {
   report: Report;
-  memory: ClusterRecord;
-  letters: OutboxItem[];
+  record: ClusterRecord;
+  items: OutboxItem[];
   /** What was read. Absent for a cluster that has departed. */
   context?: AuditContext;
 }
 
-type Mail = Pick<OutboxItem, 'destination' | 'address' | 'content'>;
+type Draft = Pick<OutboxItem, 'destination' | 'address' | 'content'>;
 
-export function announce(decision: Decision, circumstances: DecisionOptions, receivers: readonly Receiver[]): Outcome {
-  const { cluster, trigger, before } = circumstances;
-  const { memory, departed = null } = decision;
-  const { auditedAt, revision } = memory;
-  const mail: Mail[] = [];
+export function announce(decision: Decision, options: DecisionOptions, receivers: readonly Receiver[]): AuditResult {
+  const { cluster, trigger, before } = options;
+  const { record, departed = null } = decision;
+  const { auditedAt, revision } = record;
+  const drafts: Draft[] = [];
   const changes: Report['changes'] = [];
 
-  const findings = memory.findings
+  const findings = record.findings
     .toSorted((a, b) => mostSevereFirst(a.finding, b.finding))
     .map((tracked): TrackedFinding => {
       const { finding } = tracked;
-      const told: TrackedFinding['told'] = {};
+      const notified: TrackedFinding['told'] = {};
       function note(receiver: string, type: NoticeType | undefined): void {
-        const heard = tracked.told[receiver];
-        const now = type ? lastNotifiedAfter(finding, heard, auditedAt) : heard;
-        if (now && type !== 'resolved') told[receiver] = now;
+        const previous = tracked.told[receiver];
+        const now = type ? lastNotifiedAfter(finding, previous, auditedAt) : previous;
+        if (now && type !== 'resolved') notified[receiver] = now;
       }
 
       const change = changeSince(finding, tracked.told[HISTORY]);
@@ -66,41 +65,41 @@ export function announce(decision: Decision, circumstances: DecisionOptions, rec
       for (const receiver of receivers) {
         const { destination, address } = receiver;
         const name = destination === 'slack' ? `slack ${address}` : destination;
-        const heard = tracked.told[name];
-        const mentions = receiver.route(finding, memory.tags ?? {});
-        const occasion = {
+        const previous = tracked.told[name];
+        const mentions = receiver.route(finding, record.tags ?? {});
+        const noticeOptions = {
           at: auditedAt,
           flapping: tracked.flapping ?? false,
-          muted: isMuted(tracked, receiver, circumstances),
+          muted: isMuted(tracked, receiver, options),
           routed: mentions !== undefined,
         };
-        const type = mail.length < MAX_NOTICES ? noticeDue(finding, heard, occasion) : undefined;
+        const type = drafts.length < MAX_NOTICES ? noticeDue(finding, previous, noticeOptions) : undefined;
         note(name, type);
         if (!type) continue;
-        const notice = noticeOf(type, tracked, heard, memory);
+        const notice = noticeOf(type, tracked, previous, record);
         const content = { kind: 'notice' as const, notice, mentions: type === 'resolved' ? [] : (mentions ?? []) };
-        mail.push({ destination, address, content });
+        drafts.push({ destination, address, content });
       }
-      return { ...tracked, told };
+      return { ...tracked, told: notified };
     });
 
   const topic = receivers.find(({ destination }) => destination === 'cluster-topic');
   const checksTopic = topic && !departed && auditedAt - (before?.topicCheckedAt ?? -Infinity) >= CHECK_TOPIC_EVERY;
-  if (checksTopic) mail.push({ destination: 'cluster-topic', address: cluster.id, content: { kind: 'check-topic' } });
+  if (checksTopic) drafts.push({ destination: 'cluster-topic', address: cluster.id, content: { kind: 'check-topic' } });
 
-  const report = reportOf(decision, circumstances, changes);
-  const { entry, ledger } = enterAudit(
-    { report, trigger, departed, interval: circumstances.sweepInterval },
+  const report = reportOf(decision, options, changes);
+  const { entry, auditLog } = enterAudit(
+    { report, trigger, departed, interval: options.sweepInterval },
     before?.ledger,
   );
-  if (entry) mail.push({ destination: 'history', address: cluster.id, content: { kind: 'entry', entry } });
+  if (entry) drafts.push({ destination: 'history', address: cluster.id, content: { kind: 'entry', entry } });
 
   return {
     report,
     context: decision.context,
-    memory: { ...memory, findings, ledger, topicCheckedAt: checksTopic ? auditedAt : before?.topicCheckedAt },
-    letters: mail.map((letter, index) => ({
-      ...letter,
+    record: { ...record, findings, ledger: auditLog, topicCheckedAt: checksTopic ? auditedAt : before?.topicCheckedAt },
+    items: drafts.map((item, index) => ({
+      ...item,
       position: positionOf(auditedAt, cluster.id, revision, index),
       queuedAt: auditedAt,
     })),
@@ -115,10 +114,10 @@ const isMuted = ({ finding }: TrackedFinding, { destination }: Receiver, { silen
 function noticeOf(
   type: NoticeType,
   { finding }: TrackedFinding,
-  heard: LastNotified | undefined,
-  memory: ClusterRecord,
+  previous: LastNotified | undefined,
+  record: ClusterRecord,
 ): Notice {
-  const { cluster, revision, auditedAt, karpenterVersion = null } = memory;
+  const { cluster, revision, auditedAt, karpenterVersion = null } = record;
   return {
     schemaVersion: 1,
     id: idOf(finding.id, revision, auditedAt, type),
@@ -126,7 +125,7 @@ function noticeOf(
     type,
     at: iso(auditedAt),
     rule: finding.rule,
-    severity: lastNotifiedAfter(finding, heard, auditedAt).severity,
+    severity: lastNotifiedAfter(finding, previous, auditedAt).severity,
     cluster,
     karpenter: { version: karpenterVersion },
     finding,

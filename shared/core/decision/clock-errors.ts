@@ -6,10 +6,10 @@ import type { ClusterRecord } from './cluster-record.ts';
 const MAX_SKEW = hours(1);
 
 /** Brings a memory that was stored under a wrong clock back to `now`. No fault could reopen until that date otherwise. */
-export function notAfter(now: number, memory: ClusterRecord): ClusterRecord {
+export function notAfter(now: number, record: ClusterRecord): ClusterRecord {
   const isWrong = (time = 0): boolean => time > now + MAX_SKEW;
-  const times = [memory.auditedAt, ...memory.findings.map(({ finding }) => Date.parse(finding.lastSeen))];
-  if (!times.some(isWrong)) return memory;
+  const times = [record.auditedAt, ...record.findings.map(({ finding }) => Date.parse(finding.lastSeen))];
+  if (!times.some(isWrong)) return record;
 
   const capped = (time: string): string => iso(Math.min(Date.parse(time), now));
   const corrected = ({ finding, told, ...rest }: TrackedFinding): TrackedFinding => ({
@@ -24,12 +24,12 @@ export function notAfter(now: number, memory: ClusterRecord): ClusterRecord {
     },
   });
   return {
-    ...memory,
-    auditedAt: Math.min(memory.auditedAt, now),
-    findings: memory.findings
+    ...record,
+    auditedAt: Math.min(record.auditedAt, now),
+    findings: record.findings
       .filter(({ finding }) => !finding.resolvedAt || !isWrong(Date.parse(finding.resolvedAt)))
       .map(corrected),
-    sightings: memory.sightings.filter(({ last }) => !isWrong(last)),
-    refutedAt: Object.fromEntries(Object.entries(memory.refutedAt).filter(([, time]) => !isWrong(time))),
+    sightings: record.sightings.filter(({ last }) => !isWrong(last)),
+    refutedAt: Object.fromEntries(Object.entries(record.refutedAt).filter(([, time]) => !isWrong(time))),
   };
 }

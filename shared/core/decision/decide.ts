@@ -22,7 +22,7 @@ const MAX_UPGRADE = hours(3);
 
 export interface Decision {
   /** Without what announcing adds to it: who has been told, and the newest history record. */
-  memory: ClusterRecord;
+  record: ClusterRecord;
   checks: Check[];
   /** Absent for a cluster that has departed. */
   context?: AuditContext;
@@ -69,12 +69,12 @@ function blank(
 
 export function decideDeparture({ departed }: Departure, { cluster, at, before }: DecisionOptions): Decision {
   const findings = closeAll(before?.findings ?? [], departed, at);
-  return { memory: { ...blank(cluster, at, before, findings), departed: true }, checks: [], departed };
+  return { record: { ...blank(cluster, at, before, findings), departed: true }, checks: [], departed };
 }
 
-export function decide(reading: AuditInput, aggregator: MatchAggregator, circumstances: DecisionOptions): Decision {
-  const { cluster, origin, at, ruleSet, trigger, before, hasStore, silences } = circumstances;
-  const { state, logs } = reading;
+export function decide(input: AuditInput, aggregator: MatchAggregator, options: DecisionOptions): Decision {
+  const { cluster, origin, at, ruleSet, trigger, before, hasStore, silences } = options;
+  const { state, logs } = input;
   const known = before ?? blank(cluster, at, undefined, []);
 
   aggregator.addStored(known.sightings, logs.ok && logs.value.incremental);
@@ -87,8 +87,8 @@ export function decide(reading: AuditInput, aggregator: MatchAggregator, circums
   // A burst of events is not three sweeps.
   const sweeps = trigger.type === 'schedule' || trigger.type === 'command-line' ? 1 : 0;
   const missedSweeps = reached || origin.type === 'files' ? 0 : known.missedSweeps + sweeps;
-  const signatures = signaturesAsOf(circumstances);
-  const upgrade = upgradeUnderWay(reading, circumstances);
+  const signatures = signaturesAsOf(options);
+  const upgrade = upgradeUnderWay(input, options);
   const context: AuditContext = {
     cluster,
     origin,
@@ -119,16 +119,16 @@ export function decide(reading: AuditInput, aggregator: MatchAggregator, circums
     stillHolds(logMatch, matchers.get(logMatch.rule) ?? { quiet: 0 }, logs);
 
   const findings = advance(known.findings, assessments, { clusterId: cluster.id, at, hasStore, silences });
-  const memory: ClusterRecord = {
+  const record: ClusterRecord = {
     ...blank(cluster, at, before, findings),
-    sweepInterval: circumstances.sweepInterval,
+    sweepInterval: options.sweepInterval,
     upgrade,
-    readiness: circumstances.target && readiness(context, ruleSet, circumstances.target),
-    tags: reading.tags ?? known.tags,
+    readiness: options.target && readiness(context, ruleSet, options.target),
+    tags: input.tags ?? known.tags,
     karpenterVersion: context.karpenter.release?.version,
     kubernetesVersion: state.kubernetesVersion ?? undefined,
-    route: reading.route ?? known.route,
-    createdAt: reading.createdAt ?? known.createdAt,
+    route: input.route ?? known.route,
+    createdAt: input.createdAt ?? known.createdAt,
     reachedCluster: known.reachedCluster || reached,
     missedSweeps,
     sightings: logMatches.filter(worthKeeping),
@@ -137,10 +137,10 @@ export function decide(reading: AuditInput, aggregator: MatchAggregator, circums
       ...Object.fromEntries(refuted.map((rule) => [rule, Math.max(at, known.refutedAt[rule] ?? at)])),
     },
     signatures,
-    cursor: reading.cursor ?? known.cursor,
+    cursor: input.cursor ?? known.cursor,
     loggedCommit,
   };
-  return { memory, checks, context };
+  return { record, checks, context };
 }
 
 /** A finding with no trace of its own is looked for where its objects are. */

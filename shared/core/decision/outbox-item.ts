@@ -30,10 +30,10 @@ export const outboxItemSchema = outboxQueueSchema.extend({
 export type OutboxQueue = z.infer<typeof outboxQueueSchema>;
 export type Destination = OutboxQueue['destination'];
 export type OutboxItem = z.infer<typeof outboxItemSchema>;
-export type Content = OutboxItem['content'];
+export type OutboxContent = OutboxItem['content'];
 export type NoticeItem = OutboxItem & { content: { kind: 'notice' } };
 
-export const carriesNotice = (letter: OutboxItem): letter is NoticeItem => letter.content.kind === 'notice';
+export const carriesNotice = (item: OutboxItem): item is NoticeItem => item.content.kind === 'notice';
 
 /** Orders by time, then by each counter. `origin` keeps apart the letters of different writers. */
 export const positionOf = (at: number, origin: string, ...counters: number[]): string =>

@@ -7,7 +7,7 @@ import { accessError, resourceOf, unreadKinds } from '../model/state.ts';
 import type { Decision, DecisionOptions } from './decide.ts';
 
 export function reportOf(
-  { memory, checks, context }: Decision,
+  { record, checks, context }: Decision,
   { cluster, at, before }: DecisionOptions,
   changes: Report['changes'],
 ): Report {
@@ -28,7 +28,7 @@ export function reportOf(
     kubernetes: { version: context?.state.kubernetesVersion ?? null },
     log: context ? logOf(context) : null,
     unread: context ? unreadIn(context) : [],
-    findings: memory.findings
+    findings: record.findings
       .map(({ finding }) => finding)
       .filter(({ id, resolvedAt }) => !resolvedAt || !closedBefore.has(id))
       .sort(mostSevereFirst),

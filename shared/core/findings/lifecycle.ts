@@ -44,7 +44,7 @@ const NOT_KNOWN: Followup = { kind: 'unknown', reason: 'its rule said nothing of
 export function advance(
   known: TrackedFinding[],
   assessments: Assessment[],
-  moment: LifecycleOptions,
+  options: LifecycleOptions,
 ): TrackedFinding[] {
   const unseen = new Map(known.map((tracked) => [tracked.finding.id, tracked]));
   const byRule = new Map(assessments.map((assessment) => [assessment.check.rule, assessment]));
@@ -52,18 +52,18 @@ export function advance(
 
   for (const { check, observations } of assessments) {
     for (const observation of observations) {
-      const id = findingId(moment.clusterId, check.rule, observation.subject);
-      next.push(afterObservation({ id, rule: check.rule }, observation, unseen.get(id), moment));
+      const id = findingId(options.clusterId, check.rule, observation.subject);
+      next.push(afterObservation({ id, rule: check.rule }, observation, unseen.get(id), options));
       unseen.delete(id);
     }
   }
   for (const tracked of unseen.values()) {
     const { rule, subject } = tracked.finding;
     const followup = byRule.has(rule) ? (byRule.get(rule)?.followups.get(subject) ?? NOT_KNOWN) : RULE_IS_GONE;
-    next.push(...afterAbsence(tracked, followup, moment.at));
+    next.push(...afterAbsence(tracked, followup, options.at));
   }
-  const marked = withoutOldResolved(next, moment.at).map((tracked) => markSilence(tracked, moment.silences));
-  return fold(marked).map((tracked) => restartIfFreed(tracked, known, moment.at));
+  const marked = withoutOldResolved(next, options.at).map((tracked) => markSilence(tracked, options.silences));
+  return fold(marked).map((tracked) => restartIfFreed(tracked, known, options.at));
 }
 
 export function closeAll(known: TrackedFinding[], resolution: Resolution, at: number): TrackedFinding[] {

@@ -53,15 +53,15 @@ export type Notice = z.infer<typeof noticeSchema>;
 export type LastNotified = z.infer<typeof lastNotifiedSchema>;
 
 /** How a finding differs from what was last said of it. */
-export function changeSince(finding: Finding, told: LastNotified | undefined): ChangeType | undefined {
-  if (finding.status === 'resolved') return told && 'resolved';
+export function changeSince(finding: Finding, lastNotified: LastNotified | undefined): ChangeType | undefined {
+  if (finding.status === 'resolved') return lastNotified && 'resolved';
   if (finding.status === 'pending' || finding.causedBy) return undefined;
-  if (!told) return 'opened';
+  if (!lastNotified) return 'opened';
   const worse =
-    severityRank(finding.severity) > severityRank(told.severity) ||
-    confidenceRank(finding.confidence) > confidenceRank(told.confidence);
-  const heardOf = told.objectCount ?? Number.POSITIVE_INFINITY;
-  const grown = finding.objectCount >= Math.max(2 * heardOf, heardOf + MIN_GROWTH);
+    severityRank(finding.severity) > severityRank(lastNotified.severity) ||
+    confidenceRank(finding.confidence) > confidenceRank(lastNotified.confidence);
+  const notifiedCount = lastNotified.objectCount ?? Number.POSITIVE_INFINITY;
+  const grown = finding.objectCount >= Math.max(2 * notifiedCount, notifiedCount + MIN_GROWTH);
   return worse || grown ? 'escalated' : undefined;
 }
 
@@ -77,10 +77,10 @@ interface NoticeOptions {
 /** The one decision of what an audience is owed about a finding, given what it has heard. */
 export function noticeDue(
   finding: Finding,
-  told: LastNotified | undefined,
+  lastNotified: LastNotified | undefined,
   { at, flapping, muted, routed }: NoticeOptions,
 ): NoticeType | undefined {
-  const change = changeSince(finding, told);
+  const change = changeSince(finding, lastNotified);
   // Whoever heard the alert hears the all-clear, silence or not: a pager's incident would stay open otherwise.
   if (change === 'resolved') {
     const clearFor = at - Date.parse(finding.resolvedAt ?? '');
@@ -90,19 +90,19 @@ export function noticeDue(
   if (muted) return undefined;
   if (change === 'escalated') return change;
   if (!routed) return undefined;
-  if (!told) return change;
-  const nags = finding.status === 'firing' && !finding.causedBy && finding.confidence !== 'latent';
-  return nags && at - told.at >= REMIND_AFTER[finding.severity] ? 'reminder' : undefined;
+  if (!lastNotified) return change;
+  const reminds = finding.status === 'firing' && !finding.causedBy && finding.confidence !== 'latent';
+  return reminds && at - lastNotified.at >= REMIND_AFTER[finding.severity] ? 'reminder' : undefined;
 }
 
 /** Keeping the worst, not the last, stops a cluster that drops in and out of sight from escalating each time. */
 export const lastNotifiedAfter = (
   { severity, confidence, objectCount }: Finding,
-  told: LastNotified | undefined,
+  lastNotified: LastNotified | undefined,
   at: number,
 ): LastNotified => ({
-  severity: maxSeverity(severity, told?.severity ?? severity),
-  confidence: maxConfidence(confidence, told?.confidence ?? confidence),
-  objectCount: Math.max(objectCount, told?.objectCount ?? 0),
+  severity: maxSeverity(severity, lastNotified?.severity ?? severity),
+  confidence: maxConfidence(confidence, lastNotified?.confidence ?? confidence),
+  objectCount: Math.max(objectCount, lastNotified?.objectCount ?? 0),
   at,
 });

@@ -53,11 +53,11 @@ function standingOf({ report, departed, interval }: Audited): string {
 /** Accounts for the audits since the last record, and gives the newest of them. */
 function coverageOf(
   { report, trigger, departed, interval }: Audited,
-  ledger: AuditLog | undefined,
+  auditLog: AuditLog | undefined,
 ): { coverage: Coverage; newest: NonNullable<AuditLog['recorded']> } {
   const current = { at: Date.parse(report.at), trigger: trigger.type, sight: visibilityOf(report) };
-  const start = ledger?.recorded ?? current;
-  const earlier = (ledger?.unrecorded ?? []).map(([at, trigger]) => ({ at, trigger, sight: start.sight }));
+  const start = auditLog?.recorded ?? current;
+  const earlier = (auditLog?.unrecorded ?? []).map(([at, trigger]) => ({ at, trigger, sight: start.sight }));
 
   const gaps: Gap[] = [];
   let [newest, longestWait] = [start, 0];
@@ -90,21 +90,23 @@ function isDue(at: number, { recorded, unrecorded }: AuditLog, interval: number 
 /** The entry that an audit adds to its cluster's history, if anything has changed or one is due. */
 export function enterAudit(
   audited: Audited,
-  ledger: AuditLog | undefined,
-): { entry?: EntryOf<'audit'>; ledger: AuditLog } {
+  auditLog: AuditLog | undefined,
+): { entry?: EntryOf<'audit'>; auditLog: AuditLog } {
   const { report, trigger, departed, interval } = audited;
   const [at, standing] = [Date.parse(report.at), standingOf(audited)];
-  if (standing === ledger?.standing && report.changes.length === 0 && !isDue(at, ledger, interval)) {
-    return { ledger: departed ? ledger : { ...ledger, unrecorded: [...ledger.unrecorded, [at, trigger.type]] } };
+  if (standing === auditLog?.standing && report.changes.length === 0 && !isDue(at, auditLog, interval)) {
+    return {
+      auditLog: departed ? auditLog : { ...auditLog, unrecorded: [...auditLog.unrecorded, [at, trigger.type]] },
+    };
   }
 
-  const { coverage, newest } = coverageOf(audited, ledger);
-  const was = ledger?.karpenterVersion;
+  const { coverage, newest } = coverageOf(audited, auditLog);
+  const was = auditLog?.karpenterVersion;
   const karpenterVersion = report.karpenter.version ?? was;
   const previousKarpenterVersion = was !== undefined && was !== karpenterVersion ? was : null;
   const { schemaVersion: _, ...body } = report;
   return {
     entry: { type: 'audit', ...body, trigger, departed, previousKarpenterVersion, coverage },
-    ledger: { standing, unrecorded: [], ...(!departed && { recorded: newest, karpenterVersion }) },
+    auditLog: { standing, unrecorded: [], ...(!departed && { recorded: newest, karpenterVersion }) },
   };
 }

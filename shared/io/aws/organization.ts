@@ -10,14 +10,14 @@ import type { Config } from '../config/schema.ts';
 import { clientOptions } from './clients.ts';
 import { assumeRole } from './reader-role.ts';
 
-export interface Member {
+export interface MemberAccount {
   id: string;
   /** `ACTIVE`, or why the account cannot be used. */
   state: string;
 }
 
 /** One call at a time, as Organizations allows only a few a second. It throws rather than give part of the list. */
-export async function listMembers({ units, role }: NonNullable<Config['organization']>): Promise<Member[]> {
+export async function listMembers({ units, role }: NonNullable<Config['organization']>): Promise<MemberAccount[]> {
   const client = new OrganizationsClient(clientOptions({ credentials: role ? assumeRole(role) : undefined }));
   const options = { abortSignal: AbortSignal.timeout(seconds(80)) };
   const accounts: Account[] = [];

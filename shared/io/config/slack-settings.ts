@@ -67,5 +67,5 @@ export const slackSchema = z
   .refine(({ parameter, secret }) => !parameter !== !secret, 'set exactly one of parameter and secret');
 
 export type SlackConfig = z.infer<typeof slackSchema>;
-export type Route = z.infer<typeof route>;
+export type SlackRoute = z.infer<typeof route>;
 export type SlackTarget = Pick<SlackConfig, keyof typeof target>;

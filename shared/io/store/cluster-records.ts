@@ -1,5 +1,4 @@
-import type { ClusterRecord } from '../../core/decision/cluster-record.ts';
-import { clusterRecordSchema } from '../../core/decision/cluster-record.ts';
+import { type ClusterRecord, clusterRecordSchema } from '../../core/decision/cluster-record.ts';
 import type { OutboxItem } from '../../core/decision/outbox-item.ts';
 import type { Silence } from '../../core/findings/silence.ts';
 import { documents } from './documents.ts';
@@ -16,10 +15,10 @@ export interface StoredState {
 
 /** What an audit needs from the table, in one call. */
 export async function loadState(table: Table, clusterId: string): Promise<StoredState> {
-  const [memory, list] = await table.get([clusterRecords.key(clusterId), silenceLists.key(SILENCE_LIST)]);
-  return { before: memory && clusterRecords.parse(memory), silences: list ? silenceLists.parse(list).silences : [] };
+  const [record, list] = await table.get([clusterRecords.key(clusterId), silenceLists.key(SILENCE_LIST)]);
+  return { before: record && clusterRecords.parse(record), silences: list ? silenceLists.parse(list).silences : [] };
 }
 
 /** Stores the memory and the letters together or not at all. Throws Conflict if another audit got there first. */
-export const commit = (table: Table, memory: ClusterRecord, letters: OutboxItem[]): Promise<void> =>
-  table.write([clusterRecords.put(memory.cluster.id, memory, memory.revision), ...letters.map(enqueue)]);
+export const commit = (table: Table, record: ClusterRecord, items: OutboxItem[]): Promise<void> =>
+  table.write([clusterRecords.put(record.cluster.id, record, record.revision), ...items.map(enqueue)]);

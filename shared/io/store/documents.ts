@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import { describeIssues, InputError } from '../../base/errors.ts';
 import { isRecord } from '../../base/json.ts';
-import type { Change, Key, Partition, Row, Table } from './table.ts';
+import type { Key, Partition, Row, RowChange, Table } from './table.ts';
 
 const SCHEMA_VERSION = 1;
 
@@ -29,8 +29,8 @@ export interface Documents<T> {
   /** For a row that can be made again from nothing. */
   getIfReadable(table: Table, name: string): Promise<T | undefined>;
   list(table: Table, prefix?: string): Promise<Listing<T>>;
-  put(name: string, document: T, revision?: number): Change;
-  remove(name: string): Change;
+  put(name: string, document: T, revision?: number): RowChange;
+  remove(name: string): RowChange;
 }
 
 export function documents<T extends object>(partition: Partition, schema: z.ZodType<T>): Documents<T> {

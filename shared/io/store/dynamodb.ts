@@ -12,7 +12,7 @@ import {
   TransactWriteItemsCommand,
 } from '@aws-sdk/client-dynamodb';
 import { clientOptions } from '../aws/clients.ts';
-import { type Change, Conflict, type Key, type Row, type Table } from './table.ts';
+import { Conflict, type Key, type Row, type RowChange, type Table } from './table.ts';
 
 type Item = Record<string, AttributeValue>;
 
@@ -42,7 +42,7 @@ export function dynamoTable(TableName: string, client = new DynamoDBClient(clien
     place: `the item ${pk?.S} ${sk?.S} of table ${TableName}`,
   });
 
-  function actionOf({ value, revision, ...key }: Change) {
+  function actionOf({ value, revision, ...key }: RowChange) {
     if (!value) return { Delete: { TableName, Key: itemKey(key) } };
     // Findings repeat their words, so gzip keeps an item far below the limit of 400 KB, and writes cheap.
     const Item = { ...itemKey(key), packed: { B: gzipSync(JSON.stringify(value)) } };
@@ -51,7 +51,7 @@ export function dynamoTable(TableName: string, client = new DynamoDBClient(clien
   }
 
   /** A transaction costs twice what a plain write does. */
-  function send(changes: Change[]): Promise<unknown> {
+  function send(changes: RowChange[]): Promise<unknown> {
     const TransactItems = changes.map(actionOf);
     const [first, second] = TransactItems;
     if (!first) return Promise.resolve();

@@ -8,7 +8,7 @@ import { codeOf, InputError } from '../../base/errors.ts';
 import { parseJson } from '../../base/json.ts';
 import { slugOf } from '../../core/model/cluster.ts';
 import { fileError } from '../files/paths.ts';
-import { type Change, Conflict, type Key, mayStartWith, type Row, type Table } from './table.ts';
+import { Conflict, type Key, mayStartWith, type Row, type RowChange, type Table } from './table.ts';
 
 const fileSchema = z.object({ name: z.string(), revision: z.int().optional(), value: z.unknown() });
 /** Relative paths, each with its new content, or null to delete it. */
@@ -65,7 +65,7 @@ export function folderTable(root: string): Table {
   /** A reader takes the lock only to finish a write, so that a read-only copy can be read. */
   const settled = async (): Promise<void> => (existsSync(journal) ? exclusively() : undefined);
 
-  async function checkRevision({ revision, ...key }: Change): Promise<void> {
+  async function checkRevision({ revision, ...key }: RowChange): Promise<void> {
     if (revision === undefined) return;
     const stored = await readAs(fileSchema, join(folder, fileOf(key)));
     if (revision !== (stored?.revision ?? 0) + 1) throw new Conflict(key);

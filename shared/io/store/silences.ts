@@ -16,10 +16,10 @@ export const silenceLists = documents('silences', z.object({ revision: z.int(), 
 export const listSilences = async (table: Table, now: number): Promise<Silence[]> =>
   inForce((await silenceLists.get(table, SILENCE_LIST))?.silences ?? [], now);
 
-type Act = Omit<EntryOf<'silence'>, 'type' | 'at'>;
+type SilenceAction = Omit<EntryOf<'silence'>, 'type' | 'at'>;
 
 /** The change and its history entry are one write. */
-const amend = (table: Table, now: number, decide: (silences: Silence[]) => Act): Promise<Silence> =>
+const amend = (table: Table, now: number, decide: (silences: Silence[]) => SilenceAction): Promise<Silence> =>
   retryingConflicts(async () => {
     const list = await silenceLists.get(table, SILENCE_LIST);
     const current = inForce(list?.silences ?? [], now);
@@ -45,7 +45,7 @@ export const addSilence = (table: Table, silence: Silence): Promise<Silence> =>
 export const removeSilence = (
   table: Table,
   id: string,
-  { now, author, reason }: { now: number } & Pick<Act, 'author' | 'reason'>,
+  { now, author, reason }: { now: number } & Pick<SilenceAction, 'author' | 'reason'>,
 ): Promise<Silence> =>
   amend(table, now, (silences) => {
     const silence = silences.find((one) => one.id === id);

@@ -19,7 +19,7 @@ export interface Row {
 
 export const mayStartWith = ({ name }: Pick<Row, 'name'>, prefix: string): boolean => name?.startsWith(prefix) ?? true;
 
-export interface Change extends Key {
+export interface RowChange extends Key {
   /** Undefined deletes the row. */
   value: object | undefined;
   /** If set, the row's last write must have had the revision before this one. Revisions count from 1. */
@@ -34,7 +34,7 @@ export interface Table {
   /** In the order of their names. */
   list(partition: Partition, prefix?: string): Promise<Row[]>;
   /** Makes all of the changes or none. Throws Conflict if a revision is not the next one. */
-  write(changes: Change[]): Promise<void>;
+  write(changes: RowChange[]): Promise<void>;
 }
 
 export class Conflict extends InputError {

@@ -25,7 +25,7 @@ export function hostileWorld(random, { bot, trouble }) {
     trouble,
     slackIsDown: false,
     /** What was committed, in order. */
-    letters: [],
+    items: [],
     /** What arrived, in order. `unmarked` is set where a crash or time-out came between the send and its mark. */
     heard: [],
     records: new Set(),
@@ -64,7 +64,7 @@ export function hostileWorld(random, { bot, trouble }) {
           await table.write(changes);
           self.unmarked.length = 0;
           const fresh = changes.filter(({ partition, value }) => partition === 'outbox' && value && !value.parked);
-          world.letters.push(...fresh.map(({ value }) => value));
+          world.items.push(...fresh.map(({ value }) => value));
         }),
     };
     self.arrive = (...arrivals) => {
@@ -115,33 +115,33 @@ export function hostileWorld(random, { bot, trouble }) {
   async function audit(cluster, fault) {
     const self = invocation();
     try {
-      const { letters } = await auditScripted(self.table, cluster, fault, { now: clock.now, slack: SLACK });
-      await self.call(() => wakeUps.push(...queuesOf(letters)));
+      const { items } = await auditScripted(self.table, cluster, fault, { now: clock.now, slack: SLACK });
+      await self.call(() => wakeUps.push(...queuesOf(items)));
     } catch (error) {
       if (error.name === 'Conflict') world.mishaps.add('conflict');
       else if (!world.mishaps.has(error.message) && error.message !== 'crashed') throw error;
     }
   }
 
-  async function deliverTo(mailbox) {
+  async function deliverTo(queue) {
     const self = invocation();
     const round = { table: self.table, clock, deadline: clock.now() + seconds(30) };
     try {
-      await deliver(mailbox, destinationsFor(self), round);
-      if (chance(world.trouble * 4)) wakeUps.push(mailbox);
+      await deliver(queue, destinationsFor(self), round);
+      if (chance(world.trouble * 4)) wakeUps.push(queue);
     } catch {
       // It may have died before it could note the Retry-After.
-      if (mailbox.destination === 'slack') slackClosedUntil = 0;
-      wakeUps.push(mailbox);
+      if (queue.destination === 'slack') slackClosedUntil = 0;
+      wakeUps.push(queue);
     }
   }
 
   /** Takes messages in any order, but like a FIFO queue never two of one group at once. The rest come late. */
   function deliveries() {
     const taken = new Map();
-    wakeUps = wakeUps.filter((mailbox) => {
+    wakeUps = wakeUps.filter((queue) => {
       if (chance(world.trouble * 4)) return true;
-      return taken.has(queueKey(mailbox)) ? chance(world.trouble * 8) : !taken.set(queueKey(mailbox), mailbox);
+      return taken.has(queueKey(queue)) ? chance(world.trouble * 8) : !taken.set(queueKey(queue), queue);
     });
     return [...taken.values()].map(deliverTo);
   }

@@ -57,10 +57,10 @@ async function runTimeline(seed) {
   return world;
 }
 
-function checkNotices({ letters, heard }, destination, faults) {
+function checkNotices({ items, heard }, destination, faults) {
   for (const [{ name }, fault] of faults) {
-    const owed = letters
-      .filter((letter) => letter.destination === destination && letter.content.notice?.cluster.name === name)
+    const owed = items
+      .filter((item) => item.destination === destination && item.content.notice?.cluster.name === name)
       .map(({ content: { notice } }) => notice);
     const arrived = heard.filter((one) => one.destination === destination && one.cluster === name && !one.unmarked);
     const news = (notices) =>
@@ -76,7 +76,7 @@ function checkNotices({ letters, heard }, destination, faults) {
   }
 }
 
-function checkHistory({ letters, records }) {
+function checkHistory({ items, records }) {
   const newest = new Map();
   const written = [...records].map((line) => {
     const record = JSON.parse(line);
@@ -85,7 +85,7 @@ function checkHistory({ letters, records }) {
     newest.set(record.chain, [record.sequence, sha256(line)]);
     return record;
   });
-  const entries = letters.flatMap(({ content }) => content.entry ?? []);
+  const entries = items.flatMap(({ content }) => content.entry ?? []);
   const audits = (all) => all.flatMap(({ type, at, cluster }) => (type === 'audit' ? at + cluster.id : [])).sort();
   const receipts = (all) =>
     new Set(

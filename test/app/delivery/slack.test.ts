@@ -43,8 +43,8 @@ async function workspace(kind, settings = {}) {
       const named = typeof cluster === 'string' ? clusterNamed(cluster) : cluster;
       await auditScripted(table, named, fault, { now: clock.now, slack: self.slack, ...options });
       // The topics and the history are not under test.
-      for (const letter of await table.list('outbox'))
-        if (letter.value.destination !== 'slack') await table.write([{ partition: 'outbox', name: letter.place }]);
+      for (const item of await table.list('outbox'))
+        if (item.value.destination !== 'slack') await table.write([{ partition: 'outbox', name: item.place }]);
       await self.wake();
     },
     async pass(span) {

@@ -79,7 +79,7 @@ test("the table projects the records' own folders, and each saved query is in th
 });
 
 test('the saved queries give the right answers', async () => {
-  const ask = await athena((await afternoon()).shelf.files);
+  const ask = await athena((await afternoon()).objectStore.files);
   const [rule, onCall] = ['webhook-stale-admission', 'arn:aws:iam::111122223333:user/on-call'];
   const answers = {
     coverage: [
@@ -111,9 +111,9 @@ test('the saved queries give the right answers', async () => {
 test('a deleted record shows as a break, and a period with no records has no answers', async () => {
   const fleet = await afternoon();
   const [, second, third] = fleet.records(PROD);
-  fleet.shelf.files.delete(second.key);
-  expect(await (await athena(fleet.shelf.files))('sequence-breaks')).toEqual([[PROD, 3, 1, third.at]]);
+  fleet.objectStore.files.delete(second.key);
+  expect(await (await athena(fleet.objectStore.files))('sequence-breaks')).toEqual([[PROD, 3, 1, third.at]]);
 
-  const later = await athena(fleet.shelf.files, '2027-06-01');
+  const later = await athena(fleet.objectStore.files, '2027-06-01');
   for (const { Name } of savedQueries()) expect(await later(Name), Name).toEqual([]);
 });

@@ -27,7 +27,7 @@ async function reportOn(name) {
 /** Each cluster is audited every hour. `trouble` is the chance that something begins to go wrong in one of them. */
 export async function generateHistory(store, { clusters: size, hours: length, trouble = 0.004 }) {
   const [healthy, ...faults] = await Promise.all(['storefront', 'payments', 'batch', 'analytics'].map(reportOn));
-  const [shelf, signer, claims] = [folderStore(join(store, 'history')), await localSigner(store), new Map()];
+  const [objectStore, signer, claims] = [folderStore(join(store, 'history')), await localSigner(store), new Map()];
   let seed = 5;
   const random = () => {
     seed = (seed * 48271) % 2147483647;
@@ -79,7 +79,7 @@ export async function generateHistory(store, { clusters: size, hours: length, tr
     const arn = `arn:aws:eks:${pick(REGIONS)}:${pick(['111122223333', '444455556666'])}:cluster/${name}`;
     return { cluster: namedCluster(arn), version: Math.floor(random() * 4) };
   });
-  let sealed = await lastSealed(shelf, signer.publicKey);
+  let sealed = await lastSealed(objectStore, signer.publicKey);
   for (let at = START; at < START + hours(length); at += hours(1)) {
     for (const one of fleet) {
       if (!one.spell && random() < trouble) begin(one, at);
@@ -87,12 +87,16 @@ export async function generateHistory(store, { clusters: size, hours: length, tr
       const report = auditOf(one, at);
       if (!report) continue;
       const audited = { report, trigger: { type: 'schedule', detail: null }, departed: null, interval: hours(1) };
-      const { entry, ledger } = enterAudit(audited, one.ledger);
-      one.ledger = ledger;
+      const { entry, auditLog } = enterAudit(audited, one.auditLog);
+      one.auditLog = auditLog;
       enter(one.cluster.id, entry);
     }
-    await seal(sealed, { claims, at }, { shelf, signer, clock: { now: () => at }, deadline: Infinity, mostPartial: 0 });
-    sealed = await lastSealed(shelf, signer.publicKey);
+    await seal(
+      sealed,
+      { claims, at },
+      { objectStore, signer, clock: { now: () => at }, deadline: Infinity, maxPartial: 0 },
+    );
+    sealed = await lastSealed(objectStore, signer.publicKey);
   }
   return [...claims.values()].reduce((sum, { head }) => sum + head.sequence, 0);
 }

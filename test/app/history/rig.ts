@@ -36,7 +36,7 @@ export const scenes = async () => ({
 });
 
 /** `files` maps each key to its text. */
-export const memoryShelf = (files = new Map()) => ({
+export const memoryObjectStore = (files = new Map()) => ({
   place: 'memory',
   files,
   async *list(prefix, from = '') {
@@ -46,12 +46,12 @@ export const memoryShelf = (files = new Map()) => ({
   create: async (key, line) => !files.has(key) && Boolean(files.set(key, line)),
 });
 
-export function rig({ interval = minutes(5), mostPartial = 0 } = {}) {
+export function rig({ interval = minutes(5), maxPartial = 0 } = {}) {
   const ruleSet = ruleSetFor();
   const clockAt = (minute) => ({ now: () => time(minute) });
   const it = {
     table: memoryTable(),
-    shelf: memoryShelf(),
+    objectStore: memoryObjectStore(),
     signer: signerWith(newPrivateKey()),
 
     /** `state` may be the way in which the cluster has departed. */
@@ -77,19 +77,25 @@ export function rig({ interval = minutes(5), mostPartial = 0 } = {}) {
       await it.write(minute);
     },
 
-    async write(minute, archive = archiveOn(it.shelf)) {
+    async write(minute, archive = archiveOn(it.objectStore)) {
       for (const { address } of queuesOf(await pendingItems(it.table)))
         await archiveChain(address, archive, { table: it.table, clock: clockAt(minute), deadline: Infinity });
     },
 
     async seal(minute, overrides) {
-      const sealing = { shelf: it.shelf, signer: it.signer, clock: clockAt(minute), deadline: Infinity, mostPartial };
-      return sealChains(it.table, await lastSealed(it.shelf, it.signer.publicKey), { ...sealing, ...overrides });
+      const sealing = {
+        objectStore: it.objectStore,
+        signer: it.signer,
+        clock: clockAt(minute),
+        deadline: Infinity,
+        maxPartial,
+      };
+      return sealChains(it.table, await lastSealed(it.objectStore, it.signer.publicKey), { ...sealing, ...overrides });
     },
 
-    verify: (selection = {}, { files = it.shelf.files, mustReach = selection.until } = {}) =>
+    verify: (selection = {}, { files = it.objectStore.files, mustReach = selection.until } = {}) =>
       verifyHistory({
-        shelf: memoryShelf(files),
+        objectStore: memoryObjectStore(files),
         publicKey: it.signer.publicKey,
         selection,
         mustReach,
@@ -97,13 +103,13 @@ export function rig({ interval = minutes(5), mostPartial = 0 } = {}) {
       }),
 
     records: (chain) =>
-      [...it.shelf.files]
+      [...it.objectStore.files]
         .filter(([key]) => key.includes('/records/'))
         .map(([key, line]) => ({ key, ...JSON.parse(line) }))
         .filter((record) => chain === undefined || record.chain === chain),
 
     /** The flags that name a copy of the history, and its key. */
-    copy: () => ['--copy', folderWith(Object.fromEntries(it.shelf.files))],
+    copy: () => ['--copy', folderWith(Object.fromEntries(it.objectStore.files))],
     key: () => ['--public-key', fileWith(pemOf(it.signer.publicKey))],
   };
   return it;

@@ -25,9 +25,9 @@ async function started(options) {
 const sealedTo = ({ digest }) => Object.fromEntries(digest.heads.map(({ chain, sequence }) => [chain, sequence]));
 const problemsOf = async (fleet) => (await fleet.verify()).verification.problems;
 
-function countReads({ shelf }) {
-  const [keys, { read }] = [[], shelf];
-  shelf.read = (stored) => keys.push(stored.key) && read(stored);
+function countReads({ objectStore }) {
+  const [keys, { read }] = [[], objectStore];
+  objectStore.read = (stored) => keys.push(stored.key) && read(stored);
   return keys;
 }
 
@@ -41,7 +41,7 @@ test('a digest names every head and the digest before, and reads only what is ne
   expect(sealedTo(sealed)).toEqual({ prod: 5, quiet: 1 });
   expect(sealed.digest.previous.sequence).toBe(2);
   expect(reads).toEqual([digestKey(2), fleet.records().at(-1).key]);
-  expect(violations('history-digest', JSON.parse(fleet.shelf.files.get(digestKey(3))))).toEqual([]);
+  expect(violations('history-digest', JSON.parse(fleet.objectStore.files.get(digestKey(3))))).toEqual([]);
 });
 
 test('with 1,000 chains, what is signed is still one hash', async () => {
@@ -68,7 +68,7 @@ test.for([
 ])('a chain with a record %s is refused, and goes on from its seal', async ([, tamper, reason]) => {
   const fleet = await started();
   const { key } = fleet.records()[2];
-  tamper(fleet.shelf.files, key);
+  tamper(fleet.objectStore.files, key);
   const refused = await fleet.seal(120);
   expect([sealedTo(refused), refused.digest.broken]).toEqual([{ prod: 2 }, [{ chain: 'prod', key, reason }]]);
 
@@ -81,9 +81,9 @@ test.for([
 test('a record that only the bucket knows of is never sealed', async () => {
   const fleet = await started();
   const last = fleet.records().at(-1);
-  const head = { sequence: 4, hash: sha256(fleet.shelf.files.get(last.key)), day: '2026-12-01' };
+  const head = { sequence: 4, hash: sha256(fleet.objectStore.files.get(last.key)), day: '2026-12-01' };
   const { line } = link('prod', { ...ENTRY, at: stamp(63) }, head, time(63));
-  fleet.shelf.files.set(keyOf(line), line);
+  fleet.objectStore.files.set(keyOf(line), line);
   expect(sealedTo(await fleet.seal(120))).toEqual({ prod: 4 });
   expect(await problemsOf(fleet)).toMatchObject([{ kind: 'forged', key: keyOf(line) }]);
 });
@@ -91,7 +91,7 @@ test('a record that only the bucket knows of is never sealed', async () => {
 test('a chain that is rewritten in both the table and the bucket is refused', async () => {
   const [fleet, forger] = [await started(), rig()];
   for (const minute of [3, 4, 5, 6, 7]) await forger.enter('prod', minute, ENTRY);
-  for (const [key, line] of forger.shelf.files) fleet.shelf.files.set(key, line);
+  for (const [key, line] of forger.objectStore.files) fleet.objectStore.files.set(key, line);
   fleet.table = forger.table;
   const sealed = await fleet.seal(120);
   expect(sealedTo(sealed)).toEqual({ prod: 2 });
@@ -129,8 +129,8 @@ test('a backlog that outlasts the deadline is finished by later digests', async 
 
 test('of two sealers at once, one writes the digest', async () => {
   const fleet = await started();
-  const sealed = await lastSealed(fleet.shelf, fleet.signer.publicKey);
-  const sealing = { ...fleet, clock: { now: () => time(120) }, deadline: Infinity, mostPartial: 0 };
+  const sealed = await lastSealed(fleet.objectStore, fleet.signer.publicKey);
+  const sealing = { ...fleet, clock: { now: () => time(120) }, deadline: Infinity, maxPartial: 0 };
   const results = await Promise.all([1, 2].map(() => sealChains(fleet.table, sealed, sealing)));
   expect(results.filter(Boolean)).toHaveLength(1);
   expect(await problemsOf(fleet)).toEqual([]);
@@ -138,12 +138,12 @@ test('of two sealers at once, one writes the digest', async () => {
 
 test('a forged digest is stepped over, and none of its heads is taken on', async () => {
   const fleet = await started();
-  const forged = fleet.shelf.files
+  const forged = fleet.objectStore.files
     .get(digestKey(1))
     .replace('"sequence":1', '"sequence":2')
     .replace('"prod"', '"ghost"');
-  fleet.shelf.files.set(digestKey(2), forged);
-  expect((await lastSealed(fleet.shelf, fleet.signer.publicKey)).impostors).toEqual([digestKey(2)]);
+  fleet.objectStore.files.set(digestKey(2), forged);
+  expect((await lastSealed(fleet.objectStore, fleet.signer.publicKey)).impostors).toEqual([digestKey(2)]);
   const sealed = await fleet.seal(120);
   expect([sealedTo(sealed), sealed.digest]).toMatchObject([{ prod: 4 }, { sequence: 3, previous: { sequence: 1 } }]);
   expect(await problemsOf(fleet)).toMatchObject([{ kind: 'altered', key: digestKey(2) }]);
@@ -160,7 +160,7 @@ test('a chain that the table has lost goes on from its seal', async () => {
 });
 
 test('partial digests name what has moved, between whole ones', async () => {
-  const fleet = rig({ mostPartial: 2 });
+  const fleet = rig({ maxPartial: 2 });
   const named = [];
   for (const [minute, chain] of [...'abcde'].entries()) {
     await fleet.enter(chain, minute, ENTRY);

@@ -15,13 +15,13 @@ const STEP = 200;
 const step = fc.record({ chain: fc.constantFrom(...CHAINS), age: fc.nat(3000), seals: fc.boolean() });
 const histories = fc.record({
   steps: fc.array(step, { minLength: 4, maxLength: 30, size: 'max' }),
-  mostPartial: fc.constantFrom(0, 3),
+  maxPartial: fc.constantFrom(0, 3),
 });
 
 const entryOf = (minute, note) => ({ type: 'configuration', at: stamp(minute), settings: { note } });
 
-async function build({ steps, mostPartial }) {
-  const fleet = rig({ mostPartial });
+async function build({ steps, maxPartial }) {
+  const fleet = rig({ maxPartial });
   for (const [index, { chain, age, seals }] of steps.entries()) {
     await fleet.enter(chain, index * STEP, entryOf(index * STEP - age, 'genuine'));
     if (seals) await fleet.seal(index * STEP);
@@ -37,7 +37,7 @@ const headOf = ({ sequence, at }, line) => ({ sequence, hash: sha256(line), day:
 function catches(tamper) {
   const property = fc.asyncProperty(histories, fc.nat(), fc.nat(), async (history, pick, dice) => {
     const { fleet, end } = await build(history);
-    const { files } = fleet.shelf;
+    const { files } = fleet.objectStore;
     const record = fleet.records()[pick % history.steps.length];
     const chain = fleet.records(record.chain);
     const digests = [...files.keys()].filter((key) => key.startsWith(DIGESTS));
@@ -257,7 +257,7 @@ test('a fault is caught from any time before it', () =>
     fc.asyncProperty(histories, fc.nat(), fc.nat(4000), async (history, pick, earlier) => {
       const { fleet } = await build(history);
       const record = fleet.records()[pick % history.steps.length];
-      fleet.shelf.files.delete(record.key);
+      fleet.objectStore.files.delete(record.key);
       const { problems } = (await fleet.verify({ since: Date.parse(record.recordedAt) - earlier * 60_000 }))
         .verification;
       expect(problems).toContainEqual(
@@ -278,7 +278,7 @@ describe('in a chain of six, sealed at three and six,', () => {
       (await fleet.verify(selection)).verification.problems.map(({ kind, sequences }) =>
         [kind, sequences?.first, sequences?.last].join(' ').trim(),
       );
-    return { fleet, files: fleet.shelf.files, records: fleet.records(), problems };
+    return { fleet, files: fleet.objectStore.files, records: fleet.records(), problems };
   }
 
   test('a fault leaves unproven only what it parts from a digest', async () => {

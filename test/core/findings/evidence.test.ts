@@ -57,7 +57,7 @@ test('what the state confirmed stays confirmed beside a log, and no quiet log cl
 test('an error that showed only as a list that failed is fixed when the list works again', async () => {
   const audit = timeline();
   const detail = `HTTP 500: ${ERRORS.noService('context deadline exceeded')}`;
-  const cutOff = await liveState(clusterWith(), { nodeClaims: unread('failed', detail) });
+  const cutOff = await liveState(clusterWith(), { nodeClaims: unread('failed', detail, 'http-error') });
   await audit(0, cutOff);
   expect((await audit(6, cutOff)).said).toEqual(['opened webhook-unreachable']);
   expect(endings(await audit(8, LOST))).toEqual([]);

@@ -145,7 +145,7 @@ test('more notices than one transaction holds are spread over audits, and none i
   const audit = timeline({ signatures });
   const [state, slack] = [await liveState(clusterWith()), { parameter: '/slack', routes: [] }];
   const audits = [await audit(0, state, { errors, slack }), await audit(5, state, { slack })];
-  expect(audits.map(({ letters }) => letters.length < 100)).toEqual([true, true]);
+  expect(audits.map(({ items }) => items.length < 100)).toEqual([true, true]);
   expect(new Set(audits.flatMap(({ notices }) => notices.map(({ key }) => key))).size).toBe(40);
 });
 

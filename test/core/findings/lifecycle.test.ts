@@ -92,8 +92,8 @@ test('the version that the log once gave still rules out a wrong remedy when the
 test('a destination that is added later hears of what is open, and the others hear nothing', async () => {
   const audit = timeline();
   await audit(0, await stale());
-  const { letters } = await audit(5, await stale(), { slack: { parameter: '/slack', routes: [] } });
-  expect(letters.map(({ destination }) => destination)).toEqual(['slack']);
+  const { items } = await audit(5, await stale(), { slack: { parameter: '/slack', routes: [] } });
+  expect(items.map(({ destination }) => destination)).toEqual(['slack']);
 });
 
 test('uninstalling Karpenter withdraws its findings', async () => {

@@ -15,9 +15,9 @@ async function heard(script, { silence, grace } = {}) {
   const all = { 'cluster-topic': [], 'fleet-topic': [], slack: [], history: [], notices: [] };
   for (const [minute, fault] of Object.entries(script)) {
     const now = () => NOW + minutes(Number(minute));
-    const { letters, report } = await auditScripted(table, clusterNamed('prod'), fault, { now, slack, grace });
+    const { items, report } = await auditScripted(table, clusterNamed('prod'), fault, { now, slack, grace });
     all.history.push(...report.changes.map(({ type }) => `${minute} ${type}`));
-    for (const { destination, content } of letters.filter(({ content }) => content.notice)) {
+    for (const { destination, content } of items.filter(({ content }) => content.notice)) {
       all[destination].push(`${minute} ${content.notice.type}`);
       if (destination === 'slack') all.notices.push(content.notice);
     }
@@ -112,7 +112,7 @@ test('a silence that fits only in part mutes nothing', async () => {
 test('whoever heard the alert hears the resolution through a silence, and nothing else', async () => {
   const [table, prod] = [memoryTable(), clusterNamed('prod')];
   const typesAt = async (hour, fault) =>
-    (await auditScripted(table, prod, fault, { now: () => NOW + hours(hour) })).letters
+    (await auditScripted(table, prod, fault, { now: () => NOW + hours(hour) })).items
       .filter(({ destination }) => destination === 'fleet-topic')
       .map(({ content }) => content.notice.type);
   await typesAt(0, 'warning');

@@ -53,14 +53,14 @@ test('status shows the other clusters, names what it left out, and changes nothi
 
 test('the other letters are woken, replayed and discarded, and the unreadable one is kept', async () => {
   const table = memoryTable();
-  const letter = {
+  const item = {
     destination: 'slack',
     address: '#ops',
     position: 'a',
     queuedAt: 0,
     content: { kind: 'check-topic' },
   };
-  const parked = enqueue({ ...letter, parked: 'refused' });
+  const parked = enqueue({ ...item, parked: 'refused' });
   await table.write([parked, { partition: 'outbox', name: 'newer', value: NEWER }]);
 
   expect(await replayParked(table)).toBe(1);

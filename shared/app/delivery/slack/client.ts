@@ -15,7 +15,7 @@ const TIMEOUT = seconds(10);
 const SECRET_CACHE = { maxAge: 60 };
 
 /** The `ok: false` errors that are Slack's own trouble. All others are ours, and will come again. */
-const PASSING = ['internal_error', 'service_unavailable', 'request_timeout', 'fatal_error', 'team_added_to_org'];
+const TRANSIENT = ['internal_error', 'service_unavailable', 'request_timeout', 'fatal_error', 'team_added_to_org'];
 const THROTTLING = ['ratelimited', 'rate_limited', 'message_limit_exceeded'];
 const UNEDITABLE = ['message_not_found', 'cant_update_message', 'edit_window_closed'];
 
@@ -77,7 +77,7 @@ function bot(token: string, channel: string, slackApiUrl: string | undefined): S
   function fail(error: unknown): never {
     const text = failureText(messageOf(error), token);
     if (error instanceof WebAPIRateLimitedError) throw new RateLimited(text, pauseFor(error.retryAfter));
-    if (!(error instanceof WebAPIPlatformError) || PASSING.includes(error.data.error)) throw new Error(text);
+    if (!(error instanceof WebAPIPlatformError) || TRANSIENT.includes(error.data.error)) throw new Error(text);
     if (THROTTLING.includes(error.data.error))
       throw new RateLimited(text, pauseFor(error.data.response_metadata?.retryAfter));
     throw new Refused(text);

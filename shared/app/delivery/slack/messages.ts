@@ -38,7 +38,7 @@ export const MARKS: Record<Severity | 'resolved', string> = {
 };
 
 /** What a message needs to know of the deployment. */
-export interface Signposts {
+export interface DeploymentInfo {
   /** The stack's, which its commands name. */
   region: string;
   docsUrl?: string;
@@ -49,7 +49,7 @@ const ageOf = ({ finding, at }: Notice): string =>
   readableSpan(Date.parse(finding.resolvedAt ?? at) - Date.parse(finding.firstSeen));
 
 /** A finding in full: a new message, or the first of a thread as it now stands. */
-export function findingMessage(notice: Notice, signposts: Signposts, mentions: string[] = []): SlackMessage {
+export function findingMessage(notice: Notice, deployment: DeploymentInfo, mentions: string[] = []): SlackMessage {
   const { finding, cluster, karpenter } = notice;
   const heading = `${markOf(notice)} ${headline(notice)}: ${cluster.name}`;
   const facts = footnote([
@@ -63,7 +63,7 @@ export function findingMessage(notice: Notice, signposts: Signposts, mentions: s
   // The commands go once they are no longer wanted, so that nobody runs them late.
   const body = finding.resolution
     ? [richText(title, line(plain(`${outcomeOf(finding)} It lasted ${ageOf(notice)}.`)), cause)]
-    : [richText(title, line(plain(finding.impact)), cause), ...advice(finding, signposts)];
+    : [richText(title, line(plain(finding.impact)), cause), ...advice(finding, deployment)];
   return message(`${heading}: ${finding.title}`, [header(heading), facts, ...body], mentions);
 }
 
@@ -79,14 +79,14 @@ export function replyMessage(notice: Notice, mentions: string[]): SlackMessage {
   return message(`${lead}: ${finding.title}`, [richText(line(bold(`${lead}:`), space, plain(news)))], mentions);
 }
 
-function advice(finding: Finding, signposts: Signposts): KnownBlock[] {
+function advice(finding: Finding, deployment: DeploymentInfo): KnownBlock[] {
   const { id, rule, evidence, avoid, references } = finding;
-  const { region } = signposts;
+  const { region } = deployment;
   const shown = ['log', 'cluster'].flatMap((source) => evidence.find((item) => item.source === source) ?? []);
   const logLink = evidence.find(({ link }) => link && link.length <= LIMITS.url)?.link;
   const links = [
     ...(logLink ? [link('Log lines', logLink)] : []),
-    ...rulePage(rule, signposts),
+    ...rulePage(rule, deployment),
     ...references.slice(0, 2).map((url) => link(url.replace(/^https:\/\/(?:github\.com\/)?/, ''), url)),
   ];
   return [
@@ -106,7 +106,7 @@ function advice(finding: Finding, signposts: Signposts): KnownBlock[] {
 }
 
 /** Without a published manual, the same page is a command away. A team's own rule has none. */
-export function rulePage(rule: string, { docsUrl }: Signposts): RichTextElement[] {
+export function rulePage(rule: string, { docsUrl }: DeploymentInfo): RichTextElement[] {
   if (!BUILT_IN_RULES.some(({ id }) => id === rule)) return [];
   return [
     docsUrl

@@ -21,7 +21,7 @@ import {
   space,
   struck,
 } from './blocks.ts';
-import { MARKS, rulePage, type Signposts, silenceHint } from './messages.ts';
+import { type DeploymentInfo, MARKS, rulePage, silenceHint } from './messages.ts';
 import type { Member } from './thread-state.ts';
 
 /** The room that a cluster takes in a list, with its markup. */
@@ -37,7 +37,7 @@ export interface Summary {
 /** A new message, a reply, or the first of a thread as it now stands, with the mended clusters struck out. */
 export function summaryMessage(
   { rule, type, members }: Summary,
-  signposts: Signposts,
+  deployment: DeploymentInfo,
   mentions: string[] = [],
 ): SlackMessage {
   const open = members.filter(({ resolvedAt }) => resolvedAt === undefined);
@@ -45,11 +45,11 @@ export function summaryMessage(
   const broken = new Set(open.map(({ cluster }) => cluster));
   const severity = open.reduce<Severity>((worst, member) => maxSeverity(worst, member.severity), 'info');
 
-  const mended = clusters.length - broken.size;
+  const resolved = clusters.length - broken.size;
   const heading =
     open.length === 0
-      ? `${MARKS.resolved} RESOLVED: ${rule} on ${plural(mended, 'cluster')}`
-      : `${MARKS[severity]} ${ADVERBS[type]}${severity.toUpperCase()}: ${rule} on ${plural(broken.size, 'cluster')}${mended > 0 ? `, ${mended} resolved` : ''}`;
+      ? `${MARKS.resolved} RESOLVED: ${rule} on ${plural(resolved, 'cluster')}`
+      : `${MARKS[severity]} ${ADVERBS[type]}${severity.toUpperCase()}: ${rule} on ${plural(broken.size, 'cluster')}${resolved > 0 ? `, ${resolved} resolved` : ''}`;
 
   const shown = fitting(clusters, roomFor, LIST_ROOM);
   const list = shown.map((cluster) =>
@@ -57,10 +57,10 @@ export function summaryMessage(
   );
   const more = clusters.length > shown.length ? [line(plain(`and ${clusters.length - shown.length} more`))] : [];
   const about = BUILT_IN_RULES.find(({ id }) => id === rule)?.summary;
-  const flags = sh`--region ${signposts.region} --rule ${rule}`;
+  const flags = sh`--region ${deployment.region} --rule ${rule}`;
   const advice = richText(
     line(plain('The cause and the fix for each:'), space, code(`karpwatch status ${flags} --details`)),
-    ...rulePage(rule, signposts).map((page) => line(page)),
+    ...rulePage(rule, deployment).map((page) => line(page)),
     silenceHint(flags),
   );
   return message(

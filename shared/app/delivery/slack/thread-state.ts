@@ -32,14 +32,17 @@ const paceSchema = z.object({
   dueUpTo: z.number(),
 });
 
-const boardSchema = z.object({ threads: z.array(threadSchema), paces: z.partialRecord(noticeTypeSchema, paceSchema) });
+const threadStateSchema = z.object({
+  threads: z.array(threadSchema),
+  paces: z.partialRecord(noticeTypeSchema, paceSchema),
+});
 
 export type Member = z.infer<typeof memberSchema>;
 export type Thread = z.infer<typeof threadSchema>;
 export type Pace = z.infer<typeof paceSchema>;
-export type ThreadState = z.infer<typeof boardSchema>;
+export type ThreadState = z.infer<typeof threadStateSchema>;
 
-export const threadStates = documents('slack', boardSchema);
+export const threadStates = documents('slack', threadStateSchema);
 
 export const memberOf = ({ key, cluster, finding }: Notice): Member => ({
   key,
@@ -57,13 +60,13 @@ export function threadFinder(threads: Thread[]): (notice: Notice) => Thread | un
   };
 }
 
-export function withNews(thread: Thread, notices: Notice[]): Thread {
+export function withNotices(thread: Thread, notices: Notice[]): Thread {
   const news = new Map(notices.map((notice) => [notice.key, memberOf(notice)]));
   return { ...thread, members: thread.members.map((member) => news.get(member.key) ?? member) };
 }
 
 /** A finding belongs to the newest thread that names it. */
-export function stillWanted(threads: Thread[], now: number): Thread[] {
+export function activeThreads(threads: Thread[], now: number): Thread[] {
   const newest = new Map(threads.flatMap(({ members }) => members.map((member) => [member.key, member])));
   const isLive = (member: Member): boolean =>
     newest.get(member.key) === member && now - (member.resolvedAt ?? now) < CLOSED_RETENTION;

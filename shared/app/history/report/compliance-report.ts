@@ -12,7 +12,7 @@ import type { Verified } from '../verify/verify.ts';
 const time = z.iso.datetime();
 const periodSchema = z.object({ from: time, to: time });
 
-const clusterReview = z.object({
+const clusterSummarySchema = z.object({
   cluster: clusterSchema,
   watched: z.array(periodSchema).describe('From its first audit to its departure, within the period'),
   departed: z.boolean(),
@@ -23,7 +23,7 @@ const clusterReview = z.object({
   versionChanges: z.array(z.object({ at: time, from: z.string(), to: z.string() })),
 });
 
-const findingReview = findingSchema
+const findingSummarySchema = findingSchema
   .pick({ id: true, rule: true, title: true, severity: true, firstSeen: true, resolvedAt: true })
   .extend({
     cluster: clusterSchema,
@@ -44,8 +44,8 @@ export const complianceReportSchema = z.object({
   schemaVersion: z.literal(1),
   period: periodSchema,
   coverage: z.number().describe('Of all clusters together'),
-  clusters: z.array(clusterReview).describe('The worst covered first'),
-  findings: z.array(findingReview).describe('Each at its gravest. One that ended after the period is open'),
+  clusters: z.array(clusterSummarySchema).describe('The worst covered first'),
+  findings: z.array(findingSummarySchema).describe('Each at its gravest. One that ended after the period is open'),
   timeToResolve: z
     .object({ bySeverity: z.array(fixTimes), byRule: z.array(fixTimes) })
     .describe('From first evidence to fix, without symptoms'),
@@ -58,8 +58,8 @@ export const complianceReportSchema = z.object({
 });
 
 export type ComplianceReport = z.infer<typeof complianceReportSchema>;
-export type ClusterSummary = z.infer<typeof clusterReview>;
-export type FindingSummary = z.infer<typeof findingReview>;
+export type ClusterSummary = z.infer<typeof clusterSummarySchema>;
+export type FindingSummary = z.infer<typeof findingSummarySchema>;
 export type FixTimes = z.infer<typeof fixTimes>;
 
 export const totalOf = (spans: Period[]): number => spans.reduce((sum, span) => sum + lengthOf(span), 0);
@@ -71,17 +71,17 @@ function coverageOf(clusters: Pick<ClusterSummary, 'watched' | 'gaps' | 'audits'
   return Math.max(0, 1 - totalOf(clusters.flatMap(({ gaps }) => gaps)) / watched);
 }
 
-function clusterOf(story: Timeline, period: Period): ClusterSummary {
+function clusterOf(timeline: Timeline, period: Period): ClusterSummary {
   const watched = clipped(
-    story.watched.map(({ from, to = period.to }) => ({ from, to })),
+    timeline.watched.map(({ from, to = period.to }) => ({ from, to })),
     period,
   );
-  const seen = { watched, gaps: gapsIn(story, period), audits: story.audits };
-  const versions = story.versions.filter(({ at }) => at <= period.to);
+  const seen = { watched, gaps: gapsIn(timeline, period), audits: timeline.audits };
+  const versions = timeline.versions.filter(({ at }) => at <= period.to);
   return {
-    cluster: namedCluster(story.chain),
+    cluster: namedCluster(timeline.chain),
     ...seen,
-    departed: !story.watched.some(({ from, to }) => from <= period.to && (to === undefined || to > period.to)),
+    departed: !timeline.watched.some(({ from, to }) => from <= period.to && (to === undefined || to > period.to)),
     coverage: coverageOf([seen]),
     karpenterVersion: versions.at(-1)?.version ?? null,
     versionChanges: versions.flatMap(({ at, version }, index) => {
@@ -118,13 +118,13 @@ function fixTimesBy(field: 'severity' | 'rule', findings: FindingSummary[]): Fix
   });
 }
 
-export function complianceReportOf({ verification, stories, period }: Verified): ComplianceReport {
-  const clusters = stories
-    .map((story) => clusterOf(story, period))
+export function complianceReportOf({ verification, timelines, period }: Verified): ComplianceReport {
+  const clusters = timelines
+    .map((timeline) => clusterOf(timeline, period))
     .filter(({ watched }) => watched.length > 0)
     .sort((a, b) => a.coverage - b.coverage || a.cluster.name.localeCompare(b.cluster.name));
-  const findings = stories
-    .flatMap((story) => findingsOf(story, period))
+  const findings = timelines
+    .flatMap((timeline) => findingsOf(timeline, period))
     .sort((a, b) => a.firstSeen.localeCompare(b.firstSeen) || severityRank(b.severity) - severityRank(a.severity));
   const bySeverity = fixTimesBy('severity', findings);
   return {
@@ -137,7 +137,7 @@ export function complianceReportOf({ verification, stories, period }: Verified):
       bySeverity: SEVERITIES.toReversed().flatMap((severity) => bySeverity.filter(({ name }) => name === severity)),
       byRule: fixTimesBy('rule', findings).sort((a, b) => b.medianSeconds - a.medianSeconds),
     },
-    silences: stories
+    silences: timelines
       .flatMap(({ silences }) => [...silences.values()])
       .map((silence) => ({ ...silence, removal: silence.removal ?? null }))
       .filter(({ createdAt, endsAt, removal }) => createdAt <= period.to && (removal?.at ?? endsAt) >= period.from)

@@ -32,29 +32,29 @@ export const EVENT_FIELDS = eventSchema.keyof().options;
 export type HistoryEvent = z.infer<typeof eventSchema>;
 
 /** `clusterId` is for the filter alone. */
-export type Happening = Pick<HistoryEvent, 'type' | 'event' | 'summary'> &
+export type PartialEvent = Pick<HistoryEvent, 'type' | 'event' | 'summary'> &
   Partial<HistoryEvent> & { clusterId?: string };
 
-const placeOf = ({ id, name, account, region }: Cluster): Partial<Happening> => ({
+const placeOf = ({ id, name, account, region }: Cluster): Partial<PartialEvent> => ({
   clusterId: id,
   cluster: name,
   account,
   region,
 });
 
-function findingEvent(finding: Finding, { changes }: EntryOf<'audit'>, known: Set<string>): Happening[] {
+function findingEvent(finding: Finding, { changes }: EntryOf<'audit'>, known: Set<string>): PartialEvent[] {
   const { id, rule, severity, title, status, causedBy, firstSeen, resolution } = finding;
   const episode = `${id} ${firstSeen}`;
-  const firstSight = causedBy ? 'folded' : 'open';
+  const firstEvent = causedBy ? 'folded' : 'open';
   const change = changes.find(({ key }) => key === id)?.type;
-  const event = status === 'resolved' ? status : (change ?? (status === 'firing' && !known.has(episode) && firstSight));
+  const event = status === 'resolved' ? status : (change ?? (status === 'firing' && !known.has(episode) && firstEvent));
   if (!event) return [];
   known.add(episode);
   const summary = resolution && resolution !== 'fixed' ? `${title} (${resolution})` : title;
   return [{ type: 'finding', event, rule, severity, finding: id, summary }];
 }
 
-function auditEvents(entry: EntryOf<'audit'>, known: Set<string>): Happening[] {
+function auditEvents(entry: EntryOf<'audit'>, known: Set<string>): PartialEvent[] {
   const { departed, trigger, coverage, checks, karpenter, previousKarpenterVersion: was } = entry;
   const count = (wanted: string): number => checks.filter(({ outcome }) => outcome === wanted).length;
   const blind = coverage.audits.filter(({ sight }) => sight === 'blind').length;
@@ -65,7 +65,7 @@ function auditEvents(entry: EntryOf<'audit'>, known: Set<string>): Happening[] {
     ...(late ? [`none for ${readableSpan(seconds(coverage.longestWaitSeconds))}`] : []),
   ];
   const outcomes = `${count('pass')} checks pass, ${count('fail')} fail, ${count('unknown')} unknown`;
-  const events: Happening[] = [
+  const events: PartialEvent[] = [
     departed
       ? { type: 'audit', event: departed, summary: 'Its audits end' }
       : { type: 'audit', event: trigger.type, summary: `${audits.join(', ')}; ${outcomes}` },
@@ -75,7 +75,7 @@ function auditEvents(entry: EntryOf<'audit'>, known: Set<string>): Happening[] {
   return events.map((event) => ({ ...placeOf(entry.cluster), ...event }));
 }
 
-function discoveryEvents({ account, region, found, excluded, error }: EntryOf<'discovery'>): Happening[] {
+function discoveryEvents({ account, region, found, excluded, error }: EntryOf<'discovery'>): PartialEvent[] {
   const place = { type: 'discovery' as const, account, region };
   if (error !== null) return [{ ...place, event: 'failed', summary: error }];
   const names = found.map((id) => namedCluster(id).name);
@@ -92,7 +92,7 @@ function discoveryEvents({ account, region, found, excluded, error }: EntryOf<'d
 }
 
 /** `known` has the findings that have had a row, and gains those that get one. */
-export function happeningsIn(entry: HistoryEntry, known: Set<string>): Happening[] {
+export function eventsIn(entry: HistoryEntry, known: Set<string>): PartialEvent[] {
   switch (entry.type) {
     case 'audit':
       return auditEvents(entry, known);

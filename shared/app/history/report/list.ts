@@ -6,19 +6,19 @@ import { type Severity, severityRank } from '../../../core/findings/finding.ts';
 import { namedCluster } from '../../../core/model/cluster.ts';
 import { type ObjectStore, READS_AT_ONCE, type Stored } from '../storage/object-store.ts';
 import { dayOf, openRecord, parseKey, RECORDS } from '../storage/record.ts';
-import { isWithin, type Selection, selectsChain } from '../verify/selection.ts';
-import { eventSchema, type Happening, type HistoryEvent, happeningsIn } from './events.ts';
+import { type HistorySelection, isWithin, selectsChain } from '../verify/selection.ts';
+import { eventSchema, eventsIn, type HistoryEvent, type PartialEvent } from './events.ts';
 
 const BLANK = { cluster: null, account: null, region: null, rule: null, severity: null, finding: null };
 
-export interface EventFilter extends Selection {
+export interface EventFilter extends HistorySelection {
   rule?: string[];
   /** The mildest to show. */
   severity?: Severity;
   type?: HistoryEvent['type'][];
 }
 
-function passes(filter: EventFilter, { type, clusterId, cluster, account, rule, severity }: Happening): boolean {
+function passes(filter: EventFilter, { type, clusterId, cluster, account, rule, severity }: PartialEvent): boolean {
   // A silence names patterns, and what it leaves out it covers. It passes if it could cover what is asked for.
   const fits = (names: (string | null | undefined)[], wanted: string[] | undefined): boolean =>
     matchesAny(names, wanted) ||
@@ -33,15 +33,15 @@ function passes(filter: EventFilter, { type, clusterId, cluster, account, rule, 
 }
 
 /** An EKS cluster's folder spells its account and name, which saves reading those of other clusters. */
-function mayConcern({ account, cluster }: Selection, slug: string): boolean {
+function mayConcern({ account, cluster }: HistorySelection, slug: string): boolean {
   const [, itsAccount, name] = /^(\d{12})_[a-z0-9-]+_(.+)-\w{8}$/.exec(slug) ?? [];
   const byArn = cluster?.some((pattern) => /[:/]|^\*/.test(pattern));
   return !itsAccount || (matchesAny([itsAccount], account) && (byArn || matchesAny([name], cluster)));
 }
 
-async function* objectsFor(shelf: ObjectStore, filter: EventFilter): AsyncGenerator<Stored & { day: string }> {
+async function* objectsFor(objectStore: ObjectStore, filter: EventFilter): AsyncGenerator<Stored & { day: string }> {
   const [first, last] = [filter.since, filter.until].map((time) => (time === undefined ? time : dayOf(iso(time))));
-  for await (const stored of shelf.list(RECORDS, first && `${RECORDS}dt=${first}`)) {
+  for await (const stored of objectStore.list(RECORDS, first && `${RECORDS}dt=${first}`)) {
     const name = parseKey(stored.key);
     if (name && last && name.day > last) return;
     if (name && !stored.marker && mayConcern(filter, name.slug)) yield { ...stored, day: name.day };
@@ -50,15 +50,15 @@ async function* objectsFor(shelf: ObjectStore, filter: EventFilter): AsyncGenera
 
 /** Gives a day's events at a time, oldest first. It proves nothing, but leaves out a record that is plainly damaged. */
 export async function* listEvents(
-  shelf: ObjectStore,
+  objectStore: ObjectStore,
   filter: EventFilter,
   warn: (message: string) => void,
 ): AsyncGenerator<HistoryEvent[]> {
-  const read = async (stored: Stored & { day: string }) => ({ ...stored, content: await shelf.read(stored) });
+  const read = async (stored: Stored & { day: string }) => ({ ...stored, content: await objectStore.read(stored) });
   const known = new Set<string>();
   const byTime = (events: HistoryEvent[]): HistoryEvent[] => events.sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
   let [today, lastKey, events]: [string, string, HistoryEvent[]] = ['', '', []];
-  for await (const { key, day, content } of pMapIterable(objectsFor(shelf, filter), read, {
+  for await (const { key, day, content } of pMapIterable(objectsFor(objectStore, filter), read, {
     concurrency: READS_AT_ONCE,
   })) {
     if (day !== today) yield byTime(events.splice(0));
@@ -68,9 +68,8 @@ export async function* listEvents(
     if (!record || !entry) warn(`left out ${key}, which is damaged or from a newer karpwatch`);
     else if (key !== lastKey && isWithin(filter, entry.at) && selectsChain(filter, record.link.chain)) {
       lastKey = key;
-      for (const happening of happeningsIn(entry, known))
-        if (passes(filter, happening))
-          events.push(eventSchema.parse({ ...BLANK, ...happening, at: entry.at, record: key }));
+      for (const event of eventsIn(entry, known))
+        if (passes(filter, event)) events.push(eventSchema.parse({ ...BLANK, ...event, at: entry.at, record: key }));
     }
   }
   yield byTime(events);

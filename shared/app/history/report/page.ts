@@ -138,10 +138,10 @@ function coverageTable(clusters: ClusterSummary[], period: Period): Markup {
 const appendixOf = ({ clusters }: ComplianceReport): ClusterSummary[] =>
   clusters.length > SMALL_FLEET ? clusters.filter(({ coverage }) => coverage === 1) : [];
 
-function coveragePart(review: ComplianceReport): Content {
-  const { clusters, period, verification } = review;
+function coveragePart(compliance: ComplianceReport): Content {
+  const { clusters, period, verification } = compliance;
   if (clusters.length === 0) return note('No cluster was audited in this period.');
-  const later = appendixOf(review).length;
+  const later = appendixOf(compliance).length;
   const gaps = verification.gaps.toSorted((a, b) => lengthOf(b) - lengthOf(a));
   const gapRows = gaps
     .slice(0, MAX_GAPS)
@@ -270,23 +270,23 @@ function versionsPart({ clusters }: ComplianceReport): Content {
   ];
 }
 
-function partsOf(review: ComplianceReport): [title: string, content: Content][] {
-  const appendix = appendixOf(review);
+function partsOf(compliance: ComplianceReport): [title: string, content: Content][] {
+  const appendix = appendixOf(compliance);
   return Object.entries({
-    Verification: verificationPart(review),
-    Coverage: coveragePart(review),
-    Findings: findingsPart(review),
-    'Time to resolve': fixTimesPart(review),
-    Silences: silencesPart(review),
-    'Karpenter versions': versionsPart(review),
-    ...(appendix.length > 0 && { [APPENDIX]: coverageTable(appendix, review.period) }),
+    Verification: verificationPart(compliance),
+    Coverage: coveragePart(compliance),
+    Findings: findingsPart(compliance),
+    'Time to resolve': fixTimesPart(compliance),
+    Silences: silencesPart(compliance),
+    'Karpenter versions': versionsPart(compliance),
+    ...(appendix.length > 0 && { [APPENDIX]: coverageTable(appendix, compliance.period) }),
   });
 }
 
 /** `scope` says which clusters were asked for, if not all. */
-export function pageOf(review: ComplianceReport, now: number, scope?: string): string {
-  const period = `${minuteOf(review.period.from)} to ${minuteOf(review.period.to)} UTC`;
-  const parts = partsOf(review);
+export function pageOf(compliance: ComplianceReport, now: number, scope?: string): string {
+  const period = `${minuteOf(compliance.period.from)} to ${minuteOf(compliance.period.to)} UTC`;
+  const parts = partsOf(compliance);
   return html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -294,7 +294,7 @@ export function pageOf(review: ComplianceReport, now: number, scope?: string): s
 <title>Karpenter audit history, ${period}</title><style>${STYLE}</style></head><body>
 <header><h1>Karpenter audit history</h1>
 ${note(html`${period}${scope && html` · ${scope}`} · written by karpwatch ${VERSION} at ${minuteOf(iso(now))}`)}
-${tiles(review)}
+${tiles(compliance)}
 <nav>${parts.map(([title]) => html`<a href="#${anchorOf(title)}">${title}</a> `)}</nav></header>
 <main>${parts.map(([title, content]) => html`<section id="${anchorOf(title)}"><h2>${title}</h2>${content}</section>\n`)}</main>
 </body></html>

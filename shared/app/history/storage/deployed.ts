@@ -10,9 +10,9 @@ import { kmsSigner } from './kms-signer.ts';
 import type { ObjectStore } from './object-store.ts';
 
 /** A deployment's history, for the command line: its errors say what to do. */
-export function deployedHistory(home: Home): { shelf: ObjectStore; publicKey(): Promise<KeyObject> } {
+export function deployedHistory(home: Home): { objectStore: ObjectStore; publicKey(): Promise<KeyObject> } {
   const { account, region } = home;
-  const shelf = bucketStore(bucketName(home), new S3Client(clientOptions({ region })));
+  const objectStore = bucketStore(bucketName(home), new S3Client(clientOptions({ region })));
 
   function explain(cause: unknown): never {
     const absent = `karpwatch is not deployed in account ${account}, region ${region}; pass --region, --store or --copy`;
@@ -23,16 +23,18 @@ export function deployedHistory(home: Home): { shelf: ObjectStore; publicKey(): 
       AccessDenied: denied,
       AccessDeniedException: denied,
     };
-    throw new InputError(advice[codeOf(cause) ?? ''] ?? `cannot read ${shelf.place}: ${messageOf(cause)}`, { cause });
+    throw new InputError(advice[codeOf(cause) ?? ''] ?? `cannot read ${objectStore.place}: ${messageOf(cause)}`, {
+      cause,
+    });
   }
 
   return {
-    shelf: {
-      ...shelf,
-      read: (stored) => shelf.read(stored).catch(explain),
+    objectStore: {
+      ...objectStore,
+      read: (stored) => objectStore.read(stored).catch(explain),
       async *list(prefix, from) {
         try {
-          yield* shelf.list(prefix, from);
+          yield* objectStore.list(prefix, from);
         } catch (error) {
           explain(error);
         }

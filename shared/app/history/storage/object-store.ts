@@ -24,7 +24,7 @@ export interface ObjectStore {
 export const READS_AT_ONCE = 48;
 
 export const archiveOn =
-  (shelf: ObjectStore): Archive =>
+  (objectStore: ObjectStore): Archive =>
   async (line) => {
-    await shelf.create(keyOf(line), line);
+    await objectStore.create(keyOf(line), line);
   };

@@ -32,7 +32,7 @@ const provableSchema = linkSchema.omit({ schemaVersion: true, karpwatch: true })
 export const headSchema = z.object({ sequence: z.int().min(1), hash: hashSchema, day: z.iso.date() });
 
 export type HistoryRecord = z.infer<typeof recordSchema>;
-export type Link = z.infer<typeof provableSchema>;
+export type ChainLink = z.infer<typeof provableSchema>;
 export type Head = z.infer<typeof headSchema>;
 
 /** Writes a record once. Writing the same one again changes nothing. */
@@ -64,7 +64,7 @@ export function link(
   return { line, head: { sequence, hash: sha256(line), day: dayOf(entry.at) } };
 }
 
-export const predecessorOf = ({ sequence, previousHash, previousDay }: Link): Head | undefined =>
+export const predecessorOf = ({ sequence, previousHash, previousDay }: ChainLink): Head | undefined =>
   previousHash && previousDay ? { sequence: sequence - 1, hash: previousHash, day: previousDay } : undefined;
 
 /** Where a record lives, in the bucket or the local store alike. The hash keeps apart two that claim one number. */
@@ -78,7 +78,7 @@ export function parseKey(key: string): { day: string; slug: string; sequence: nu
 }
 
 export interface OpenedRecord {
-  link: Link;
+  link: ChainLink;
   hash: string;
   /** The key that these bytes belong under. */
   key: string;
@@ -97,7 +97,7 @@ export function openRecord(content: string | Buffer): OpenedRecord | undefined {
 }
 
 /** For a line that `link` made. */
-export const linkOf = (line: string): Link => provableSchema.parse(JSON.parse(line));
+export const linkOf = (line: string): ChainLink => provableSchema.parse(JSON.parse(line));
 
 export function keyOf(line: string): string {
   const { chain, sequence, at } = linkOf(line);

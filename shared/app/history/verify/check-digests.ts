@@ -12,7 +12,7 @@ export const SEALED_WITHIN = hours(2);
 
 const FLAWS = { altered: 'its signature does not hold', forged: 'it is signed with another key' };
 
-export interface Vouched {
+export interface DigestIndex {
   newest: Digest | undefined;
   oldest: Digest | undefined;
   count: number;
@@ -24,8 +24,8 @@ export interface Vouched {
   problems: Problem[];
 }
 
-interface Reading {
-  shelf: ObjectStore;
+interface DigestOptions {
+  objectStore: ObjectStore;
   publicKey: KeyObject;
   /** Reading stops at the first whole digest that is no newer than this. */
   since: number;
@@ -33,11 +33,17 @@ interface Reading {
   progress(done: number, total: number): void;
 }
 
-export async function checkDigests({ shelf, publicKey, since, wants, progress }: Reading): Promise<Vouched> {
+export async function checkDigests({
+  objectStore,
+  publicKey,
+  since,
+  wants,
+  progress,
+}: DigestOptions): Promise<DigestIndex> {
   const listed: Stored[] = [];
-  for await (const stored of shelf.list(DIGESTS)) listed.push(stored);
+  for await (const stored of objectStore.list(DIGESTS)) listed.push(stored);
 
-  const vouched: Vouched = {
+  const index: DigestIndex = {
     newest: undefined,
     oldest: undefined,
     count: 0,
@@ -47,15 +53,15 @@ export async function checkDigests({ shelf, publicKey, since, wants, progress }:
     problems: [],
   };
   const open = async (stored: Stored): Promise<[Stored, Opened | undefined]> => {
-    const content = stored.marker ? undefined : await shelf.read(stored);
+    const content = stored.marker ? undefined : await objectStore.read(stored);
     return [stored, content && openDigest(content, publicKey)];
   };
   let [named, lowest]: [Digest['previous'], number] = [null, 1];
   for await (const [{ key }, opened] of pMapIterable(listed.toReversed(), open, { concurrency: READS_AT_ONCE })) {
-    progress(++vouched.count, listed.length);
+    progress(++index.count, listed.length);
     const sequence = sequenceOfDigest(key);
     const flag = (kind: Problem['kind'], detail: string): number =>
-      vouched.problems.push({
+      index.problems.push({
         kind,
         of: 'digest',
         chain: null,
@@ -73,20 +79,20 @@ export async function checkDigests({ shelf, publicKey, since, wants, progress }:
       if (named?.sequence === sequence && named.hash !== hash) flag('forged', 'the next digest names another');
       named = digest.previous;
       const isEarlier = Date.parse(digest.at) <= since;
-      noteLapse(digest, vouched);
-      gather(digest, vouched, { isEarlier, wants });
+      noteLapse(digest, index);
+      gather(digest, index, { isEarlier, wants });
       if (isEarlier && digest.whole) {
         lowest = sequence;
         break;
       }
     }
   }
-  vouched.problems = [...holesIn(listed, lowest, vouched.newest?.sequence ?? 0), ...vouched.problems.reverse()];
-  return vouched;
+  index.problems = [...holesIn(listed, lowest, index.newest?.sequence ?? 0), ...index.problems.reverse()];
+  return index;
 }
 
 /** Whoever can delete digests and rewrite the table can have a new past sealed, but not at the times of the old. */
-function noteLapse({ at, whole }: Digest, { oldest: next, lapses }: Vouched): void {
+function noteLapse({ at, whole }: Digest, { oldest: next, lapses }: DigestIndex): void {
   // A local store has no schedule, and never two whole digests in a row.
   if (whole && next?.whole && Date.parse(next.at) - Date.parse(at) > SEALED_WITHIN)
     lapses.unshift({ from: at, to: next.at });
@@ -94,21 +100,21 @@ function noteLapse({ at, whole }: Digest, { oldest: next, lapses }: Vouched): vo
 
 function gather(
   digest: Digest,
-  vouched: Vouched,
-  { isEarlier, wants }: Pick<Reading, 'wants'> & { isEarlier: boolean },
+  index: DigestIndex,
+  { isEarlier, wants }: Pick<DigestOptions, 'wants'> & { isEarlier: boolean },
 ): void {
-  vouched.newest ??= digest;
-  vouched.oldest = digest;
+  index.newest ??= digest;
+  index.oldest = digest;
   for (const { chain, ...head } of digest.heads) {
-    if (isEarlier && !vouched.openings.has(chain)) vouched.openings.set(chain, head);
-    const anchors = vouched.anchors.get(chain) ?? new Map<number, Head>();
-    vouched.anchors.set(chain, wants(chain) ? anchors.set(head.sequence, head) : anchors);
+    if (isEarlier && !index.openings.has(chain)) index.openings.set(chain, head);
+    const anchors = index.anchors.get(chain) ?? new Map<number, Head>();
+    index.anchors.set(chain, wants(chain) ? anchors.set(head.sequence, head) : anchors);
   }
   for (const { chain, key, reason } of isEarlier ? [] : digest.broken) {
-    if (!vouched.anchors.has(chain)) vouched.anchors.set(chain, new Map());
+    if (!index.anchors.has(chain)) index.anchors.set(chain, new Map());
     const sequence = parseKey(key)?.sequence;
     const detail = `the sealer refused it at ${readableTime(digest.at)}: ${reason}`;
-    vouched.problems.push({
+    index.problems.push({
       kind: 'broken',
       of: 'record',
       chain,

@@ -23,14 +23,17 @@ interface Bounds {
 }
 
 /** Leaves out what was sealed before the period. Silences reach into it from long before, so the fleet's chain stays. */
-export async function takeInventory(shelf: ObjectStore, { openings, firstDay, unwanted }: Bounds): Promise<Inventory> {
+export async function takeInventory(
+  objectStore: ObjectStore,
+  { openings, firstDay, unwanted }: Bounds,
+): Promise<Inventory> {
   const firsts = new Map([...openings].map(([chain, { sequence }]) => [slugOf(chain), sequence + 1]));
   firsts.delete(slugOf(FLEET_CHAIN));
   const skipped = new Set(unwanted.map(slugOf));
   for (;;) {
     const inventory: Inventory = { folders: new Map(), strays: [] };
     let reachesBack = false;
-    for await (const stored of shelf.list(RECORDS)) {
+    for await (const stored of objectStore.list(RECORDS)) {
       const name = parseKey(stored.key);
       if (!name) {
         inventory.strays.push(stored.key);

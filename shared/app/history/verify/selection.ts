@@ -13,7 +13,7 @@ export const EVENT_TYPES = [
   'configuration',
 ] as const;
 
-export interface Selection {
+export interface HistorySelection {
   since?: number;
   until?: number;
   /** Names or ARNs, in which * stands for anything. */
@@ -21,14 +21,14 @@ export interface Selection {
   account?: string[];
 }
 
-function isSelected({ cluster, account }: Selection, clusterId: string): boolean {
+function isSelected({ cluster, account }: HistorySelection, clusterId: string): boolean {
   const named = namedCluster(clusterId);
   return matchesAny([named.name, named.id], cluster) && matchesAny([named.account], account);
 }
 
 /** The fleet's chain has silences and discoveries that may concern any cluster. */
-export const selectsChain = (selection: Selection, chain: string): boolean =>
+export const selectsChain = (selection: HistorySelection, chain: string): boolean =>
   chain === FLEET_CHAIN || isSelected(selection, chain);
 
-export const isWithin = ({ since = -Infinity, until = Infinity }: Selection, time: string): boolean =>
+export const isWithin = ({ since = -Infinity, until = Infinity }: HistorySelection, time: string): boolean =>
   Date.parse(time) >= since && Date.parse(time) <= until;

@@ -6,7 +6,7 @@ import { type Finding, type FindingText, maxSeverity } from '../../../core/findi
 import type { Silence } from '../../../core/findings/silence.ts';
 import { addGap, type Gap, maxWaitFor, RECORD_EVERY, type Visibility } from '../../../core/history/coverage.ts';
 import type { EntryOf, HistoryEntry } from '../../../core/history/entry.ts';
-import { isWithin, type Selection } from './selection.ts';
+import { type HistorySelection, isWithin } from './selection.ts';
 
 /** One finding, from its first evidence to its end. One that comes back soon after a fix is still the same. */
 export interface Episode extends Pick<Finding, 'id' | 'rule' | 'title' | 'severity' | 'firstSeen' | 'resolvedAt'> {
@@ -32,21 +32,21 @@ export interface Timeline {
   silences: Map<string, Silence & { removal?: Pick<EntryOf<'silence'>, 'at' | 'author' | 'reason'> }>;
 }
 
-type Sighted = Omit<Finding, keyof Omit<FindingText, 'title'> | 'objects' | 'evidence' | 'references'>;
+type FindingState = Omit<Finding, keyof Omit<FindingText, 'title'> | 'objects' | 'evidence' | 'references'>;
 
-type AuditGist = Pick<EntryOf<'audit'>, 'type' | 'at' | 'departed' | 'coverage'> & {
+type AuditSummary = Pick<EntryOf<'audit'>, 'type' | 'at' | 'departed' | 'coverage'> & {
   version: string | null;
-  findings: Sighted[];
+  findings: FindingState[];
 };
 
 /** The little of an entry that its story needs, since a record is held until it has been judged. */
-export type Gist = AuditGist | EntryOf<'silence'> | undefined;
+export type EntrySummary = AuditSummary | EntryOf<'silence'> | undefined;
 
-export function gistOf(entry: HistoryEntry | undefined): Gist {
+export function summaryOf(entry: HistoryEntry | undefined): EntrySummary {
   if (entry?.type !== 'audit') return entry?.type === 'silence' ? entry : undefined;
   const { type, at, departed, coverage, karpenter } = entry;
   const findings = entry.findings.map(
-    ({ cause, impact, objects, evidence, remedy, avoid, references, ...sighted }) => sighted,
+    ({ cause, impact, objects, evidence, remedy, avoid, references, ...finding }) => finding,
   );
   return { type, at, departed, coverage, version: karpenter.version, findings };
 }
@@ -63,21 +63,24 @@ export const newTimeline = (chain: string): Timeline => ({
 });
 
 /** Adds a chain's next record to its story. */
-export function tell(story: Timeline, gist: Gist, period: Selection): void {
-  if (gist?.type === 'silence') {
-    const { silence, action, at, author, reason } = gist;
-    story.silences.set(silence.id, { ...silence, removal: action === 'removed' ? { at, author, reason } : undefined });
-  } else if (gist) {
-    followCoverage(story, gist);
-    followFindings(story, gist);
-    for (const { at, sight } of gist.coverage.audits) if (isWithin(period, at)) story.audits[sight]++;
-    const { at, version } = gist;
-    if (version && version !== story.versions.at(-1)?.version) story.versions.push({ at, version });
+export function addToTimeline(timeline: Timeline, summary: EntrySummary, period: HistorySelection): void {
+  if (summary?.type === 'silence') {
+    const { silence, action, at, author, reason } = summary;
+    timeline.silences.set(silence.id, {
+      ...silence,
+      removal: action === 'removed' ? { at, author, reason } : undefined,
+    });
+  } else if (summary) {
+    followCoverage(timeline, summary);
+    followFindings(timeline, summary);
+    for (const { at, sight } of summary.coverage.audits) if (isWithin(period, at)) timeline.audits[sight]++;
+    const { at, version } = summary;
+    if (version && version !== timeline.versions.at(-1)?.version) timeline.versions.push({ at, version });
   }
 }
 
-function followCoverage(story: Timeline, { at, departed, coverage }: AuditGist): void {
-  const { newest, watched, gaps } = story;
+function followCoverage(timeline: Timeline, { at, departed, coverage }: AuditSummary): void {
+  const { newest, watched, gaps } = timeline;
   const interval = coverage.intervalSeconds === null ? undefined : seconds(coverage.intervalSeconds);
   if (!newest) watched.push({ from: coverage.from });
   // Records are gone, or the table was lost. Audits that nothing accounts for prove nothing.
@@ -87,12 +90,12 @@ function followCoverage(story: Timeline, { at, departed, coverage }: AuditGist):
 
   let latest: { at: string; sight: Visibility } = newest ?? { at: coverage.from, sight: 'full' };
   for (const audit of coverage.audits) if (audit.at >= latest.at) latest = audit;
-  story.newest = departed ? undefined : { at: latest.at, sight: latest.sight, interval };
-  const spell = watched.at(-1);
-  if (departed && spell) spell.to = at;
+  timeline.newest = departed ? undefined : { at: latest.at, sight: latest.sight, interval };
+  const span = watched.at(-1);
+  if (departed && span) span.to = at;
 }
 
-function followFindings(story: Timeline, { at, findings }: AuditGist): void {
+function followFindings(timeline: Timeline, { at, findings }: AuditSummary): void {
   const open = new Set<string>();
   for (const {
     status,
@@ -107,11 +110,11 @@ function followFindings(story: Timeline, { at, findings }: AuditGist): void {
     severity,
   } of findings) {
     const key = `${id} ${firstSeen}`;
-    const before = story.episodes.get(key);
-    story.open.delete(key);
+    const before = timeline.episodes.get(key);
+    timeline.open.delete(key);
     if (status === 'pending' && !before) continue;
     if (status !== 'resolved') open.add(key);
-    story.episodes.set(key, {
+    timeline.episodes.set(key, {
       id,
       rule,
       title,
@@ -123,8 +126,9 @@ function followFindings(story: Timeline, { at, findings }: AuditGist): void {
       silencedBy: unique([...(before?.silencedBy ?? []), ...(silencedBy ? [silencedBy] : [])]),
     });
   }
-  for (const key of story.open) Object.assign(story.episodes.get(key) ?? {}, { resolvedAt: at, resolution: 'lapsed' });
-  story.open = open;
+  for (const key of timeline.open)
+    Object.assign(timeline.episodes.get(key) ?? {}, { resolvedAt: at, resolution: 'lapsed' });
+  timeline.open = open;
 }
 
 export interface Period {

@@ -6,13 +6,21 @@ import { FLEET_CHAIN } from '../../../core/history/entry.ts';
 import { slugOf } from '../../../core/model/cluster.ts';
 import type { Digest } from '../storage/digest.ts';
 import { type ObjectStore, READS_AT_ONCE } from '../storage/object-store.ts';
-import { dayOf, keyAt, type Link, openRecord, parseKey, predecessorOf } from '../storage/record.ts';
+import { type ChainLink, dayOf, keyAt, openRecord, parseKey, predecessorOf } from '../storage/record.ts';
 import { fingerprintOf } from '../storage/signer.ts';
-import { type Chain, checkChain, type Filed, type Flaw } from './check-chain.ts';
-import { checkDigests, type Vouched } from './check-digests.ts';
+import { type Chain, type ChainObject, checkChain, type Defect } from './check-chain.ts';
+import { checkDigests, type DigestIndex } from './check-digests.ts';
 import { type Listed, takeInventory } from './inventory.ts';
-import { type Selection, selectsChain } from './selection.ts';
-import { type Gist, gapsIn, gistOf, newTimeline, type Period, type Timeline, tell } from './timeline.ts';
+import { type HistorySelection, selectsChain } from './selection.ts';
+import {
+  addToTimeline,
+  type EntrySummary,
+  gapsIn,
+  newTimeline,
+  type Period,
+  summaryOf,
+  type Timeline,
+} from './timeline.ts';
 import { HIDDEN, type Problem, type Unsealed, type Verification } from './verification.ts';
 
 /** Covers the difference between two functions' clocks, and the time that a record's place takes to store. */
@@ -20,10 +28,10 @@ const SEALING_SLACK = minutes(5);
 /** The reviewer's clock may be far worse. */
 const CLOCK_SLACK = days(1);
 
-export interface Inquiry {
-  shelf: ObjectStore;
+export interface VerifyOptions {
+  objectStore: ObjectStore;
   publicKey: KeyObject;
-  selection: Selection;
+  selection: HistorySelection;
   /** There must be a digest at least this new. */
   mustReach?: number;
   now: number;
@@ -32,88 +40,88 @@ export interface Inquiry {
 
 export interface Verified {
   verification: Verification;
-  stories: Timeline[];
+  timelines: Timeline[];
   /** The one asked for. Where that is open, from the first audit or to the last. */
   period: Period;
 }
 
-export async function verifyHistory(inquiry: Inquiry): Promise<Verified> {
-  const { shelf, publicKey, selection, mustReach, progress } = inquiry;
+export async function verifyHistory(options: VerifyOptions): Promise<Verified> {
+  const { objectStore, publicKey, selection, mustReach, progress } = options;
   const firstDay = selection.since === undefined ? '' : dayOf(iso(selection.since));
   const wants = (chain: string): boolean => selectsChain(selection, chain);
   // Digests go first: a record that is written meanwhile is then merely unsealed.
-  const vouched = await checkDigests({
-    shelf,
+  const index = await checkDigests({
+    objectStore,
     publicKey,
     since: firstDay ? Date.parse(firstDay) - 1 : -Infinity,
     wants,
     progress: (done, total) => progress?.('digests', done, total),
   });
-  const unwanted = [...vouched.anchors.keys()].filter((chain) => !wants(chain));
-  const { folders, strays } = await takeInventory(shelf, { openings: vouched.openings, firstDay, unwanted });
+  const unwanted = [...index.anchors.keys()].filter((chain) => !wants(chain));
+  const { folders, strays } = await takeInventory(objectStore, { openings: index.openings, firstDay, unwanted });
   // A chain too damaged to say whose it is goes by its folder's name, and may be one that was asked for.
-  const chains = (await chainsIn(folders, vouched, shelf)).filter(([chain]) => wants(chain) || folders.has(chain));
+  const chains = (await chainsIn(folders, index, objectStore)).filter(([chain]) => wants(chain) || folders.has(chain));
   const total = chains.reduce((sum, [, listed]) => sum + listed.length, 0);
 
   const problems = [
-    ...shortfall(vouched.newest, mustReach),
-    ...vouched.problems.filter(({ chain }) => chain === null || wants(chain)),
+    ...shortfall(index.newest, mustReach),
+    ...index.problems.filter(({ chain }) => chain === null || wants(chain)),
     ...strays.map(strayProblem),
   ];
   const unsealed: Unsealed[] = [];
   const plans = await pMap(
     chains,
     async ([chain, listed]) => {
-      const plan = planFor(chain, listed, vouched, inquiry.now);
-      return { plan, listed, story: await storySoFar(plan, shelf, selection) };
+      const plan = planFor(chain, listed, index, options.now);
+      return { plan, listed, timeline: await timelineBefore(plan, objectStore, selection) };
     },
     { concurrency: READS_AT_ONCE },
   );
   let done = 0;
-  for (const { plan, listed, story } of plans) {
+  for (const { plan, listed, timeline } of plans) {
     const keys = new Set(listed.map(({ key }) => key));
-    const read = (one: Listed): Promise<Filed<Gist>> => {
+    const read = (one: Listed): Promise<ChainObject<EntrySummary>> => {
       progress?.('records', ++done, total);
-      return file(one, keys, shelf);
+      return file(one, keys, objectStore);
     };
     const objects = pMapIterable(listed, read, { concurrency: READS_AT_ONCE });
-    const judged = await checkChain(plan, objects, (gist) => tell(story, gist, selection));
-    for (const problem of judged.problems) problems.push(problem);
-    if (judged.unsealed) unsealed.push(judged.unsealed);
+    const result = await checkChain(plan, objects, (summary) => addToTimeline(timeline, summary, selection));
+    for (const problem of result.problems) problems.push(problem);
+    if (result.unsealed) unsealed.push(result.unsealed);
   }
 
-  const stories = plans.map(({ story }) => story);
-  const period = periodOf(stories, inquiry);
+  const timelines = plans.map(({ timeline }) => timeline);
+  const period = periodOf(timelines, options);
   const verification: Verification = {
     schemaVersion: 1,
     intact: problems.length === 0,
-    place: shelf.place,
+    place: objectStore.place,
     keyFingerprint: fingerprintOf(publicKey),
     since: selection.since === undefined ? null : iso(selection.since),
     mustReach: mustReach === undefined ? null : iso(mustReach),
-    sealedFrom: vouched.oldest?.at ?? null,
-    sealedAt: vouched.newest?.at ?? null,
+    sealedFrom: index.oldest?.at ?? null,
+    sealedAt: index.newest?.at ?? null,
     chains: chains.length,
     records: total,
-    digests: vouched.count,
+    digests: index.count,
     problems,
     unsealed,
-    lapses: vouched.lapses,
-    gaps: stories.flatMap((story) => gapsIn(story, period).map((gap) => ({ cluster: story.chain, ...gap }))),
+    lapses: index.lapses,
+    gaps: timelines.flatMap((timeline) => gapsIn(timeline, period).map((gap) => ({ cluster: timeline.chain, ...gap }))),
   };
-  return { verification, stories, period };
+  return { verification, timelines, period };
 }
 
 /** Every chain that a digest names or that has a folder, by name. */
 async function chainsIn(
   folders: Map<string, Listed[]>,
-  { anchors }: Vouched,
-  shelf: ObjectStore,
+  { anchors }: DigestIndex,
+  objectStore: ObjectStore,
 ): Promise<[string, Listed[]][]> {
   const names = new Map([...anchors.keys()].map((chain) => [slugOf(chain), chain]));
   for (const [slug, [first]] of folders) {
     if (names.has(slug)) continue;
-    const content = first && !first.marker ? await shelf.read(first) : undefined;
+    const content = first && !first.marker ? await objectStore.read(first) : undefined;
     const claimed = content && openRecord(content)?.link.chain;
     names.set(slug, claimed !== undefined && slugOf(claimed) === slug ? claimed : slug);
   }
@@ -139,7 +147,7 @@ const strayProblem = (key: string): Problem => ({
   detail: 'no record is named so, but Athena would read it as one',
 });
 
-function planFor(chain: string, [oldest]: Listed[], { anchors, openings, newest }: Vouched, now: number): Chain {
+function planFor(chain: string, [oldest]: Listed[], { anchors, openings, newest }: DigestIndex, now: number): Chain {
   const opening = openings.get(chain);
   const due = (opening?.sequence ?? 0) + 1;
   const first = Math.max(1, Math.min(due, oldest?.sequence ?? due));
@@ -149,7 +157,7 @@ function planFor(chain: string, [oldest]: Listed[], { anchors, openings, newest 
     anchors: [...(anchors.get(chain)?.values() ?? [])].sort((a, b) => a.sequence - b.sequence),
     first,
     before: first === due ? opening : undefined,
-    whyNotNew({ recordedAt }: Link): string | undefined {
+    whyNotNew({ recordedAt }: ChainLink): string | undefined {
       if (Date.parse(recordedAt) > now + CLOCK_SLACK) return 'it is dated in the future';
       return Date.parse(recordedAt) < allSealedTo ? 'a later digest does not know it' : undefined;
     },
@@ -157,13 +165,22 @@ function planFor(chain: string, [oldest]: Listed[], { anchors, openings, newest 
 }
 
 /** Reads an object, and finds what is wrong with it that its own name shows. */
-async function file(listed: Listed, keys: ReadonlySet<string>, shelf: ObjectStore): Promise<Filed<Gist>> {
+async function file(
+  listed: Listed,
+  keys: ReadonlySet<string>,
+  objectStore: ObjectStore,
+): Promise<ChainObject<EntrySummary>> {
   const { key, sequence } = listed;
-  const flawed = (kind: Flaw['kind'], detail: string): Filed<Gist> => ({ key, sequence, flaw: { kind, detail } });
-  const content = listed.marker ? undefined : await shelf.read(listed);
+  const flawed = (kind: Defect['kind'], detail: string): ChainObject<EntrySummary> => ({
+    key,
+    sequence,
+    flaw: { kind, detail },
+  });
+  const content = listed.marker ? undefined : await objectStore.read(listed);
   if (!content) return flawed('missing', listed.marker ? HIDDEN : 'it is listed, but cannot be read');
   const record = openRecord(content);
-  if (record?.key === key) return { key, sequence, link: record.link, hash: record.hash, gist: gistOf(record.entry()) };
+  if (record?.key === key)
+    return { key, sequence, link: record.link, hash: record.hash, summary: summaryOf(record.entry()) };
 
   const isMoved = record && (keys.has(record.key) || parseKey(record.key)?.hashStart === parseKey(key)?.hashStart);
   if (isMoved) return flawed('reordered', `what it holds belongs at ${record.key}`);
@@ -172,24 +189,28 @@ async function file(listed: Listed, keys: ReadonlySet<string>, shelf: ObjectStor
 }
 
 /** A cluster may have no record in the period. Its last audit before then says whether it should have had. */
-async function storySoFar({ chain, before }: Chain, shelf: ObjectStore, selection: Selection): Promise<Timeline> {
-  const story = newTimeline(chain);
+async function timelineBefore(
+  { chain, before }: Chain,
+  objectStore: ObjectStore,
+  selection: HistorySelection,
+): Promise<Timeline> {
+  const timeline = newTimeline(chain);
   for (let head = chain === FLEET_CHAIN ? undefined : before; head; ) {
-    const content = await shelf.read({ key: keyAt(chain, head) });
+    const content = await objectStore.read({ key: keyAt(chain, head) });
     const record = content && openRecord(content);
     if (record?.hash !== head.hash) break;
-    const gist = gistOf(record.entry());
-    if (gist?.type === 'audit') {
-      tell(story, gist, selection);
+    const summary = summaryOf(record.entry());
+    if (summary?.type === 'audit') {
+      addToTimeline(timeline, summary, selection);
       break;
     }
     head = predecessorOf(record.link);
   }
-  return story;
+  return timeline;
 }
 
-function periodOf(stories: Timeline[], { selection: { since, until }, now }: Inquiry): Period {
-  const times = stories
+function periodOf(timelines: Timeline[], { selection: { since, until }, now }: VerifyOptions): Period {
+  const times = timelines
     .flatMap(({ watched, newest }) => [...watched.flatMap(({ from, to }) => [from, to]), newest?.at])
     .map((time) => (time === undefined ? undefined : Date.parse(time)));
   const last = latest(times);

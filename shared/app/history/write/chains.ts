@@ -4,18 +4,11 @@ import { InputError } from '../../../base/errors.ts';
 import { systemClock } from '../../../base/time.ts';
 import type { OutboxItem } from '../../../core/decision/outbox-item.ts';
 import { documents, errorsOf } from '../../../io/store/documents.ts';
-import type { Round } from '../../../io/store/outbox.ts';
-import {
-  deleteItem,
-  enqueue,
-  outboxItems as outbox,
-  pendingItems,
-  queueKey,
-  queuesOf,
-} from '../../../io/store/outbox.ts';
+import { deleteItem, enqueue, outboxItems, pendingItems, queueKey, queuesOf } from '../../../io/store/outbox.ts';
 import { mayStartWith, retryingConflicts, type Table } from '../../../io/store/table.ts';
+import type { DeliveryRun } from '../../delivery/run.ts';
 import { type Archive, type Head, headSchema, link, linkOf, predecessorOf } from '../storage/record.ts';
-import { type Claim, type Seal, type Sealed, type Sealing, seal } from './seal.ts';
+import { type ChainClaim, type Seal, type Sealed, type Sealing, seal } from './seal.ts';
 
 /** Keeps a transaction under DynamoDB's 4 MB. */
 const LINKED_AT_ONCE = 10;
@@ -25,19 +18,19 @@ export const chains = documents(
   z.object({ chain: z.string(), revision: z.int(), head: headSchema.optional() }),
 );
 
-const mailboxOf = (chain: string): string => queueKey({ destination: 'history', address: chain });
+const queueKeyOf = (chain: string): string => queueKey({ destination: 'history', address: chain });
 
 /**
  * Audits, deliveries and silences all add to a chain, so an entry gets its place only here. That place is stored
  * before the record is written: whoever resumes after a crash writes the same bytes, and the chain cannot fork.
  */
-export async function archiveChain(chain: string, archive: Archive, round: Round): Promise<number> {
+export async function archiveChain(chain: string, archive: Archive, run: DeliveryRun): Promise<number> {
   let written = 0;
-  for (let more = true; more && round.clock.now() < round.deadline; ) {
-    const batch = await retryingConflicts(() => nextRecords(chain, round));
-    for (const { letter, line } of batch.records) {
+  for (let more = true; more && run.clock.now() < run.deadline; ) {
+    const batch = await retryingConflicts(() => nextRecords(chain, run));
+    for (const { item, line } of batch.records) {
       await archive(line);
-      await round.table.write([deleteItem(letter)]);
+      await run.table.write([deleteItem(item)]);
     }
     written += batch.records.length;
     more = batch.more;
@@ -46,38 +39,36 @@ export async function archiveChain(chain: string, archive: Archive, round: Round
 }
 
 interface Batch {
-  records: { letter: OutboxItem; line: string; sequence: number }[];
+  records: { item: OutboxItem; line: string; sequence: number }[];
   more: boolean;
 }
 
-async function nextRecords(chain: string, { table, clock }: Round): Promise<Batch> {
+async function nextRecords(chain: string, { table, clock }: DeliveryRun): Promise<Batch> {
   // The head is read first, so that the write conflicts if anyone has linked one of these entries since.
   const stored = await chains.get(table, chain);
-  const { found: letters, unreadable } = await outbox.list(table, mailboxOf(chain));
+  const { found: items, unreadable } = await outboxItems.list(table, queueKeyOf(chain));
   // It may hold its place in the chain already, and going on without it would leave a gap there.
   if (unreadable[0]) throw new InputError(unreadable[0].error);
 
-  const unwritten = letters.flatMap((letter) =>
-    letter.content.kind === 'record' ? { letter, ...letter.content } : [],
-  );
+  const unwritten = items.flatMap((item) => (item.content.kind === 'record' ? { item, ...item.content } : []));
   if (unwritten.length > 0) return { records: unwritten.sort((a, b) => a.sequence - b.sequence), more: true };
 
   let head = stored?.head;
-  const records = letters.slice(0, LINKED_AT_ONCE).flatMap((letter) => {
-    if (letter.content.kind !== 'entry') return [];
-    const linked = link(chain, letter.content.entry, head, clock.now());
+  const records = items.slice(0, LINKED_AT_ONCE).flatMap((item) => {
+    if (item.content.kind !== 'entry') return [];
+    const linked = link(chain, item.content.entry, head, clock.now());
     head = linked.head;
     const content = { kind: 'record' as const, line: linked.line, sequence: head.sequence };
-    return { letter: { ...letter, content }, ...content };
+    return { item: { ...item, content }, ...content };
   });
   if (head && records.length > 0) {
     const revision = (stored?.revision ?? 0) + 1;
     await table.write([
       chains.put(chain, { chain, revision, head }, revision),
-      ...records.map(({ letter }) => enqueue(letter)),
+      ...records.map(({ item }) => enqueue(item)),
     ]);
   }
-  return { records, more: letters.length > LINKED_AT_ONCE };
+  return { records, more: items.length > LINKED_AT_ONCE };
 }
 
 /** Makes a chain go on from `head`. */
@@ -98,11 +89,11 @@ export async function archiveAll(table: Table, archive: Archive, sealed?: Sealed
 }
 
 /** A record's letter is struck only after it is written, so the outbox, read after the heads, has all that are not. */
-async function claimsIn(table: Table): Promise<{ claims: Map<string, Claim>; unreadable: string[] }> {
+async function claimsIn(table: Table): Promise<{ claims: Map<string, ChainClaim>; unreadable: string[] }> {
   const heads = await chains.list(table);
-  const letters = await outbox.list(table);
-  const claims = new Map<string, Claim>(heads.found.map(({ chain, head }) => [chain, { head, writing: false }]));
-  for (const { address, content } of letters.found) {
+  const items = await outboxItems.list(table);
+  const claims = new Map<string, ChainClaim>(heads.found.map(({ chain, head }) => [chain, { head, writing: false }]));
+  for (const { address, content } of items.found) {
     const claimed = claims.get(address)?.head;
     if (content.kind === 'record' && claimed && content.sequence <= claimed.sequence)
       claims.set(address, { head: predecessorOf(linkOf(content.line)), writing: true });
@@ -110,10 +101,10 @@ async function claimsIn(table: Table): Promise<{ claims: Map<string, Claim>; unr
   // A chain with a row that cannot be read is neither sealed nor set back. It waits for the row to be mended.
   const held = [
     ...heads.unreadable.flatMap(({ name }) => name ?? []),
-    ...[...claims.keys()].filter((chain) => letters.unreadable.some((row) => mayStartWith(row, mailboxOf(chain)))),
+    ...[...claims.keys()].filter((chain) => items.unreadable.some((row) => mayStartWith(row, queueKeyOf(chain)))),
   ];
   for (const chain of held) claims.set(chain, { head: undefined, writing: true });
-  return { claims, unreadable: errorsOf(heads, letters) };
+  return { claims, unreadable: errorsOf(heads, items) };
 }
 
 /**

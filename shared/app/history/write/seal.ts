@@ -27,7 +27,7 @@ export interface Sealed {
 }
 
 /** What the table says of a chain. */
-export interface Claim {
+export interface ChainClaim {
   /** The newest record that has been written. */
   head: Head | undefined;
   /** Whether later ones have their place, and wait to be written. */
@@ -35,13 +35,13 @@ export interface Claim {
 }
 
 export interface Sealing {
-  shelf: ObjectStore;
+  objectStore: ObjectStore;
   signer: Signer;
   clock: Clock;
   /** Nothing is read after this. The chains that are left go first next time. */
   deadline: number;
   /** How many digests in a row may name only the heads that have moved. */
-  mostPartial: number;
+  maxPartial: number;
 }
 
 export interface Seal {
@@ -51,13 +51,13 @@ export interface Seal {
 }
 
 /** Reads back from the newest digest to the last whole one. */
-export async function lastSealed(shelf: ObjectStore, publicKey: KeyObject): Promise<Sealed> {
+export async function lastSealed(objectStore: ObjectStore, publicKey: KeyObject): Promise<Sealed> {
   const listed: Stored[] = [];
-  for await (const stored of shelf.list(DIGESTS)) listed.push(stored);
+  for await (const stored of objectStore.list(DIGESTS)) listed.push(stored);
 
   const recent: Authentic[] = [];
   for (const stored of listed.toReversed()) {
-    const content = stored.marker ? undefined : await shelf.read(stored);
+    const content = stored.marker ? undefined : await objectStore.read(stored);
     const opened = content && openDigest(content, publicKey);
     if (!opened || 'flaw' in opened || digestKey(opened.digest.sequence) !== stored.key) continue;
     recent.unshift(opened);
@@ -86,7 +86,7 @@ async function trace(chain: string, claimed: Head, sealed: Head | undefined, sea
   while (head && head.sequence > (sealed?.sequence ?? 0)) {
     if (sealing.clock.now() >= sealing.deadline) return 'out of time';
     const key = keyAt(chain, head);
-    const content = await sealing.shelf.read({ key });
+    const content = await sealing.objectStore.read({ key });
     if (!content) return { key, reason: 'it was missing' };
     const record = openRecord(content);
     if (record?.hash !== head.hash || record.key !== key) return { key, reason: 'it was not what had been written' };
@@ -100,7 +100,7 @@ async function trace(chain: string, claimed: Head, sealed: Head | undefined, sea
 /** `at` is from before the claims were read. Undefined if another sealer wrote this digest first. */
 export async function seal(
   sealed: Sealed,
-  { claims, at }: { claims: ReadonlyMap<string, Claim>; at: number },
+  { claims, at }: { claims: ReadonlyMap<string, ChainClaim>; at: number },
   sealing: Sealing,
 ): Promise<Seal | undefined> {
   const moved = new Map<string, Head>();
@@ -119,7 +119,7 @@ export async function seal(
     { concurrency: READS_AT_ONCE },
   );
 
-  const whole = sealed.sinceWhole >= sealing.mostPartial;
+  const whole = sealed.sinceWhole >= sealing.maxPartial;
   const writing = inTurn.filter(([, claim]) => claim.writing).map(([chain]) => chain);
   const digest: Digest = {
     schemaVersion: 1,
@@ -132,6 +132,9 @@ export async function seal(
     behind: unique([...writing, ...unreached]),
     broken,
   };
-  const written = await sealing.shelf.create(digestKey(digest.sequence), await signDigest(digest, sealing.signer));
+  const written = await sealing.objectStore.create(
+    digestKey(digest.sequence),
+    await signDigest(digest, sealing.signer),
+  );
   return written ? { digest, unreached } : undefined;
 }

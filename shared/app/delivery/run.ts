@@ -1,0 +1,9 @@
+import type { Clock } from '../../base/time.ts';
+import type { Table } from '../../io/store/table.ts';
+
+export interface DeliveryRun {
+  table: Table;
+  clock: Clock;
+  /** No message is begun after this. What is left waits for the next wake-up. */
+  deadline: number;
+}
