@@ -9,8 +9,9 @@ import { ruleSetFor } from '../../shared/core/rules/rule-set.ts';
 import { readDump } from '../../shared/io/dumps/read-dump.ts';
 import { loadState } from '../../shared/io/store/cluster-records.ts';
 import { fileWith, listOf } from './command-line.ts';
+import { dumpedCrds } from './crds.ts';
 import { memoryTable } from './memory-table.ts';
-import { NOW } from './objects.ts';
+import { controller, NOW } from './objects.ts';
 
 export const PROD = parseClusterArn('arn:aws:eks:eu-west-1:111122223333:cluster/prod');
 
@@ -55,3 +56,6 @@ export function timeline(settings, table = memoryTable()) {
     return { ...report, items, notices, said: notices.map(({ type, finding }) => `${type} ${finding.rule}`) };
   };
 }
+
+/** A healthy install of a recent release. */
+export const healthyState = (overrides) => liveState([...controller('1.14.1'), ...dumpedCrds('1.14.1')], overrides);

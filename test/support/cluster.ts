@@ -129,3 +129,29 @@ export const clusterWith = (...objects) => [
   runningPod(),
   ...objects,
 ];
+
+/** A NodeClaim whose launch failed eight minutes ago. */
+export const notLaunched = (reason, message) =>
+  claim('general-x2m8q', [condition('Launched', 'Unknown', reason, message, 8)]);
+
+/** An EC2NodeClass with one failing condition, and the NodePool that uses it. */
+export const brokenClass = (type, reason, message) => [
+  nodeClass('default', { failing: [condition(type, 'False', reason, message)] }),
+  unreadyPool('general'),
+];
+
+/** A NodeClaim that launched some minutes ago, and has no node yet. */
+export const unregistered = (minutes, name = 'general-x2m8q') =>
+  claim(name, [
+    condition('Launched', 'True', 'Launched', '', minutes),
+    condition('Registered', 'Unknown', 'NodeNotFound', 'Node not registered with cluster', minutes),
+    condition('Initialized', 'Unknown', 'AwaitingReconciliation', 'object is awaiting reconciliation', minutes),
+  ]);
+
+/** A NodePool with a NodeRegistrationHealthy condition. */
+export const poolWithRegistration = (status, reason, minutes, message) => ({
+  ...pool(),
+  status: {
+    conditions: [condition('Ready', 'True'), condition('NodeRegistrationHealthy', status, reason, message, minutes)],
+  },
+});

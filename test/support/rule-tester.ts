@@ -36,7 +36,7 @@ export function testRule(rule, { finds, spares }) {
       for (const text of neverSays) expect(JSON.stringify(finding)).not.toContain(text);
       for (const text of runs) expect(commands).toContain(text);
       for (const text of [...neverRuns, '--all', 'example.com']) expect(commands).not.toContain(text);
-      expectSoundRemedy(finding);
+      expectSafeRemedy(finding);
     });
 
     test.for(Object.entries(spares))('spares %s', async ([, example]) => {
@@ -47,7 +47,7 @@ export function testRule(rule, { finds, spares }) {
   });
 }
 
-function expectSoundRemedy({ remedy }) {
+function expectSafeRemedy({ remedy }) {
   if (remedy.some(({ command }) => /kubectl|helm/.test(command)))
     expect(remedy[0].command).toBe('kubectl config current-context');
   expect(JSON.stringify(remedy)).not.toContain('undefined');

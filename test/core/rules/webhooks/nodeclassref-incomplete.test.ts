@@ -47,7 +47,7 @@ testRule('nodeclassref-incomplete', {
       objects: cluster('1.0.2', stuck('draining', 1)),
       confidence: 'latent',
     },
-    'a NodePool that 1.1 ignores without a word': {
+    'a NodePool that 1.1 silently ignores': {
       objects: cluster('1.1.0', nodePool('ignored', { nodeClassRef: { ...nodeClassRef, group: '' } })),
       severity: 'critical',
       neverRuns: ['patch'],
@@ -65,7 +65,7 @@ testRule('nodeclassref-incomplete', {
     },
   },
   spares: {
-    'a slow deletion of a sound NodeClaim': {
+    'a slow deletion of a healthy NodeClaim': {
       objects: cluster('1.0.2', nodeClaim('slow', { deletionTimestamp: ago(90) })),
       log,
     },

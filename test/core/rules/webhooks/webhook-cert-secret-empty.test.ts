@@ -42,14 +42,14 @@ testRule('webhook-cert-secret-empty', {
       objects: cluster(undefined, { marks: ARGO_CD }),
       says: ['ignore differences', 'stopgap'],
     },
-    'nothing to fire yet in a pod that has just started': {
+    'only a pending finding for a pod that has just started': {
       objects: cluster(undefined, { startedAt: ago(2) }),
       log: burst(2),
       status: 'pending',
     },
     'errors that go on, from the log alone': { log, confidence: 'suspected', says: ['karpenter-cert'] },
-    'nothing to fire in one burst': { log: burst(15), confidence: 'suspected', status: 'pending' },
-    'nothing to fire in the bursts of two restarts': {
+    'only a pending finding for one burst': { log: burst(15), confidence: 'suspected', status: 'pending' },
+    'only a pending finding for the bursts of two restarts': {
       log: [...burst(15), ...burst(1)],
       confidence: 'suspected',
       status: 'pending',

@@ -23,7 +23,7 @@ testRule('webhook-config-missing', {
       says: ['In the Flux HelmRelease'],
       neverRuns: ['helm'],
     },
-    'nothing to fire during an install': {
+    'only a pending finding during an install': {
       objects: cluster('0.27.0', '0.27.1', { startedAt: ago(1) }),
       status: 'pending',
     },
@@ -34,7 +34,7 @@ testRule('webhook-config-missing', {
       runs: ['--version 0.37.8'],
       neverRuns: ['webhook.enabled=true'],
     },
-    'it from the log alone': { log, confidence: 'suspected', says: ['v0.27.0'] },
+    'the fault from the log alone': { log, confidence: 'suspected', says: ['v0.27.0'] },
   },
   spares: {
     'a configuration that has since been created': { objects: cluster('0.27.0', '0.27.0'), log },

@@ -51,7 +51,7 @@ testRule('webhook-service-missing', {
       says: ['Argo CD will revert it', 'skipCrds'],
       neverRuns: ['helm'],
     },
-    'a webhook that is off, which no patch mends': {
+    'a webhook that is off, which no patch fixes': {
       objects: [...controller('1.0.2', { webhooks: false }), ...aimed],
       log: repeated(ERRORS.noService('no service port 8443 found for service "karpenter"')),
       runs: ['--set webhook.enabled=true'],
@@ -69,7 +69,7 @@ testRule('webhook-service-missing', {
       runs: ['--version 1.0.14'],
       neverRuns: ['None'],
     },
-    'it from the log alone': { log, confidence: 'suspected', says: ['karpenter.kube-system.svc:8443'] },
+    'the fault from the log alone': { log, confidence: 'suspected', says: ['karpenter.kube-system.svc:8443'] },
   },
   spares: {
     'CRDs that have been corrected, whatever the log says': { objects: [...controller('1.0.0'), ...aimed], log },

@@ -68,7 +68,7 @@ testRule('webhook-stale-admission', {
       objects: cluster('1.0.2', leftovers, { marks: FLUX }),
       says: ['the Flux HelmRelease flux-system/karpenter'],
     },
-    'it from the log alone, with a check before the delete': {
+    'the fault from the log alone, with a check before the delete': {
       log,
       confidence: 'suspected',
       says: ['the running release does not serve'],
