@@ -1,6 +1,6 @@
 # Optional, one for each cluster. docs/onboarding.md says how to deploy it.
 AWSTemplateFormatVersion: "2010-09-09"
-Description: Has karpwatch audit a cluster as soon as Karpenter logs a grave error
+Description: Has karpwatch audit a cluster as soon as Karpenter logs a critical error
 
 Parameters:
   ClusterName:
@@ -12,18 +12,17 @@ Parameters:
     AllowedPattern: ^[\w./#-]{1,512}$
 
 Resources:
+  # Begin generated filters: `npm run generate` writes them from each rule's `alarmOn`.
   Filter:
     Type: AWS::Logs::MetricFilter
     Properties:
       FilterName: !Sub karpwatch-log-${ClusterName}
       LogGroupName: !Ref LogGroup
-      # Phrases of the critical rules. None is a word that other workloads in the group log all day, such as ERROR or
-      # AccessDenied: only a change of state starts an audit, so an alarm that never clears is of no use.
       FilterPattern: >-
         ?"failed calling webhook"
-        ?"conversion webhook for karpenter."
         ?"ca-cert.pem"
         ?"no certificates configured"
+        ?"conversion webhook for karpenter."
         ?"no matches for kind"
         ?"convert CR from an invalid"
         ?"kubelet compatibility annotation"
@@ -55,6 +54,7 @@ Resources:
         - MetricNamespace: karpwatch/log
           MetricName: !Ref ClusterName
           MetricValue: "1"
+  # End generated filters.
 
   Alarm:
     Type: AWS::CloudWatch::Alarm

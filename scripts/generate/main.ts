@@ -1,9 +1,20 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { COMPILED_SKIMMER, compiledSkimmer } from '../compiled-skimmer.ts';
-import { generatedDocs } from './docs.ts';
+import { CATALOG, catalogSource } from './catalog.ts';
 
-const files = { ...(await generatedDocs()), [COMPILED_SKIMMER]: await compiledSkimmer() };
+// The rest is written from the rules, so it loads only once the catalog is current.
+writeFileSync(CATALOG, catalogSource());
+const [{ generatedDocs }, { LOG_ALARM, logAlarmTemplate }] = [
+  await import('./docs.ts'),
+  await import('./log-alarm.ts'),
+];
+
+const files = {
+  ...(await generatedDocs()),
+  [LOG_ALARM]: logAlarmTemplate(),
+  [COMPILED_SKIMMER]: await compiledSkimmer(),
+};
 for (const [path, content] of Object.entries(files)) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, content);

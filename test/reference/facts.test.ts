@@ -4,7 +4,7 @@ import { readEvent } from '../../shared/app/fleet/events.ts';
 import { scopeOf } from '../../shared/app/fleet/scope.ts';
 import { kubernetesRange, releaseOfCommit, releaseOfDigest } from '../../shared/core/karpenter/releases.ts';
 import { releaseOf } from '../../shared/core/karpenter/webhooks.ts';
-import { RULES } from '../../shared/core/rules/catalog.ts';
+import { BUILT_IN_RULES } from '../../shared/core/rules/rule-set.ts';
 import { configSchema } from '../../shared/io/config/schema.ts';
 import { emitterOfStream, unwrap } from '../../shared/io/logs/parse/envelope.ts';
 import { parseLine } from '../../shared/io/logs/parse/line.ts';
@@ -58,7 +58,7 @@ test('every class has a rule', () => {
   const classes = [...readFileSync(reference('logs/classes.md'), 'utf8').matchAll(/^\| `([\w-]+)` \|/gm)].map(
     ([, id]) => id,
   );
-  expect(classes.filter((id) => !RULES.some((rule) => rule.id === id))).toEqual(['benign']);
+  expect(classes.filter((id) => !BUILT_IN_RULES.some((rule) => rule.id === id))).toEqual(['benign']);
 });
 
 const WHOLE_LINES = jsonLines('logs/envelopes.jsonl').filter(

@@ -26,7 +26,7 @@ const indexOf = memoizePerList((pending: PendingPod[]) => {
 
 /** Those of the workloads that an error names. If it names none, those that its NodePools could take. */
 export function waitingPods(
-  { workload, namespace, nodePool, unlisted }: FieldValues,
+  { workload, namespace, nodePool, unlisted }: FieldValues<never>,
   { state }: AuditContext,
 ): PendingPod[] {
   const { all, byNamespace, byWorkload, byPool } = indexOf(itemsIfRead(state.pendingPods));

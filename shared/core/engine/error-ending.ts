@@ -9,7 +9,7 @@ import { noPodWaiting, objectsGone } from './state-checks.ts';
 import { silenceOf, takenOver } from './unobserved.ts';
 
 /** A failing reconcile is retried at least every 1,000 seconds. */
-export const USUAL_QUIET = minutes(20);
+export const DEFAULT_QUIET = minutes(20);
 
 /** Any error can turn up in these: in a condition, in a list that fails, or as a controller that is down. */
 const SHOW_ANY_ERROR = ['nodePools', 'nodeClaims', 'nodeClasses', 'pods'] as const;
@@ -40,7 +40,7 @@ export function afterErrors(rule: ErrorRule, finding: OpenFinding, context: Audi
   if (finding.shownByState && showsInObjects(rule) && !sawState(rule, context))
     return { kind: 'unknown', reason: 'the objects that showed it were not read' };
 
-  const silence = silenceOf(finding, { quiet: rule.quiet ?? USUAL_QUIET, quietWith: rule.quietWith }, context);
+  const silence = silenceOf(finding, { quiet: rule.quiet ?? DEFAULT_QUIET, quietWith: rule.quietWith }, context);
   const goneFromState = rule.shownBy
     ? sawState(rule, context) && (finding.shownByState || !finding.logged)
     : finding.shownByState && SHOW_ANY_ERROR.every((kind) => context.state[kind].ok);

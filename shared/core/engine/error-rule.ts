@@ -6,117 +6,103 @@
 import type { AuditContext, OpenFinding } from '../context/audit-context.ts';
 import type { Followup } from '../findings/assessment.ts';
 import type { FindingText, ObjectRef, Severity, Step } from '../findings/finding.ts';
-import type { Links } from '../findings/folding.ts';
-import type { FieldValues } from '../matching/classifier.ts';
-import type { LogMatch } from '../matching/log-match.ts';
+import type { Fields, FieldValues } from '../matching/classifier.ts';
 import { launchContext } from '../matching/record-fields.ts';
 import type { StatusMatch } from '../matching/status-match.ts';
 import type { Kind } from '../model/state.ts';
 import { checkLog } from '../remedies/controller.ts';
-import { afterErrors, endOf, sawState, showsInObjects, USUAL_QUIET } from './error-ending.ts';
+import { afterErrors, DEFAULT_QUIET, endOf, sawState, showsInObjects } from './error-ending.ts';
 import { faultOf } from './error-fault.ts';
 import { type Evidence, evidenceBySubject, type Subjects } from './evidence.ts';
-import { defineRule, type Rule, type Verdict } from './rule.ts';
-import type { StateCheck } from './state-checks.ts';
+import { defineRule, type Rule, type RuleLinks, type Verdict } from './rule.ts';
 
-type Optional =
-  | 'graceOfHarm'
-  | 'quiet'
-  | 'quietWith'
-  | 'explainedBy'
-  | 'references'
-  | 'details'
-  | 'fieldsOf'
-  | 'decisiveFields'
-  | 'ruledOut'
-  | 'describeBeforeUpgrade';
-type Shared = Pick<Rule, 'id' | 'summary' | 'confirm' | 'severity' | 'grace' | 'signatures'> &
-  Partial<Pick<Rule<FieldValues>, Optional>>;
+type Mandatory = 'id' | 'summary' | 'confirm' | 'severity' | 'grace' | 'signatures';
+/** The options that every rule has. `Rule` documents them. */
+type CommonOptions<Own extends string> = Pick<Rule<FieldValues<Own>, never, Own>, Mandatory> &
+  Partial<Omit<Rule<FieldValues<Own>, never, Own>, 'example' | 'needs' | 'check' | 'suspect' | 'describe'>>;
 
-export interface ErrorRule extends Shared, Subjects {
+/** `Own` are the names in `fields`. Only the first few options are needed; the rest refine when it fires and ends. */
+export interface ErrorRule<Own extends string = string> extends CommonOptions<Own>, Subjects<Own> {
+  /** The error, as Karpenter logs it. The rule's page and several tests are built from it. */
   example: string;
-  /** What an earlier release called the rule's only subject. A finding that is open under it is withdrawn. */
-  formerSubject?: string;
+  /** Without `verify`, the last step looks for the error in the log. */
+  describe(fields: FieldValues<Own>, context: AuditContext): ErrorText;
+
   /** The lists that can show the fault with no log. */
   shownBy?: readonly Kind[];
-  /** How many lines, or how many different minutes of them, it takes to fire. */
+  /** Finds faults that the cluster shows without repeating the error. */
+  inspect?(context: AuditContext): StatusMatch<Own>[];
+  /** Picks errors that `explain` should name, but that are no reason for a finding. */
+  disregard?(error: { fields: Fields<Own> }, context: AuditContext): boolean;
+  /** How many lines it takes to fire, and in how many different minutes (by default three, if there is a `grace`). */
   threshold?: { lines?: number; minutes?: number };
-  /** Faults that the cluster shows without repeating the error. */
-  inspect?(context: AuditContext): StatusMatch[];
-  /** Errors that `explain` should name, but that are no grounds for a finding. */
-  disregard?(error: LogMatch | StatusMatch, context: AuditContext): boolean;
-  /** Whether the error comes only when a node is asked for, so that its end is no proof of a repair. */
-  onDemand?(fields: FieldValues): boolean;
-  /** What failed has since worked. */
-  refutedBy?: StateCheck;
-  /** It has not been seen to work, but nothing needs it any more. */
-  mootBy?: StateCheck;
-  /** The harm goes on now. Only the cluster's state can then close the finding. */
-  confirmedBy?: StateCheck;
-  /** The cluster bears the error out, but only the log can say whether it goes on. */
-  supportedBy?: StateCheck;
+
+  /** The cluster shows that the harm goes on. Only the cluster's state can then close the finding. */
+  confirmedBy?(evidence: Evidence<Own>, context: AuditContext): string | undefined;
+  /** The cluster agrees with the error, but only the log can say whether it goes on. */
+  supportedBy?(evidence: Evidence<Own>, context: AuditContext): string | undefined;
+  /** What failed has since worked, so the finding is fixed. */
+  refutedBy?(evidence: Evidence<Own>, context: AuditContext): string | undefined;
+  /** Nothing needs it to work any more, so the finding is withdrawn. */
+  mootBy?(evidence: Evidence<Own>, context: AuditContext): string | undefined;
+  /** Whether the error comes only when a node is asked for, so that its end is no proof of a fix. */
+  onDemand?(fields: FieldValues<Own>): boolean;
+
   /** The objects that suffer from it, besides those that the error names. */
-  affects?(subject: Evidence, context: AuditContext): ObjectRef[];
-  severityFor?(subject: Evidence, context: AuditContext): { severity?: Severity; grace?: number } & Partial<Links>;
-  /** Without `verify`, the last step looks for the error in the log. */
-  describe(
-    fields: FieldValues,
-    context: AuditContext,
-  ): Omit<FindingText, 'avoid'> & { avoid?: string[]; verify?: Step };
+  affects?(evidence: Evidence<Own>, context: AuditContext): ObjectRef[];
+  /** Overrides the rule's severity, grace period or folding for one subject. */
+  severityFor?(evidence: Evidence<Own>, context: AuditContext): { severity?: Severity; grace?: number } & RuleLinks;
+  /** What an earlier release called the rule's only subject. A finding that is open under it is withdrawn. */
+  formerSubject?: string;
 }
 
-export function defineErrorRule(rule: ErrorRule): Rule<FieldValues> {
-  const { id, summary, confirm, severity, grace, graceOfHarm, signatures, groupBy: per } = rule;
-  const {
-    ruledOut,
-    describeBeforeUpgrade,
-    details,
-    quietWith,
-    explainedBy = [],
-    references = [],
-    decisiveFields = [],
-  } = rule;
-  return defineRule({
-    ...{ id, summary, confirm, severity, grace, graceOfHarm, signatures },
-    ...{ ruledOut, describeBeforeUpgrade, details, quietWith, explainedBy, references },
+export type ErrorText = Omit<FindingText, 'avoid'> & { avoid?: string[]; verify?: Step };
+
+export function defineErrorRule<const Own extends string = never>(
+  definition: ErrorRule<NoInfer<Own>> & { fields?: readonly Own[] },
+): Rule<FieldValues> {
+  const rule: ErrorRule = definition;
+  const { signatures, groupBy, decisiveFields = [] } = rule;
+  return defineRule<FieldValues, never, string>({
+    quiet: DEFAULT_QUIET,
+    fieldsOf: launchContext,
+    ...rule,
     example: { line: rule.example },
-    quiet: rule.quiet ?? USUAL_QUIET,
-    fieldsOf: rule.fieldsOf ?? launchContext,
     decisiveFields: [
-      ...(per ? [per] : []),
+      ...(groupBy ? [groupBy] : []),
       ...['nodePool', 'nodeClass', ...decisiveFields],
       ...signatures.flatMap(({ means }) => Object.keys(means ?? {})),
     ],
     needs: [],
     check({ logMatches, statusMatches, open }, context) {
       const errors = [...logMatches, ...statusMatches].filter((error) => !rule.disregard?.(error, context));
-      const cases = evidenceBySubject(rule, [...errors, ...(rule.inspect?.(context) ?? [])], open);
-      return verdictOn(rule, cases, open, context);
+      const subjects = evidenceBySubject(rule, [...errors, ...(rule.inspect?.(context) ?? [])], open);
+      return verdictOn(rule, subjects, open, context);
     },
     suspect: (logMatches, context) =>
-      evidenceBySubject(rule, logMatches).map((one) => ({
-        subject: one.subject,
-        logMatches: one.logMatches,
-        severity: rule.severityFor?.(one, context).severity,
-        facts: one.fields,
+      evidenceBySubject(rule, logMatches).map((evidence) => ({
+        subject: evidence.subject,
+        logMatches: evidence.logMatches,
+        severity: rule.severityFor?.(evidence, context).severity,
+        facts: evidence.fields,
       })),
-    describe(fields: FieldValues, context) {
+    describe(fields, context) {
       const phrases = signatures.map(({ phrase }) => phrase);
-      const { remedy, avoid = [], verify = checkLog(context, phrases), ...words } = rule.describe(fields, context);
-      return { ...words, remedy: [...remedy, verify], avoid };
+      const { remedy, avoid = [], verify = checkLog(context, phrases), ...text } = rule.describe(fields, context);
+      return { ...text, remedy: [...remedy, verify], avoid };
     },
   });
 }
 
 function verdictOn(
   rule: ErrorRule,
-  cases: Evidence[],
+  subjects: Evidence[],
   open: OpenFinding[],
   context: AuditContext,
 ): Verdict<FieldValues> {
-  const ends = new Map(cases.map((one) => [one.subject, endOf(rule, one, context)]));
-  const ended = cases.filter(({ subject }) => ends.get(subject));
-  const faults = cases.filter(({ subject }) => !ends.get(subject)).map((one) => faultOf(rule, one, context));
+  const ends = new Map(subjects.map((one) => [one.subject, endOf(rule, one, context)]));
+  const ended = subjects.filter(({ subject }) => ends.get(subject));
+  const faults = subjects.filter(({ subject }) => !ends.get(subject)).map((one) => faultOf(rule, one, context));
 
   function followupOf(finding: OpenFinding): Followup {
     const adopted =

@@ -3,15 +3,15 @@
 import { groupBy } from '../../base/collections.ts';
 import { earliest, latest } from '../../base/time.ts';
 import type { OpenFinding } from '../context/audit-context.ts';
-import type { FieldValues } from '../matching/classifier.ts';
+import type { FieldName, FieldValues } from '../matching/classifier.ts';
 import { firstSeen, type LogMatch, lastSeen } from '../matching/log-match.ts';
 import type { StatusMatch } from '../matching/status-match.ts';
 import { OVERFLOW } from './overflow.ts';
 
 /** All that is known about one subject. */
-export interface Evidence {
+export interface Evidence<Own extends string = string> {
   subject: string;
-  fields: FieldValues;
+  fields: FieldValues<Own>;
   /** When the log or an event first and last showed it. */
   first?: number;
   last?: number;
@@ -21,13 +21,13 @@ export interface Evidence {
   statusMatches: StatusMatch[];
 }
 
-export interface Subjects {
+export interface Subjects<Own extends string = string> {
   /** The subject, or with `per` the subject of errors that lack that field. */
   subject: string;
   /** One finding for each value of this field. */
-  groupBy?: string;
+  groupBy?: FieldName<Own>;
   /** Whether a subject with these fields takes in the errors that lack the field. By default, each does. */
-  includesUnkeyed?(fields: FieldValues): boolean;
+  includesUnkeyed?(fields: FieldValues<Own>): boolean;
 }
 
 type ErrorMatch = LogMatch | StatusMatch;

@@ -5,21 +5,24 @@ import type { Links } from '../findings/folding.ts';
 import type { Install } from '../karpenter/install.ts';
 import type { Release } from '../karpenter/webhooks.ts';
 import type { Matcher } from '../matching/classifier.ts';
-import type { Listener, LogMatch } from '../matching/log-match.ts';
+import type { LogMatch } from '../matching/log-match.ts';
 import type { StatusMatch } from '../matching/status-match.ts';
 import type { Metadata } from '../model/objects.ts';
 import type { Kind, ObjectOf } from '../model/state.ts';
+import type { CustomRuleId, RuleId } from './rule-ids.ts';
 
 /** What a rule can ask to have read before its check runs. */
 export type Inputs = { [K in Kind]: ObjectOf<K>[] } & { install: Install; release: Release };
 export type Need = keyof Inputs;
 
 /** What the log, the cluster and earlier audits have for one rule. */
-export interface RuleMatches {
-  logMatches: LogMatch[];
-  statusMatches: StatusMatch[];
+export interface RuleMatches<Own extends string = string> {
+  logMatches: LogMatch<Own>[];
+  statusMatches: StatusMatch<Own>[];
   open: OpenFinding[];
 }
+
+export type RuleLinks = Partial<Omit<Links, 'explainedBy'>> & { explainedBy?: RuleId[] };
 
 export interface Fault<Facts> {
   subject: string;
@@ -42,7 +45,7 @@ export interface Fault<Facts> {
   alsoFor?: number;
   trace?: Trace;
   /** Overrides how it folds. By default its scope is its objects. */
-  links?: Partial<Links>;
+  links?: RuleLinks;
   facts: Facts;
 }
 
@@ -83,7 +86,15 @@ export interface UpgradeContext {
   remedy: Step[];
 }
 
-export interface Rule<Facts = unknown, Needs extends Need = Need> extends Listener {
+export interface Rule<Facts = unknown, Needs extends Need = Need, Own extends string = string> extends Matcher<Own> {
+  id: RuleId | CustomRuleId;
+  /** The names of the fields that its signatures and patterns produce, besides the common ones. */
+  fields: readonly string[];
+  /**
+   * Text that makes the optional log alarm start an audit at once. A critical rule defaults to the phrase that its
+   * example matches. Avoid words that other workloads log all day, since an alarm that never clears starts no audit.
+   */
+  alarmOn?: readonly string[];
   /** One sentence for the rule's page and the list of rules. */
   summary: string;
   /** How a person can tell that this is what is wrong. */
@@ -95,20 +106,23 @@ export interface Rule<Facts = unknown, Needs extends Need = Need> extends Listen
   /** Set for the rule that judges a cluster whose controller is missing. */
   withoutController?: true;
   severity: Severity;
-  /** How long the fault must last before it fires. */
+  /**
+   * How long the fault must last before it fires. If it is above zero, log lines that nothing confirms must also
+   * fall in three different minutes, so that two restarts of the controller are not taken for a lasting fault.
+   */
   grace: number;
   /** The grace period while the cluster shows the harm, if not the usual one. */
   graceOfHarm?: number;
   /** The rules whose findings this one folds under. */
-  explainedBy: readonly string[];
+  explainedBy: readonly RuleId[];
   references: readonly string[];
   /** If any of these is unread, the engine falls back on the log and `check` does not run. */
   needs: readonly Needs[];
   /** Why this release cannot have the fault. It holds even where the cluster is unread. */
   ruledOut?(release: Release): string | undefined;
-  check(inputs: Pick<Inputs, Needs> & RuleMatches, context: AuditContext): Verdict<Facts>;
+  check(inputs: Pick<Inputs, Needs> & RuleMatches<Own>, context: AuditContext): Verdict<Facts>;
   /** What the log alone suggests. Its subjects match those of `check`, so a confirmed finding keeps its id. */
-  suspect?(logMatches: LogMatch[], context: AuditContext): Suspicion<Facts>[];
+  suspect?(logMatches: LogMatch<Own>[], context: AuditContext): Suspicion<Facts>[];
   describe(facts: Facts, context: AuditContext): FindingText;
   /** The words that differ before an upgrade. What mends a fault afterwards can do harm beforehand. */
   describeBeforeUpgrade?(facts: Facts, foresight: UpgradeContext): Partial<FindingText>;
@@ -117,12 +131,12 @@ export interface Rule<Facts = unknown, Needs extends Need = Need> extends Listen
 type Optional = 'signatures' | 'quiet' | 'explainedBy' | 'references';
 
 /** A rule's facts are typed by the parameter of its `describe`. */
-export function defineRule<Facts, const Needs extends Need = never>(
-  rule: Omit<Rule<NoInfer<Facts>, Needs>, Optional | 'describe'> &
-    Partial<Pick<Rule, Optional>> &
-    Pick<Rule<Facts>, 'describe'>,
+export function defineRule<Facts, const Needs extends Need = never, const Own extends string = never>(
+  rule: Omit<Rule<NoInfer<Facts>, Needs, NoInfer<Own>>, Optional | 'describe' | 'fields'> &
+    Partial<Pick<Rule<Facts, Needs, NoInfer<Own>>, Optional>> &
+    Pick<Rule<Facts>, 'describe'> & { fields?: readonly Own[] },
 ): Rule<Facts, Needs> {
-  return { signatures: [], quiet: 0, explainedBy: [], references: [], ...rule };
+  return { fields: [], signatures: [], quiet: 0, explainedBy: [], references: [], ...rule };
 }
 
 export const upstreamIssue = (number: number): string =>

@@ -13,7 +13,10 @@ import { conditionOf, type NodeClaim, type NodeClass, nameOf, trueSince } from '
 import { itemsIfRead } from '../model/read.ts';
 import type { Evidence } from './evidence.ts';
 
-export type StateCheck = (subject: Evidence, context: AuditContext) => string | undefined;
+export type StateCheck<Own extends string = never> = (
+  subject: Evidence<Own>,
+  context: AuditContext,
+) => string | undefined;
 
 /** A condition's time is cut to the second, and other controllers see the change a moment later. */
 const CATCHING_UP = seconds(5);
@@ -131,7 +134,7 @@ export const objectsGone: StateCheck = ({ fields: { nodePool = [], nodeClass = [
 };
 
 /** The EC2NodeClasses that the error names, directly or through a NodePool. */
-export function classesOf({ nodeClass = [], nodePool = [] }: FieldValues, { state }: AuditContext): NodeClass[] {
+export function classesOf({ nodeClass = [], nodePool = [] }: FieldValues<never>, { state }: AuditContext): NodeClass[] {
   const referred = itemsIfRead(state.nodePools)
     .filter((pool) => nodePool.includes(nameOf(pool)))
     .map(({ spec }) => spec.template.spec.nodeClassRef?.name);

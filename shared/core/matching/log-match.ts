@@ -6,8 +6,6 @@ import { earliest, latest, minutes } from '../../base/time.ts';
 import type { LogCoverage, LogRecord } from '../model/log.ts';
 import { classifierFor, type Fields, type Match, type Matcher } from './classifier.ts';
 
-export type { Fields, Matcher as Listener, Signature } from './classifier.ts';
-
 const SAMPLE_LENGTH = 400;
 const FIELD_LENGTH = 300;
 /** No rule asks for more different minutes than this. */
@@ -16,7 +14,7 @@ const MAX_MINUTES = 6;
 /** One episode of one signature with one set of fields. */
 export const logMatchSchema = z.object({
   rule: z.string(),
-  fields: z.record(z.string(), z.string()),
+  fields: z.partialRecord(z.string(), z.string()),
   count: z.number(),
   first: z.number().optional(),
   last: z.number().optional(),
@@ -28,7 +26,9 @@ export const logMatchSchema = z.object({
   link: z.string().optional(),
 });
 
-export type LogMatch = z.infer<typeof logMatchSchema>;
+export interface LogMatch<Own extends string = string> extends Omit<z.infer<typeof logMatchSchema>, 'fields'> {
+  fields: Fields<Own>;
+}
 
 /** Returns what gives a lone text to the first rule that knows it, whatever its level. */
 export function textMatcher(rules: readonly Matcher[]): (record: LogRecord) => LogMatch | undefined {
@@ -52,11 +52,11 @@ export const logMatchOf = ({ rule, fields, text }: Match, { time, link }: LogRec
 });
 
 export const presentableFields = (fields: Fields): Fields =>
-  Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, clip(oneLine(value), FIELD_LENGTH)]));
+  Object.fromEntries(Object.entries(fields).map(([name, value = '']) => [name, clip(oneLine(value), FIELD_LENGTH)]));
 
 /** Done once a sighting is wanted, not for each line. Redacting comes first: a secret cut short may not be recognised. */
 export function presentable(logMatch: LogMatch): LogMatch {
-  const fields = Object.fromEntries(Object.entries(logMatch.fields).map(([name, value]) => [name, redact(value)]));
+  const fields = Object.fromEntries(Object.entries(logMatch.fields).map(([name, value = '']) => [name, redact(value)]));
   return { ...logMatch, fields: presentableFields(fields), sample: abridged(redact(logMatch.sample)) };
 }
 
@@ -108,8 +108,10 @@ export function stillHolds({ last, fields }: LogMatch, rule: QuietPeriods, logs:
   return last === undefined || !silentSince(last, quiet, logs);
 }
 
-export const fieldValues = (logMatches: readonly LogMatch[], field: string): string[] =>
-  unique(logMatches.flatMap(({ fields }) => fields[field] ?? [])).sort();
+export const fieldValues = <F extends Fields>(
+  logMatches: readonly { fields: F }[],
+  field: keyof F & string,
+): string[] => unique(logMatches.flatMap(({ fields }) => fields[field] ?? [])).sort();
 
 export const firstSeen = (logMatches: readonly LogMatch[]): number | undefined =>
   earliest(logMatches.map(({ first }) => first));

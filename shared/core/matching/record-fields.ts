@@ -3,7 +3,7 @@
 import { isRecord } from '../../base/json.ts';
 import { minutes } from '../../base/time.ts';
 import type { LogRecord } from '../model/log.ts';
-import type { Fields } from './log-match.ts';
+import type { Fields } from './classifier.ts';
 
 /** Karpenter keeps the result of an EC2NodeClass's dry runs for 30 minutes, and looks again within 10 more. */
 export const DRY_RUN_REPEATS = minutes(45);
@@ -31,7 +31,7 @@ export const nodeIn = (record: LogRecord): string | undefined => nameIn(record, 
 /** A NodeClaim is named after its NodePool. */
 export const poolOfClaim = (claim: string): string => claim.replace(/-[a-z0-9]{5}$/, '');
 
-export function launchContext(record: LogRecord): Partial<Fields> {
+export function launchContext(record: LogRecord): Fields<never> {
   const claim = nodeClaimIn(record);
   return {
     nodePool: nameIn(record, 'NodePool', 'nodepool', 'Provisioner', 'provisioner') ?? (claim && poolOfClaim(claim)),
@@ -46,7 +46,7 @@ export function workloadOf(pod: string): string {
   return isWord ? pod : pod.slice(0, pod.length - suffix.length);
 }
 
-export function podContext(record: LogRecord): Partial<Fields> {
+export function podContext(record: LogRecord): Fields<never> {
   const pod = nameIn(record, 'Pod', 'pod');
   return { workload: pod && workloadOf(pod), namespace: pod?.includes('/') ? pod.split('/')[0] : undefined };
 }

@@ -21,9 +21,9 @@ const RECORD_OF_LAUNCHES = 'NodeRegistrationHealthy';
 const UNINFORMATIVE = ['AwaitingReconciliation', 'NodeNotFound'];
 
 /** Something that the cluster itself says is wrong. */
-export interface StatusMatch {
+export interface StatusMatch<Own extends string = string> {
   rule?: string;
-  fields: Partial<Fields>;
+  fields: Fields<Own>;
   text: string;
   object?: ObjectRef;
   since?: number;

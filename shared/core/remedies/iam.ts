@@ -10,6 +10,8 @@ import { checkLog, restart, setValues } from './controller.ts';
 import { grant } from './grant.ts';
 import { aws, checkClasses } from './objects.ts';
 
+type DenialFields = FieldValues<'denied' | 'action' | 'resource' | 'role' | 'deniedBy' | 'once'>;
+
 /** Karpenter logs this denial once, and stops the check until it restarts. */
 const TRIED_ONCE = 'ec2:DescribeInstanceStatus';
 /** What the dry runs that validate an EC2NodeClass need, since 1.3. */
@@ -17,7 +19,7 @@ const VALIDATED = /^(?:ec2:(?:RunInstances|CreateFleet|CreateLaunchTemplate|Crea
 
 type Advice = Pick<FindingText, 'cause' | 'remedy'>;
 
-export function explainDenial(fields: FieldValues, context: AuditContext): Advice & { verify?: Step } {
+export function explainDenial(fields: DenialFields, context: AuditContext): Advice & { verify?: Step } {
   const action = (fields.denied ?? fields.action)?.[0];
   const verify =
     action === TRIED_ONCE
@@ -26,7 +28,7 @@ export function explainDenial(fields: FieldValues, context: AuditContext): Advic
   return { ...advise(action, fields, context), verify };
 }
 
-function advise(action: string | undefined, fields: FieldValues, context: AuditContext): Advice {
+function advise(action: string | undefined, fields: DenialFields, context: AuditContext): Advice {
   const [role, deniedBy] = [fields.role?.[0], fields.deniedBy?.[0]];
   const retry = tryAgain(action, fields, context);
   if (deniedBy) {
@@ -59,7 +61,7 @@ function advise(action: string | undefined, fields: FieldValues, context: AuditC
   };
 }
 
-function tryAgain(action: string | undefined, { nodeClass }: FieldValues, context: AuditContext): Step[] {
+function tryAgain(action: string | undefined, { nodeClass }: DenialFields, context: AuditContext): Step[] {
   if (action === TRIED_ONCE) return [restart(context, ', which does not try this call again by itself')];
   const version = context.karpenter.release?.version;
   if (!nodeClass || (action && !VALIDATED.test(action)) || (version && within(version, '<1.3.0'))) return [];

@@ -1,4 +1,5 @@
 import type { Matcher } from '../matching/classifier.ts';
+import { inEitherCase } from '../matching/classifier.ts';
 
 /** Errors that working installs log. They are tried after every rule, so none can hide a fault on the same line. */
 export const benign: Matcher = {
@@ -11,7 +12,7 @@ export const benign: Matcher = {
     { phrase: 'client sent an HTTP request to an HTTPS server' },
     // Two writers raced, and the loser tries again.
     { phrase: 'the object has been modified' },
-    { phrase: 'aunch template', pattern: /[Dd]elet[\s\S]{0,600}(?:NotFound|does not exist)/ },
+    ...inEitherCase({ phrase: 'launch template', pattern: /[Dd]elet[\s\S]{0,600}(?:NotFound|does not exist)/ }),
     // The object went away while it was being worked on.
     { phrase: 'not found', pattern: /(?:[Nn]ode(?:[Cc]laim)?s?(?:\.karpenter\.sh)?|[Pp]ods?) "[^"]{1,253}" not found/ },
     { phrase: 'failed looking up pod eviction reason' },

@@ -1,7 +1,8 @@
 /** Groups of rules that share their symptoms, for `explainedBy`. */
+import type { RuleId } from '../engine/rule-ids.ts';
 
 /** Faults on which the controller exits. */
-export const STOPS_CONTROLLER = [
+export const STOPS_CONTROLLER: RuleId[] = [
   'crd-missing',
   'crd-stored-version',
   'kubelet-compat-annotation',
@@ -18,7 +19,7 @@ export const STOPS_CONTROLLER = [
 ];
 
 /** Faults that keep the controller from changing anything in the cluster. */
-export const STOPS_WRITES = [
+export const STOPS_WRITES: RuleId[] = [
   'controller-unavailable',
   'rbac-forbidden',
   'webhook-stale-admission',
@@ -30,10 +31,15 @@ export const STOPS_WRITES = [
 ];
 
 /** Faults that keep the controller from using AWS. */
-export const STOPS_AWS_CALLS = ['iam-denied', 'aws-credentials-failed', 'aws-endpoint-unreachable', 'aws-throttling'];
+export const STOPS_AWS_CALLS: RuleId[] = [
+  'iam-denied',
+  'aws-credentials-failed',
+  'aws-endpoint-unreachable',
+  'aws-throttling',
+];
 
 /** Faults that leave an EC2NodeClass unready. */
-export const STOPS_NODE_CLASS = [
+export const STOPS_NODE_CLASS: RuleId[] = [
   ...STOPS_AWS_CALLS,
   'no-subnets',
   'no-security-groups',
@@ -44,7 +50,7 @@ export const STOPS_NODE_CLASS = [
 ];
 
 /** Faults that keep a pod from getting its node. */
-export const STOPS_NODES = [
+export const STOPS_NODES: RuleId[] = [
   ...STOPS_NODE_CLASS,
   ...STOPS_WRITES,
   'nodeclass-not-ready',

@@ -1,8 +1,10 @@
 /** A rule from a team's settings. */
+
 import { RE2JS } from 're2js';
 import { minutes } from '../../base/time.ts';
 import { defineErrorRule } from '../engine/error-rule.ts';
 import type { Rule } from '../engine/rule.ts';
+import type { CustomRuleId } from '../engine/rule-ids.ts';
 import type { Severity } from '../findings/finding.ts';
 import type { Signature } from '../matching/classifier.ts';
 import { safe } from '../remedies/commands.ts';
@@ -44,7 +46,7 @@ export function customRule({
   fix,
 }: CustomSignature): Rule {
   return defineErrorRule({
-    id,
+    id: id as CustomRuleId,
     summary: title,
     confirm: `The controller's log holds "${contains}".`,
     example: contains,
@@ -52,6 +54,7 @@ export function customRule({
     grace: minutes(graceMinutes),
     subject: id,
     groupBy: 'subject',
+    fields: ['subject'],
     signatures: [
       { phrase: contains, pattern: pattern === undefined ? undefined : compilePattern(pattern), logged: 'routinely' },
     ],

@@ -98,7 +98,7 @@ export function explainText(readings: LogRecord[][], { rules, matchers }: RuleSe
       logMatches.filter((logMatch) => logMatch.rule === rule.id),
       context,
     );
-    const isCause = !matched.some(({ id }) => rule.explainedBy.includes(id));
+    const isCause = !matched.some(({ id }) => rule.explainedBy.some((cause) => cause === id));
     // Of equally grave problems, a cause comes before its symptom.
     return { explanation, rank: 2 * severityRank(explanation.severity ?? rule.severity) + Number(isCause) };
   });

@@ -1,11 +1,12 @@
 import { idOf } from '../../base/hash.ts';
 import type { Rule, RuleSet } from '../engine/rule.ts';
+import { RULE_IDS } from '../engine/rule-ids.ts';
 import { benign } from './benign.ts';
-import { RULES } from './catalog.ts';
+import { RULES_BY_ID } from './catalog.ts';
 import { unknownError } from './controller/unknown-error.ts';
 import { type CustomSignature, customRule } from './custom-rule.ts';
 
-export const BUILT_IN_RULES: readonly Rule[] = [...RULES, unknownError];
+export const BUILT_IN_RULES: readonly Rule[] = RULE_IDS.map((id) => RULES_BY_ID[id]);
 
 export function ruleSetFor({
   rules: overrides = {},
@@ -18,7 +19,7 @@ export function ruleSetFor({
   const matching = signatures.map(({ id, contains, pattern, ignore }) => [id, contains, pattern, ignore]);
   return {
     rules: [...own.filter((_, index) => !signatures[index]?.ignore), ...BUILT_IN_RULES],
-    matchers: [...own, ...RULES, benign, unknownError],
+    matchers: [...own, ...BUILT_IN_RULES.filter((rule) => rule !== unknownError), benign, unknownError],
     overrides,
     signaturesId: own.length > 0 ? idOf(JSON.stringify(matching)) : undefined,
   };

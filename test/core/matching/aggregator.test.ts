@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { minutes } from '../../../shared/base/time.ts';
 import { MatchAggregator } from '../../../shared/core/matching/aggregator.ts';
-import { RULES } from '../../../shared/core/rules/catalog.ts';
+import { BUILT_IN_RULES } from '../../../shared/core/rules/rule-set.ts';
 import { ERRORS } from '../../support/log-lines.ts';
 
 function aggregate(minutesSeen, text = () => ERRORS.rejected()) {
-  const aggregator = new MatchAggregator(RULES);
+  const aggregator = new MatchAggregator(BUILT_IN_RULES);
   for (const minute of minutesSeen) aggregator.add({ text: text(minute), time: minutes(minute) });
   return aggregator;
 }
@@ -24,7 +24,7 @@ test('a line that arrives late joins the episodes on both sides of it', () => {
 });
 
 test('a routine record counts only for the signatures that are logged routinely', () => {
-  const aggregator = new MatchAggregator(RULES);
+  const aggregator = new MatchAggregator(BUILT_IN_RULES);
   const add = (text, level) => aggregator.add({ text, level, fields: {} });
   expect([add(ERRORS.rejected(), 'INFO'), add('no nodepools found', 'INFO'), add(ERRORS.rejected(), 'WARN')]).toEqual([
     false,
@@ -65,7 +65,7 @@ test('a stored sighting is the same as a fresh one, whatever the order of its fi
 });
 
 test("a NodePool is one sighting, whether the record's keys name it or only its text", () => {
-  const aggregator = new MatchAggregator(RULES);
+  const aggregator = new MatchAggregator(BUILT_IN_RULES);
   const text = 'could not schedule pod: all available instance types exceed limits for nodepool: "gpu"';
   const Pod = { name: 'web-0', namespace: 'shop' };
   aggregator.add({ text, fields: { Pod } });

@@ -23,6 +23,8 @@ export const awsCredentialsFailed = defineErrorRule({
   // A running controller retries a refresh that STS fumbles.
   grace: minutes(3),
   subject: 'controller credentials',
+  fields: ['mechanism', 'fatal'],
+  alarmOn: ['WebIdentityErr', 'InvalidIdentityToken'],
   signatures: [
     ...['AssumeRoleWithWebIdentity', 'InvalidIdentityToken', 'WebIdentityErr'].map((phrase) => ({
       phrase,

@@ -19,7 +19,7 @@ const isNetworkFault = ({ text }: LogRecord): boolean => !/context canceled|\/\/
 const isIam = (host: string): boolean => host.startsWith('iam.');
 
 /** An EC2NodeClass that needs IAM is named in its errors. The clean-up of instance profiles is about none. */
-const isOnlyCleanUp = ({ fatal, host = [], nodeClass }: FieldValues): boolean =>
+const isOnlyCleanUp = ({ fatal, host = [], nodeClass }: FieldValues<'fatal' | 'host'>): boolean =>
   !fatal && !nodeClass && host.length > 0 && host.every(isIam);
 
 function cleanUpWords(context: AuditContext): Omit<FindingText, 'avoid'> {
@@ -52,6 +52,8 @@ export const awsEndpointUnreachable = defineErrorRule({
   severity: 'critical',
   grace: minutes(5),
   subject: 'path to AWS',
+  fields: ['host', 'failure', 'fatal'],
+  alarmOn: [],
   signatures: [
     { phrase: 'send request failed', when: isNetworkFault },
     { phrase: 'request send failed', when: isNetworkFault },

@@ -17,6 +17,7 @@ export const awsRegionUndiscoverable = defineErrorRule({
   severity: 'critical',
   grace: 0,
   subject: 'region',
+  alarmOn: ['panic: operation error ec2imds: GetRegion'],
   signatures: [
     { phrase: 'failed to get region from metadata server' },
     { phrase: 'ec2imds: GetRegion' },

@@ -18,6 +18,7 @@ export const awsThrottling = defineErrorRule({
   // Retries usually get through.
   grace: minutes(10),
   subject: 'API rate',
+  fields: ['service', 'operation'],
   signatures: [
     { phrase: 'RequestLimitExceeded' },
     { phrase: 'Throttling', pattern: /Throttl(?:ing|ingException)\b/ },

@@ -9,7 +9,7 @@ import {
   launchedSince,
 } from '../../engine/state-checks.ts';
 import type { FieldValues } from '../../matching/classifier.ts';
-import { captured } from '../../matching/classifier.ts';
+import { captured, inEitherCase } from '../../matching/classifier.ts';
 import { DRY_RUN_REPEATS, launchContext } from '../../matching/record-fields.ts';
 import { explainDenial } from '../../remedies/iam.ts';
 
@@ -26,7 +26,7 @@ const DETAILS = [
 const NEEDED_TO_LAUNCH =
   /^(?:ec2:(?:CreateFleet|RunInstances|CreateLaunchTemplate|Describe(?:Images|InstanceType|LaunchTemplates|SecurityGroups|Subnets))|ssm:GetParameter|eks:DescribeCluster|iam:(?:PassRole|(?:Get|Create|Tag|AddRoleTo)InstanceProfile))/;
 
-const blocksLaunches = ({ launching, action = [] }: FieldValues): boolean =>
+const blocksLaunches = ({ launching, action = [] }: FieldValues<'launching' | 'action'>): boolean =>
   Boolean(launching) || action.some((one) => NEEDED_TO_LAUNCH.test(one));
 
 /**
@@ -47,13 +47,15 @@ export const iamDenied = defineErrorRule({
   groupBy: 'denied',
   // A refused launch that names no action is not explained by a refused clean-up.
   includesUnkeyed: blocksLaunches,
+  fields: ['denied', 'action', 'resource', 'role', 'deniedBy', 'launching', 'dryRun', 'once'],
+  alarmOn: ['UnauthorizedOperation', 'not authorized to perform: iam:'],
   signatures: [
-    {
-      phrase: 'ot authorized to perform',
+    ...inEitherCase({
+      phrase: 'not authorized to perform',
       pattern: RegExp(
-        String.raw`ot authorized to perform:? ${ACTION}(?: on resource: "?(?<resource>arn:[\w:/*+=,.@-]{1,250}))?`,
+        String.raw`authorized to perform:? ${ACTION}(?: on resource: "?(?<resource>arn:[\w:/*+=,.@-]{1,250}))?`,
       ),
-    },
+    }),
     // A dry run names only the call, which may have failed on another action, such as iam:PassRole.
     {
       phrase: 'authorized to call ',

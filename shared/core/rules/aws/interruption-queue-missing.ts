@@ -19,6 +19,7 @@ export const interruptionQueueMissing = defineErrorRule({
   severity: 'critical',
   grace: 0,
   subject: 'interruption queue',
+  fields: ['fatal'],
   signatures: [{ phrase: 'NonExistentQueue' }, { phrase: 'QueueDoesNotExist' }],
   fieldsOf: (record) => ({ fatal: isFatal(record) ? 'true' : undefined }),
   decisiveFields: ['fatal'],

@@ -16,6 +16,7 @@ export const pricingUnavailable = defineErrorRule({
   grace: minutes(10),
   quiet: minutes(75),
   subject: 'prices',
+  fields: ['onDemand'],
   signatures: [
     {
       phrase: 'pricing',

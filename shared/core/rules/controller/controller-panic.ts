@@ -24,6 +24,7 @@ export const controllerPanic = defineErrorRule({
   severity: 'warning',
   grace: 0,
   subject: 'panic',
+  fields: ['panic', 'frame'],
   signatures: [
     { phrase: 'panic: ', pattern: /(?:^|[\s:])panic: / },
     { phrase: 'fatal error: ', pattern: /^fatal error: /m, logged: 'bare' },

@@ -1,6 +1,7 @@
 import { minutes } from '../../../base/time.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
 import { controllerRestarted } from '../../engine/state-checks.ts';
+import { inEitherCase } from '../../matching/classifier.ts';
 import { disruptive } from '../../remedies/commands.ts';
 
 /**
@@ -18,13 +19,14 @@ export const leaderElectionLost = defineErrorRule({
   threshold: { minutes: 2 },
   quiet: minutes(30),
   subject: 'leader lease',
+  fields: ['precursor'],
   signatures: [
     // Up to 1.0 a controller that is told to stop says this too, as it gives the lease up.
     { phrase: 'after stop sequence was engaged', means: { precursor: 'true' } },
     { phrase: 'leader election lost', logged: 'bare' },
-    { phrase: 'ailed to renew lease', logged: 'routinely' },
-    { phrase: 'rror retrieving resource lock', means: { precursor: 'true' } },
-    { phrase: 'rror retrieving lease lock', means: { precursor: 'true' } },
+    ...inEitherCase({ phrase: 'failed to renew lease', logged: 'routinely' }),
+    ...inEitherCase({ phrase: 'error retrieving resource lock', means: { precursor: 'true' } }),
+    ...inEitherCase({ phrase: 'error retrieving lease lock', means: { precursor: 'true' } }),
     { phrase: 'Failed to update lock', means: { precursor: 'true' } },
     { phrase: 'Failed to update lease', means: { precursor: 'true' } },
   ],

@@ -29,6 +29,7 @@ export const unknownError = defineErrorRule({
   quiet: minutes(30),
   subject: 'errors',
   groupBy: 'shape',
+  fields: ['shape'],
   signatures: [{ phrase: '', when: ({ level }) => level === 'ERROR' || level === 'FATAL' }],
   fieldsOf: ({ text }) => ({ shape: shapeOf(text) }),
 

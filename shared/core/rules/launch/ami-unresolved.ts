@@ -24,6 +24,8 @@ export const amiUnresolved = defineErrorRule({
   grace: minutes(5),
   graceOfHarm: minutes(3),
   subject: 'AMI selector',
+  fields: ['alias', 'parameter', 'retired'],
+  alarmOn: ['AMIs for alias', 'no amis exist given constraints', 'InvalidAMIID'],
   signatures: [
     { phrase: 'AMIs for alias' },
     { phrase: 'no amis exist given constraints' },

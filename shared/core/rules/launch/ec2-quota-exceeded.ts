@@ -25,6 +25,8 @@ export const ec2QuotaExceeded = defineErrorRule({
   graceOfHarm: minutes(3),
   subject: 'EC2 quota',
   groupBy: 'code',
+  fields: ['code', 'limit'],
+  alarmOn: ['VcpuLimitExceeded', 'MaxSpotInstanceCountExceeded'],
   signatures: [
     ...Object.keys(QUOTAS).map((code) => ({ phrase: code, means: { code } })),
     // A NodeClaim's condition has Karpenter's own names for them.

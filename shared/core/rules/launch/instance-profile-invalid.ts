@@ -21,6 +21,7 @@ export const instanceProfileInvalid = defineErrorRule({
   // EC2 takes a moment to learn of a new profile.
   grace: minutes(5),
   subject: 'instance profile',
+  fields: ['profile', 'role', 'quota'],
   signatures: [
     { phrase: 'Invalid IAM Instance Profile' },
     { phrase: 'iamInstanceProfile.name is invalid' },

@@ -31,6 +31,8 @@ export const instanceVanished = defineErrorRule({
   quiet: minutes(10),
   subject: 'vanishing instances',
   groupBy: 'nodePool',
+  fields: ['instance', 'collected', 'recent'],
+  alarmOn: [],
   signatures: [
     {
       phrase: 'from interruption message',

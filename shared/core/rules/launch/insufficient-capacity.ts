@@ -39,6 +39,7 @@ export const insufficientCapacity = defineErrorRule({
   graceOfHarm: minutes(4),
   subject: 'capacity',
   groupBy: 'nodePool',
+  fields: ['obstacle', 'instanceType', 'zone'],
   signatures: [
     { phrase: 'in this spread placement group', means: { obstacle: 'placementGroup' } },
     { phrase: 'truncating instance types', means: { obstacle: 'minValues' } },

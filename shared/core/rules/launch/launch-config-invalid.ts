@@ -31,6 +31,8 @@ export const launchConfigInvalid = defineErrorRule({
   quietWith: { nodeClass: DRY_RUN_REPEATS },
   subject: 'launch settings',
   groupBy: 'code',
+  fields: ['code', 'detail'],
+  alarmOn: ['InvalidBlockDeviceMapping', 'belong to different networks', 'User data is limited to'],
   signatures: [
     { phrase: 'belong to different networks', means: { code: 'SecurityGroupSubnetVPCMismatch' } },
     { phrase: 'validating tags, ', means: { code: 'TagValidationFailed' } },

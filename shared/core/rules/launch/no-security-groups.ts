@@ -18,6 +18,7 @@ export const noSecurityGroups = defineErrorRule({
   grace: minutes(5),
   graceOfHarm: minutes(3),
   subject: 'security group selector',
+  alarmOn: ['no security groups exist'],
   signatures: [
     { phrase: 'no security groups ', pattern: /no security groups (?:exist given|are present)/ },
     { phrase: 'SecurityGroupsNotFound' },

@@ -18,6 +18,7 @@ export const noSubnets = defineErrorRule({
   grace: minutes(5),
   graceOfHarm: minutes(3),
   subject: 'subnet selector',
+  alarmOn: ['no subnets found'],
   signatures: [
     { phrase: 'no subnets ', pattern: /no subnets (?:found|matched selector|exist given|are discovered)/ },
     { phrase: 'SubnetsNotFound' },

@@ -18,7 +18,7 @@ const HAS_NODE = ['RegistrationHookPending', 'MultipleNodesFound'];
 const ID = 'node-registration-timeout';
 const OVERDUE = minutes(5);
 
-function unregistered(context: AuditContext): StatusMatch[] {
+function unregistered(context: AuditContext): StatusMatch<'instance'>[] {
   const { state, at, past } = context;
   const joined = lastReached('Registered', context);
   // Where one has been overdue, the replacement that has only just launched is no sign of recovery.
@@ -43,7 +43,7 @@ function unregistered(context: AuditContext): StatusMatch[] {
 }
 
 /** One slow node gets all the time that Karpenter gives it. Two that are overdue together are no accident. */
-function patienceWith({ statusMatches, fields }: Evidence, { at }: AuditContext): { grace?: number } {
+function patienceWith({ statusMatches, fields }: Evidence<'timedOut'>, { at }: AuditContext): { grace?: number } {
   if (fields.timedOut) return { grace: 0 };
   const overdue = statusMatches.filter(({ event, since = at }) => !event && at - since >= OVERDUE);
   return overdue.length > 1 ? { grace: minutes(10) } : {};
@@ -67,6 +67,8 @@ export const nodeRegistrationTimeout = defineErrorRule({
   quiet: minutes(35),
   subject: 'registration',
   groupBy: 'nodePool',
+  fields: ['instance', 'timedOut'],
+  alarmOn: ['terminating due to registration'],
   signatures: [
     { phrase: 'terminating due to ', pattern: /registration ttl/, logged: 'routinely' },
     {

@@ -13,7 +13,7 @@ import { STOPS_NODE_CLASS, STOPS_WRITES } from '../causes.ts';
 const isReady = (pool: NodePool): boolean => trueSince(pool, 'Ready') !== undefined;
 
 /** NodePools have had conditions since 1.0; the reason is in those that Ready depends on. */
-function unready({ state }: AuditContext): StatusMatch[] {
+function unready({ state }: AuditContext): StatusMatch<'missing'>[] {
   return itemsIfRead(state.nodePools).flatMap((pool) => {
     const ready = conditionOf(pool, 'Ready');
     const name = pool.spec.template.spec.nodeClassRef?.name;
@@ -42,6 +42,7 @@ export const nodeclassNotReady = defineErrorRule({
   grace: minutes(5),
   subject: 'NodePools',
   groupBy: 'nodePool',
+  fields: ['missing', 'none'],
   signatures: [
     { phrase: 'ignoring nodepool, not ready' },
     { phrase: 'nodePool not ready' },

@@ -17,7 +17,7 @@ interface Selector {
 
 /** A class that no NodePool uses stops no node. */
 export const severityByUse = (
-  { fields: { nodeClass, nodePool } }: Evidence,
+  { fields: { nodeClass, nodePool } }: Evidence<never>,
   { state: { nodePools } }: AuditContext,
 ): { severity?: Severity } =>
   nodeClass &&
@@ -33,7 +33,7 @@ export const selectingNothing = ({
   condition,
   field,
   listing,
-}: Selector): Pick<ErrorRule, 'shownBy' | 'refutedBy' | 'severityFor' | 'describe'> => ({
+}: Selector): Pick<ErrorRule<never>, 'shownBy' | 'refutedBy' | 'severityFor' | 'describe'> => ({
   shownBy: ['nodeClasses'],
   refutedBy: classesHave(condition),
   severityFor: severityByUse,

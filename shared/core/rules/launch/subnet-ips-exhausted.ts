@@ -20,6 +20,7 @@ export const subnetIpsExhausted = defineErrorRule({
   graceOfHarm: minutes(3),
   subject: 'subnet addresses',
   groupBy: 'subnet',
+  fields: ['subnet'],
   signatures: [{ phrase: 'InsufficientFreeAddressesInSubnet' }],
   details: [/(?<subnet>subnet-[0-9a-z]{8,17})/],
   shownBy: ['events'],

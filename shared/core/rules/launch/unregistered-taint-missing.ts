@@ -17,6 +17,7 @@ export const unregisteredTaintMissing = defineErrorRule({
   grace: 0,
   subject: 'startup taint',
   groupBy: 'nodePool',
+  fields: ['fatal'],
   signatures: [
     { phrase: 'missing required startup taint', means: { fatal: 'true' } },
     { phrase: 'UnregisteredTaintNotFound', means: { fatal: 'true' } },

@@ -26,6 +26,7 @@ export const clusterStateStuck = defineErrorRule({
   threshold: { lines: 10, minutes: 5 },
   quiet: minutes(5),
   subject: 'cluster state',
+  fields: ['object'],
   signatures: [
     { phrase: 'waiting on sync for extended duration' },
     { phrase: 'waiting on cluster sync', logged: 'routinely' },

@@ -5,6 +5,7 @@ import type { AuditContext } from '../../context/audit-context.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
 import { refTo } from '../../engine/rule.ts';
 import type { FieldValues } from '../../matching/classifier.ts';
+import { inEitherCase } from '../../matching/classifier.ts';
 import { NAME, nodeIn } from '../../matching/record-fields.ts';
 import type { StatusMatch } from '../../matching/status-match.ts';
 import { type DisruptionBudget, type DrainingPod, type NodeClaim, trueSince } from '../../model/objects.ts';
@@ -21,7 +22,7 @@ const MAX_DRAIN = minutes(45);
 const deadlineOf = ({ metadata }: NodeClaim): number | undefined =>
   parseTime(metadata.annotations['karpenter.sh/nodeclaim-termination-timestamp']);
 
-function draining({ state, at }: AuditContext): StatusMatch[] {
+function draining({ state, at }: AuditContext): StatusMatch<'node' | 'boundedNode' | 'overdue'>[] {
   return itemsIfRead(state.nodeClaims).flatMap((claim) => {
     const since = deletingSince(claim);
     const { nodeName: node } = claim.status;
@@ -57,7 +58,11 @@ function selects({ metadata, spec: { selector } }: DisruptionBudget, { metadata:
 }
 
 /** Only what bears on a pod that is still on one of these nodes. */
-function holdersOf(nodes: string[], { budget = [], pod = [] }: FieldValues, { state }: AuditContext): string[] {
+function holdersOf(
+  nodes: string[],
+  { budget = [], pod = [] }: FieldValues<'budget' | 'pod'>,
+  { state }: AuditContext,
+): string[] {
   const pathOf = ({ metadata }: DisruptionBudget | DrainingPod): string => `${metadata.namespace}/${metadata.name}`;
   const pods = (state.drainingPods ?? []).filter(
     ({ spec, status }) => nodes.includes(spec.nodeName ?? '') && status.phase === 'Running',
@@ -89,8 +94,9 @@ export const drainBlocked = defineErrorRule({
   severity: 'warning',
   grace: MAX_DRAIN,
   subject: 'drains',
+  fields: ['node', 'boundedNode', 'named', 'overdue', 'budget', 'pod', 'notDraining'],
   signatures: [
-    { phrase: 't drain node' },
+    ...inEitherCase({ phrase: "can't drain node" }),
     { phrase: 'Failed to drain node' },
     // This one is about a node that Karpenter has chosen not to drain.
     { phrase: 'prevents pod evictions', means: { notDraining: 'true' } },

@@ -31,7 +31,7 @@ function poolCalled(
 }
 
 /** The limits that could be in the way, as `cpu 96 of 100`. Undefined if the NodePool was not read. */
-function tightLimits({ nodePool }: FieldValues, context: AuditContext): string[] | undefined {
+function tightLimits({ nodePool }: FieldValues<never>, context: AuditContext): string[] | undefined {
   const pool = poolCalled(nodePool?.[0], context);
   if (!pool) return undefined;
   return Object.entries(pool.limits).flatMap(([resource, limit = '0']) => {

@@ -9,12 +9,13 @@ import type { Evidence } from '../../engine/evidence.ts';
 import { refTo } from '../../engine/rule.ts';
 import { noPodWaiting, podsServed, podsWaiting } from '../../engine/state-checks.ts';
 import type { FieldValues } from '../../matching/classifier.ts';
+import { inEitherCase } from '../../matching/classifier.ts';
 import { podContext } from '../../matching/record-fields.ts';
 import { NODE_GROUP_LABEL } from '../../model/objects.ts';
 import { disruptive, kubectl, safe } from '../../remedies/commands.ts';
 import { called } from '../../remedies/objects.ts';
 import { STOPS_NODES } from '../causes.ts';
-import { reasonIn } from './reasons.ts';
+import { REASON_FIELDS, reasonIn } from './reasons.ts';
 
 const FIT = 'or add a NodePool that fits them';
 
@@ -89,8 +90,9 @@ export const podUnschedulable = defineErrorRule({
   subject: 'pods',
   formerSubject: 'pods that fit no NodePool',
   groupBy: 'namespace',
+  fields: REASON_FIELDS,
   signatures: [
-    { phrase: 'ould not schedule pod' },
+    ...inEitherCase({ phrase: 'could not schedule pod' }),
     { phrase: 'Failed to schedule pod' },
     { phrase: 'does not have known values' },
   ],

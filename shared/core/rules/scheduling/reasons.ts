@@ -12,6 +12,22 @@ export const AT_LIMITS = RegExp(
   String.raw`(?:exceed limits|limits have been exhausted) for (?:nodepool|provisioner)(?:: "| \(NodePool=)(?<fullPool>${NAME})`,
 );
 
+export const REASON_FIELDS = [
+  'storageClass',
+  'volume',
+  'minValues',
+  'noTypes',
+  'noOffering',
+  'size',
+  'instanceTypes',
+  'topology',
+  'label',
+  'requirement',
+  'hostPort',
+  'taint',
+  'fullPool',
+] as const;
+
 /** Closest first. Each names one field. */
 const REASONS = [
   RegExp(String.raw`StorageClass[\w.]{0,40} "(?<storageClass>${NAME})" not found`),
@@ -35,7 +51,7 @@ const closestIn = (text: string): Fields | undefined =>
 /** A NodePool at its limits was tested no further, so it is to blame only where the others are for other pods. */
 export const isOnlyLimits = (text: string): boolean => !closestIn(text);
 
-export const reasonIn = (text: string): Partial<Fields> => ({
+export const reasonIn = (text: string): Fields => ({
   ...(closestIn(text) ?? TAINT.exec(text)?.groups),
   ...AT_LIMITS.exec(text)?.groups,
 });

@@ -28,6 +28,7 @@ export const crdMissing = defineErrorRule({
   severity: 'critical',
   grace: 0,
   subject: 'CRDs',
+  fields: ['kind', 'apiVersion'],
   signatures: [
     {
       phrase: 'no matches for kind',

@@ -23,6 +23,7 @@ export const crdSchemaMismatch = defineErrorRule({
   grace: minutes(5),
   subject: 'schema',
   groupBy: 'kind',
+  fields: ['kind', 'name', 'field'],
   signatures: [
     {
       phrase: ' is invalid: ',

@@ -30,6 +30,7 @@ export const crdStoredVersion = defineErrorRule({
   severity: 'critical',
   grace: 0,
   subject: 'stored versions',
+  fields: ['version', 'refused'],
   signatures: [
     {
       phrase: 'convert CR from an invalid',

@@ -40,6 +40,7 @@ export const k8sVersionIncompatible = defineRule({
   severity: 'warning',
   grace: 0,
   quiet: hours(25),
+  fields: ['version', 'panic'],
   signatures: [
     { phrase: 'not compatible with K8s version', pattern: RegExp(`(?<panic>^panic: )?.{0,200}K8s version ${MINOR}`) },
     {

@@ -26,6 +26,7 @@ export const kubeletCompatAnnotation = defineRule({
   severity: 'critical',
   grace: 0,
   quiet: minutes(20),
+  fields: ['pools'],
   signatures: [
     {
       phrase: 'kubelet compatibility annotation',

@@ -27,6 +27,7 @@ export const managedFieldsStale = defineRule({
   severity: 'warning',
   grace: 0,
   quiet: minutes(75),
+  fields: ['version'],
   signatures: [
     { phrase: 'convert CR to an invalid', pattern: /group\/version: karpenter\.[a-z0-9.]{2,7}\/(?<version>\w{1,20})/ },
   ],

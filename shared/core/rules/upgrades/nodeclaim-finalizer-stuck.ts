@@ -17,7 +17,7 @@ import { STOPS_AWS_CALLS, STOPS_WRITES } from '../causes.ts';
 /** Once the instance is on its way out, only the finalizer is left to remove. */
 const STUCK_AFTER = minutes(30);
 
-const deleting = ({ claim }: FieldValues, { state }: AuditContext): NodeClaim[] =>
+const deleting = ({ claim }: FieldValues<'claim'>, { state }: AuditContext): NodeClaim[] =>
   itemsIfRead(state.nodeClaims).filter((one) => claim?.includes(nameOf(one)) && deletingSince(one) !== undefined);
 
 /**
@@ -34,6 +34,7 @@ export const nodeclaimFinalizerStuck = defineErrorRule({
   severity: 'warning',
   grace: minutes(5),
   subject: 'NodeClaim finalizers',
+  fields: ['claim'],
   signatures: [
     { phrase: 'spec is immutable', pattern: RegExp(`NodeClaim\\.karpenter\\.sh "(?<claim>${NAME})" is invalid`) },
   ],

@@ -21,6 +21,8 @@ export const rbacForbidden = defineErrorRule({
   // Helm creates the roles a moment apart from the Deployment.
   grace: minutes(2),
   subject: 'controller RBAC',
+  fields: ['user', 'verb', 'resource', 'group', 'right'],
+  alarmOn: ['karpenter.sh is forbidden: User'],
   signatures: [
     {
       phrase: 'is forbidden: User',

@@ -25,6 +25,7 @@ export const conversionMisconfigured = defineRule({
   // The two charts are installed one after the other.
   grace: minutes(5),
   quiet: minutes(20),
+  fields: ['crd', 'rejected', 'webhook'],
   signatures: [
     { phrase: 'configured for webhook conversion', pattern: RegExp(`custom resource "(?<crd>${NAME})" isn.t`) },
     {

@@ -38,6 +38,7 @@ export const conversionPanic = defineRule({
   grace: 0,
   // It shows only when something applies, and a GitOps tool may do that just once an hour.
   quiet: minutes(75),
+  alarmOn: [],
   signatures: [
     {
       phrase: 'pkg/apis/v1.',

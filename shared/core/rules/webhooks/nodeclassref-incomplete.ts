@@ -33,6 +33,7 @@ export const nodeclassrefIncomplete = defineRule({
   severity: 'warning',
   grace: 0,
   quiet: minutes(20),
+  fields: ['kind', 'name'],
   signatures: [
     {
       phrase: 'nodeClassRef.',
@@ -106,7 +107,7 @@ const incomplete = (ref: NodeClassRef): boolean => !ref?.group || !ref.kind;
 const ignoredSilently = ({ karpenter: { release } }: AuditContext): boolean =>
   within(release?.version ?? '0.0.0', '>=1.1.0');
 
-const about = (logMatches: LogMatch[], kind: string, names: string[]): LogMatch[] =>
+const about = (logMatches: LogMatch<'kind' | 'name'>[], kind: string, names: string[]): LogMatch[] =>
   logMatches.filter(({ fields }) => fields.kind === kind && names.includes(fields.name ?? ''));
 
 function claimFault(claims: NodeClaim[], logMatches: LogMatch[], context: AuditContext): Fault<Facts> {

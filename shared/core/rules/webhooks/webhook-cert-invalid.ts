@@ -22,6 +22,8 @@ export const webhookCertInvalid = defineErrorRule({
   // The caBundle follows a new certificate by a moment.
   grace: minutes(5),
   subject: 'webhook trust',
+  fields: ['webhook', 'reason'],
+  alarmOn: [],
   signatures: [
     { phrase: 'x509: ', pattern: RegExp(`${KARPENTER_CALL}x509: (?<reason>[a-z ]{1,60})`) },
     {

@@ -37,6 +37,8 @@ export const webhookCertSecretEmpty = defineRule({
   grace: minutes(10),
   // The reconciler backs off to 1,000 seconds between tries.
   quiet: minutes(20),
+  fields: ['secret'],
+  alarmOn: ['ca-cert.pem', 'no certificates configured'],
   signatures: [
     { phrase: 'ca-cert.pem', pattern: RegExp(`secret "(?<secret>${NAME})" is missing "ca-cert\\.pem" key`) },
     { phrase: 'no certificates configured', logged: 'bare' },

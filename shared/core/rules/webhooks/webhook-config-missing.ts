@@ -37,6 +37,7 @@ export const webhookConfigMissing = defineRule({
   // Helm creates the configurations a few seconds after the Deployment.
   grace: minutes(5),
   quiet: minutes(20),
+  fields: ['name'],
   signatures: [
     {
       phrase: 'error retrieving webhook',

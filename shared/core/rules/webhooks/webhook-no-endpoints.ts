@@ -21,6 +21,8 @@ export const webhookNoEndpoints = defineErrorRule({
   // It is normal during an install or a rollout.
   grace: minutes(5),
   subject: 'webhook endpoints',
+  fields: ['webhook', 'service'],
+  alarmOn: ['failed calling webhook'],
   signatures: [
     {
       phrase: 'no endpoints available for service',

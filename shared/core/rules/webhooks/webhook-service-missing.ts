@@ -49,6 +49,7 @@ export const webhookServiceMissing = defineRule({
   // The two charts are installed one after the other.
   grace: minutes(2),
   quiet: minutes(20),
+  fields: ['target'],
   signatures: [{ phrase: 'conversion webhook for karpenter.', pattern: FAILED_CONVERSION, logged: 'bare' }],
   references: [upstreamIssue(6847), upstreamIssue(6818)],
   needs: ['install', 'release', 'crds', 'services'],

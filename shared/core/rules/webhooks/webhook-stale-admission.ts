@@ -42,6 +42,7 @@ export const webhookStaleAdmission = defineRule({
   severity: 'critical',
   grace: 0,
   quiet: minutes(20),
+  fields: ['name'],
   signatures: [
     { phrase: 'failed calling webhook', pattern: RegExp(`${CALL}rejected our request for an unknown reason`) },
     {

@@ -1,7 +1,7 @@
 import { minutes } from '../../../base/time.ts';
 import { defineErrorRule } from '../../engine/error-rule.ts';
 import { readyEndpoints } from '../../engine/state-checks.ts';
-import type { Signature } from '../../matching/log-match.ts';
+import type { Signature } from '../../matching/classifier.ts';
 import { disruptive } from '../../remedies/commands.ts';
 import { reinstall, setValues } from '../../remedies/controller.ts';
 import { KARPENTER_CALL } from './admission.ts';
@@ -32,6 +32,8 @@ export const webhookUnreachable = defineErrorRule({
   // A rollout refuses a few calls.
   grace: minutes(5),
   subject: 'webhook network path',
+  fields: ['webhook', 'mode'],
+  alarmOn: ['failed calling webhook'],
   signatures: [
     failing('context deadline exceeded', 'timeout'),
     failing('Timeout exceeded', 'timeout'),

@@ -1,0 +1,65 @@
+/** Every built-in rule. A log line goes to the first rule that matches it, so the specific come before the general. */
+export const RULE_IDS = [
+  'webhook-stale-admission',
+  'conversion-panic',
+  'webhook-cert-secret-empty',
+  'nodeclassref-incomplete',
+  'webhook-config-missing',
+  'webhook-service-missing',
+  'conversion-misconfigured',
+  'webhook-no-endpoints',
+  'webhook-cert-invalid',
+  'webhook-unreachable',
+  'nodeclaim-finalizer-stuck',
+  'crd-missing',
+  'crd-stored-version',
+  'managed-fields-stale',
+  'crd-schema-mismatch',
+  'kubelet-compat-annotation',
+  'k8s-version-incompatible',
+  'version-skew',
+  'rbac-forbidden',
+  // A pricing error can contain any network or IAM error, and a credentials error can contain a network one.
+  'pricing-unavailable',
+  'aws-region-undiscoverable',
+  'aws-endpoint-unreachable',
+  'aws-credentials-failed',
+  'interruption-queue-missing',
+  // A failed fleet always says UnfulfillableCapacity, whatever its real error, so capacity comes last.
+  'spot-slr-missing',
+  'iam-denied',
+  'aws-throttling',
+  'instance-profile-invalid',
+  'launch-template-missing',
+  'ami-unresolved',
+  'launch-config-invalid',
+  'no-subnets',
+  'no-security-groups',
+  'ec2-quota-exceeded',
+  'subnet-ips-exhausted',
+  'insufficient-capacity',
+  'instance-vanished',
+  'unregistered-taint-missing',
+  'node-registration-timeout',
+  'nodeclass-not-ready',
+  'nodepool-limits-exceeded',
+  'cluster-state-stuck',
+  'pod-unschedulable',
+  'drain-blocked',
+  'leader-election-lost',
+  // Only a panic whose text no rule above knows.
+  'controller-panic',
+  'controller-unavailable',
+  'cluster-not-onboarded',
+  'cluster-unreachable',
+  'read-denied',
+  'read-failed',
+  'logs-unreadable',
+  // It matches any error, so it is tried after the known harmless ones too.
+  'unknown-error',
+] as const;
+
+export type RuleId = (typeof RULE_IDS)[number];
+
+/** The id of a signature in karpwatch.yml. */
+export type CustomRuleId = string & { readonly custom: true };
