@@ -63,6 +63,6 @@ export const contextOf = (state, overrides = {}) => ({
   state,
   karpenter: findKarpenter(state),
   logs: NO_LOG,
-  past: { reachedCluster: true, heardController: false, missedSweeps: 0, open: [] },
+  past: { reachedCluster: true, sawControllerLog: false, missedSweeps: 0, open: [] },
   ...overrides,
 });

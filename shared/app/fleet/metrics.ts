@@ -5,7 +5,9 @@ import { isActive, type Severity } from '../../core/findings/finding.ts';
 import { BUILT_IN_RULES } from '../../core/rules/rule-set.ts';
 import type { Listing } from '../../io/store/documents.ts';
 
-const SELF_MONITORING_RULES = BUILT_IN_RULES.filter(({ selfMonitoring }) => selfMonitoring).map(({ id }) => id);
+const SELF_MONITORING_RULES: string[] = BUILT_IN_RULES.filter(({ selfMonitoring }) => selfMonitoring).map(
+  ({ id }) => id,
+);
 
 /** A cluster that has missed this many sweeps is overdue. */
 const MAX_MISSED_SWEEPS = 3;

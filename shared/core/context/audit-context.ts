@@ -26,7 +26,7 @@ export interface AuditContext {
   /** What earlier audits managed to read, and what they left open. */
   past: {
     reachedCluster: boolean;
-    heardController: boolean;
+    sawControllerLog: boolean;
     missedSweeps: number;
     open: readonly OpenFinding[];
     /** When an audit last found the team's own signatures changed. */
@@ -34,7 +34,7 @@ export interface AuditContext {
   };
   /** The minor version, such as `1.34`, that EKS has been told to take the cluster to and has not yet reached. */
   kubernetesTarget?: string;
-  /** Set where the scene is a projection of the cluster after an upgrade: the cluster as it is. */
+  /** Set where this is a projection of the cluster after an upgrade: the cluster as it is. */
   today?: AuditContext;
 }
 

@@ -99,7 +99,7 @@ export function decide(input: AuditInput, aggregator: MatchAggregator, options: 
     kubernetesTarget: upgrade?.to,
     past: {
       reachedCluster: known.reachedCluster,
-      heardController: known.cursor?.heardAt !== undefined,
+      sawControllerLog: known.cursor?.heardAt !== undefined,
       missedSweeps,
       open: known.findings.filter(({ finding }) => !finding.resolvedAt).map(asOpen),
       signaturesChangedAt: signatures?.changedAt,

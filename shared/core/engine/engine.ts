@@ -1,4 +1,4 @@
-/** Runs each rule against one scene, and gathers its evidence for the lifecycle. */
+/** Runs each rule against one audit's data, and gathers its evidence for the lifecycle. */
 
 import { groupBy } from '../../base/collections.ts';
 import { messageOf } from '../../base/errors.ts';
@@ -52,8 +52,8 @@ export function assess(
     if (presence.kind === 'no-controller' && !rule.selfMonitoring && !rule.withoutController)
       return unassessed(rule, open, 'unknown', presence.reason);
     try {
-      const material = { logMatches: lines.get(rule.id) ?? [], statusMatches: statusMatches.get(rule.id) ?? [], open };
-      const assessment = assessRule(rule, context, material);
+      const matches = { logMatches: lines.get(rule.id) ?? [], statusMatches: statusMatches.get(rule.id) ?? [], open };
+      const assessment = assessRule(rule, context, matches);
       if (!override) return assessment;
       const pin = (one: Observation): Observation => ({
         ...one,
@@ -74,28 +74,30 @@ const unassessed = ({ id }: Rule, open: OpenFinding[], kind: 'moot' | 'unknown',
   spent: [],
 });
 
-function assessRule(rule: Rule, context: AuditContext, material: RuleMatches): RuleAssessment {
-  const logMatches = material.logMatches.filter((logMatch) => stillHolds(logMatch, rule, context.logs));
-  const verdict = verdictOf(rule, context, { ...material, logMatches });
+function assessRule(rule: Rule, context: AuditContext, matches: RuleMatches): RuleAssessment {
+  const logMatches = matches.logMatches.filter((logMatch) => stillHolds(logMatch, rule, context.logs));
+  const verdict = verdictOf(rule, context, { ...matches, logMatches });
   const judged =
-    verdict.outcome === 'unknown' && !verdict.followups ? withSuspicions(rule, verdict, logMatches, context) : verdict;
-  const faults = judged.outcome === 'fail' ? withOverflow(rule, judged.faults, material.open, context) : [];
+    verdict.outcome === 'unknown' && !verdict.followups
+      ? withSuspectedFaults(rule, verdict, logMatches, context)
+      : verdict;
+  const faults = judged.outcome === 'fail' ? withOverflow(rule, judged.faults, matches.open, context) : [];
   const observations = faults.map((fault) => observe(rule, fault, context));
 
-  const unobserved = material.open.filter(({ subject }) => !faults.some((fault) => fault.subject === subject));
+  const unobserved = matches.open.filter(({ subject }) => !faults.some((fault) => fault.subject === subject));
   const followups = new Map(unobserved.map((one) => [one.subject, followupOf(one, rule, verdict, context)]));
-  const lingering = unobserved.filter(({ firing }) => firing).flatMap(({ subject }) => followups.get(subject) ?? []);
+  const stillOpen = unobserved.filter(({ firing }) => firing).flatMap(({ subject }) => followups.get(subject) ?? []);
   const refutesAll = verdict.outcome === 'pass' || verdict.outcome === 'not-applicable';
   return {
-    check: { rule: rule.id, ...checkOf(judged, observations, lingering, material.logMatches) },
+    check: { rule: rule.id, ...checkOf(judged, observations, stillOpen, matches.logMatches) },
     observations,
-    followups: followups,
+    followups,
     spent: verdict.spent ?? (refutesAll ? logMatches : []),
   };
 }
 
 /** Where the cluster cannot tell, the log alone may still suggest a fault. */
-function withSuspicions(
+function withSuspectedFaults(
   rule: Rule,
   verdict: Verdict<unknown> & { reason: string },
   logMatches: LogMatch[],
@@ -111,14 +113,14 @@ function withSuspicions(
 function checkOf(
   verdict: Verdict<unknown>,
   observations: Observation[],
-  lingering: Followup[],
+  stillOpen: Followup[],
   logMatches: LogMatch[],
 ): Omit<Assessment['check'], 'rule'> {
   if (verdict.outcome === 'fail') {
     const titles = observations.map(({ title }) => title);
     return { outcome: 'fail', reason: listed(titles, 3) };
   }
-  const [harm, unknown] = ['harm', 'unknown'].map((wanted) => lingering.find(({ kind }) => kind === wanted));
+  const [harm, unknown] = ['harm', 'unknown'].map((wanted) => stillOpen.find(({ kind }) => kind === wanted));
   if (harm) return { outcome: 'fail', reason: harm.reason };
   if (unknown && verdict.outcome === 'pass') return { outcome: 'unknown', reason: unknown.reason };
   const last = lastSeen(logMatches);
@@ -126,7 +128,7 @@ function checkOf(
   return { outcome: verdict.outcome, reason: verdict.reason + when };
 }
 
-function verdictOf(rule: Rule, context: AuditContext, material: RuleMatches): Verdict<unknown> {
+function verdictOf(rule: Rule, context: AuditContext, matches: RuleMatches): Verdict<unknown> {
   const { release } = context.karpenter;
   const exemption = release && rule.ruledOut?.(release);
   if (exemption) return notApplicable(exemption);
@@ -137,7 +139,7 @@ function verdictOf(rule: Rule, context: AuditContext, material: RuleMatches): Ve
     if (!input.ok) return cannotTell(input.detail);
     inputs[need] = input.value;
   }
-  return rule.check({ ...(inputs as Inputs), ...material }, context);
+  return rule.check({ ...(inputs as Inputs), ...matches }, context);
 }
 
 function inputFor(need: Need, context: AuditContext): Read<unknown> {

@@ -20,7 +20,7 @@ export const showsInObjects = ({ shownBy = [] }: ErrorRule): boolean => shownBy.
 export const sawState = ({ shownBy = [] }: ErrorRule, { state }: AuditContext): boolean =>
   shownBy.length > 0 && shownBy.every((kind) => state[kind].ok);
 
-/** What in the cluster ends a case, if anything does. A condition that holds now is never overruled. */
+/** What in the cluster shows that the error is over, if anything does. A condition that holds now is never overruled. */
 export function endOf(rule: ErrorRule, one: Evidence, context: AuditContext): Followup | undefined {
   if (one.current) return undefined;
   const recovery = rule.refutedBy?.(one, context) ?? objectsGone(one, context);
@@ -29,13 +29,13 @@ export function endOf(rule: ErrorRule, one: Evidence, context: AuditContext): Fo
   return moot ? { kind: 'moot', reason: moot } : undefined;
 }
 
-/** For an open finding of which neither the log nor the cluster says a word any more. */
+/** For an open finding that neither the log nor the cluster reports any more. */
 export function afterErrors(rule: ErrorRule, finding: OpenFinding, context: AuditContext): Followup {
-  const remembered = storedEvidence(finding, rule);
-  const end = endOf(rule, remembered, context);
+  const stored = storedEvidence(finding, rule);
+  const end = endOf(rule, stored, context);
   if (end) return end;
   const byOwnSignature = takenOver(finding, context);
-  const harm = rule.confirmedBy?.(remembered, context);
+  const harm = rule.confirmedBy?.(stored, context);
   if (harm) return byOwnSignature ?? { kind: 'harm', reason: harm };
   if (finding.shownByState && showsInObjects(rule) && !sawState(rule, context))
     return { kind: 'unknown', reason: 'the objects that showed it were not read' };
@@ -44,7 +44,7 @@ export function afterErrors(rule: ErrorRule, finding: OpenFinding, context: Audi
   const goneFromState = rule.shownBy
     ? sawState(rule, context) && (finding.shownByState || !finding.logged)
     : finding.shownByState && SHOW_ANY_ERROR.every((kind) => context.state[kind].ok);
-  if (!rule.onDemand?.(remembered.fields)) {
+  if (!rule.onDemand?.(stored.fields)) {
     if (goneFromState) return byOwnSignature ?? { kind: 'recovery', reason: 'the cluster no longer shows it' };
     return finding.shownByState ? { kind: 'unknown', reason: 'nothing shows that it has since worked' } : silence;
   }
@@ -56,7 +56,7 @@ export function afterErrors(rule: ErrorRule, finding: OpenFinding, context: Audi
   if (!finding.firing) return { kind: 'moot', reason: unproven };
   if (!context.state.pendingPods.ok)
     return silence.kind === 'silence' ? { kind: 'silence', reason: unproven, inconclusive: true } : silence;
-  const noDemand = noPodWaiting(remembered, context);
+  const noDemand = noPodWaiting(stored, context);
   if (noDemand) return { kind: 'moot', reason: noDemand };
   return byOwnSignature ?? { kind: 'unknown', reason: `${unproven}, and pods still wait` };
 }

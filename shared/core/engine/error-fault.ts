@@ -1,4 +1,4 @@
-/** Turns a case that nothing refutes into a fault: how sure it is, how old, and what it touches. */
+/** Turns evidence that nothing refutes into a fault, with its confidence, age and objects. */
 
 import { unique } from '../../base/collections.ts';
 import type { AuditContext } from '../context/audit-context.ts';
@@ -45,15 +45,15 @@ function traced(fields: FieldValues): FieldValues {
 
 /** With nothing current in the cluster, it is the lines and events that must last. */
 function graceOfReports(
-  { threshold: least, grace: usual }: ErrorRule,
+  { threshold, grace: usual }: ErrorRule,
   one: Evidence,
   grace: number | undefined,
 ): number | undefined {
   const reports = [...one.logMatches, ...one.statusMatches.flatMap(({ event }) => event ?? [])];
-  if (reports.reduce((sum, { count }) => sum + count, 0) < (least?.lines ?? 1)) return Number.POSITIVE_INFINITY;
+  if (reports.reduce((sum, { count }) => sum + count, 0) < (threshold?.lines ?? 1)) return Number.POSITIVE_INFINITY;
   if (one.logMatches.length === 0) return grace ?? usual;
-  if (least?.minutes === undefined) return grace;
-  return activeMinutes(one.logMatches) < least.minutes ? Number.POSITIVE_INFINITY : (grace ?? usual);
+  if (threshold?.minutes === undefined) return grace;
+  return activeMinutes(one.logMatches) < threshold.minutes ? Number.POSITIVE_INFINITY : (grace ?? usual);
 }
 
 /** Events pile up about objects that are long gone, which would make a steady fault seem to grow. */

@@ -1,4 +1,4 @@
-/** Sorts one rule's log lines, complaints and open findings into a case for each subject. */
+/** Groups one rule's log matches, status matches and open findings by subject. */
 
 import { groupBy } from '../../base/collections.ts';
 import { earliest, latest } from '../../base/time.ts';
@@ -22,7 +22,7 @@ export interface Evidence<Own extends string = string> {
 }
 
 export interface Subjects<Own extends string = string> {
-  /** The subject, or with `per` the subject of errors that lack that field. */
+  /** The subject, or with `groupBy` the subject of errors that lack that field. */
   subject: string;
   /** One finding for each value of this field. */
   groupBy?: FieldName<Own>;
@@ -34,10 +34,8 @@ type ErrorMatch = LogMatch | StatusMatch;
 
 const isLogMatch = (match: ErrorMatch): match is LogMatch => 'sample' in match;
 
-function evidenceOf(subject: string, all: ErrorMatch[], remembered: FieldValues = {}): Evidence {
-  const values = new Map(
-    Object.entries(remembered).flatMap(([field, known]) => (known ? [[field, new Set(known)]] : [])),
-  );
+function evidenceOf(subject: string, all: ErrorMatch[], stored: FieldValues = {}): Evidence {
+  const values = new Map(Object.entries(stored).flatMap(([field, known]) => (known ? [[field, new Set(known)]] : [])));
   for (const { fields } of all) {
     for (const [field, value] of Object.entries(fields)) {
       if (value) values.set(field, (values.get(field) ?? new Set()).add(value));
@@ -56,12 +54,12 @@ function evidenceOf(subject: string, all: ErrorMatch[], remembered: FieldValues 
   };
 }
 
-/** The case of a finding whose lines and conditions have gone, as it last was. */
+/** The last known evidence for a finding whose log lines and conditions have gone. */
 export function storedEvidence(
   { subject, trace }: OpenFinding,
-  { subject: unnamed, groupBy: per }: Subjects,
+  { subject: unnamed, groupBy: key }: Subjects,
 ): Evidence {
-  const named = per && subject !== unnamed && subject !== OVERFLOW ? { [per]: [subject] } : {};
+  const named = key && subject !== unnamed && subject !== OVERFLOW ? { [key]: [subject] } : {};
   return { ...evidenceOf(subject, [], { ...trace.fields, ...named }), first: trace.last, last: trace.last };
 }
 
@@ -70,22 +68,24 @@ export function storedEvidence(
  * also belongs with an open finding, since a condition can outlast the line that explained it.
  */
 export function evidenceBySubject(rule: Subjects, matches: ErrorMatch[], open: OpenFinding[] = []): Evidence[] {
-  const { subject: unnamed, groupBy: per = '', includesUnkeyed = () => true } = rule;
-  const groups = groupBy(matches, ({ fields }) => fields[per] ?? '');
-  const vague = groups.get('') ?? [];
+  const { subject: unnamed, groupBy: key = '', includesUnkeyed = () => true } = rule;
+  const groups = groupBy(matches, ({ fields }) => fields[key] ?? '');
+  const unkeyed = groups.get('') ?? [];
   groups.delete('');
 
   const named = [...groups].map(([subject, own]) => evidenceOf(subject, own));
-  if (vague.length === 0) return named;
+  if (unkeyed.length === 0) return named;
   if (named.some((one) => includesUnkeyed(one.fields)))
     return named.map((one) =>
-      includesUnkeyed(one.fields) ? evidenceOf(one.subject, [...one.logMatches, ...one.statusMatches, ...vague]) : one,
+      includesUnkeyed(one.fields)
+        ? evidenceOf(one.subject, [...one.logMatches, ...one.statusMatches, ...unkeyed])
+        : one,
     );
 
-  const adopters = open
+  const openSubjects = open
     .filter(({ subject, firing }) => firing && subject !== unnamed && subject !== OVERFLOW && !groups.has(subject))
     .map((finding) => storedEvidence(finding, rule))
     .filter((one) => includesUnkeyed(one.fields));
-  const heirs = adopters.map((one) => evidenceOf(one.subject, vague, one.fields));
-  return [...named, ...(heirs.length > 0 ? heirs : [evidenceOf(unnamed, vague)])];
+  const continued = openSubjects.map((one) => evidenceOf(one.subject, unkeyed, one.fields));
+  return [...named, ...(continued.length > 0 ? continued : [evidenceOf(unnamed, unkeyed)])];
 }

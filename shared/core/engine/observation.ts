@@ -1,4 +1,4 @@
-/** Gives a rule's fault its words, evidence and age. */
+/** Turns a rule's fault into an observation, with its text, evidence and age. */
 
 import { redact } from '../../base/redact.ts';
 import { clip, oneLine } from '../../base/text.ts';
@@ -18,14 +18,18 @@ const EVIDENCE_LENGTH = 600;
 /** Two restarts give two bursts, far enough apart to span a grace period. A real fault is seen more often. */
 const MIN_ACTIVE_MINUTES = 3;
 
-export function wordsFor<Facts>(rule: Rule<Facts>, facts: Facts, context: AuditContext): FindingText {
-  const described = { ...rule.describe(facts, context), ...foreseen(rule, facts, context) };
+export function textFor<Facts>(rule: Rule<Facts>, facts: Facts, context: AuditContext): FindingText {
+  const described = { ...rule.describe(facts, context), ...textBeforeUpgrade(rule, facts, context) };
   // A title may start with `a NodePool`, where no name is known.
-  const words = { ...described, title: described.title.replace(/^an? /, (article) => `A${article.slice(1)}`) };
-  return { ...words, remedy: inCluster(context, words.remedy) };
+  const text = { ...described, title: described.title.replace(/^an? /, (article) => `A${article.slice(1)}`) };
+  return { ...text, remedy: inCluster(context, text.remedy) };
 }
 
-function foreseen<Facts>(rule: Rule<Facts>, facts: Facts, { today, karpenter }: AuditContext): Partial<FindingText> {
+function textBeforeUpgrade<Facts>(
+  rule: Rule<Facts>,
+  facts: Facts,
+  { today, karpenter }: AuditContext,
+): Partial<FindingText> {
   const from = today?.karpenter.release?.version;
   if (!today || !from) return {};
   const { remedy } = rule.describe(facts, today);
@@ -36,17 +40,17 @@ function foreseen<Facts>(rule: Rule<Facts>, facts: Facts, { today, karpenter }: 
 }
 
 export function observe(rule: Rule, given: Fault<unknown>, context: AuditContext): Observation {
-  const fault = doubted(rule, given, context);
+  const fault = withVersionDoubt(rule, given, context);
   const { subject, confidence, objects = [], evidence = [], logMatches = [] } = fault;
   const { scope = objects.map(({ kind, name }) => `${kind}/${name}`), ...links } = fault.links ?? {};
-  const words = wordsFor(rule, fault.facts, context);
+  const text = textFor(rule, fault.facts, context);
   return {
     kind: fault.onlyReported ? 'report' : 'harm',
     subject,
     severity: fault.severity ?? rule.severity,
     confidence,
-    ...words,
-    title: fault.alsoFor ? `${words.title} (and ${fault.alsoFor} more like it)` : words.title,
+    ...text,
+    title: fault.alsoFor ? `${text.title} (and ${fault.alsoFor} more like it)` : text.title,
     objects: objects.slice(0, MAX_OBJECTS),
     objectCount: objects.length,
     evidence: [
@@ -70,7 +74,7 @@ export function observe(rule: Rule, given: Fault<unknown>, context: AuditContext
   };
 }
 
-function doubted(rule: Rule, fault: Fault<unknown>, { karpenter }: AuditContext): Fault<unknown> {
+function withVersionDoubt(rule: Rule, fault: Fault<unknown>, { karpenter }: AuditContext): Fault<unknown> {
   const guessed = karpenter.versionSource === 'version-label' && rule.needs.includes('release');
   if (!guessed || fault.confidence !== 'confirmed') return fault;
   const evidence = ["Not confirmed: only the chart's label gives Karpenter's version.", ...(fault.evidence ?? [])];

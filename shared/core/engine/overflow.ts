@@ -1,4 +1,4 @@
-/** Keeps a fault with hundreds of subjects to a few findings, and loses none of them. */
+/** Limits a fault with hundreds of subjects to a few findings, without losing any subject. */
 
 import { listed, plural } from '../../base/text.ts';
 import type { AuditContext, OpenFinding } from '../context/audit-context.ts';
@@ -11,8 +11,8 @@ const MAX_OWN_FINDINGS = 10;
 export const OVERFLOW = 'further subjects';
 
 /**
- * A subject that has its own open finding keeps it. Those that find no room share one, which the most pressing of
- * them speaks for. While that is open none moves out of it, or every fix would set off a new alert.
+ * A subject that has its own open finding keeps it. Those past the limit share one, which has the text of the
+ * most urgent. While that is open none moves out of it, or every fix would set off a new alert.
  */
 export function withOverflow(
   rule: Rule,
@@ -35,7 +35,7 @@ export function withOverflow(
   return [...kept, ...others.slice(0, room), ...(rest[0] ? [shared(rest[0], rest)] : [])];
 }
 
-/** Those that fire now come first, and then the gravest and surest. */
+/** Those that fire now come first, and then the most severe and most certain. */
 function rankOf(rule: Rule, fault: Fault<unknown>, context: AuditContext): number {
   const { until, since = until, grace } = ageOf(rule, fault, context);
   const due = until - since >= grace;

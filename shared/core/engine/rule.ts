@@ -41,7 +41,7 @@ export interface Fault<Facts> {
   onlyReported?: boolean;
   /** The newest of those reports, if not a log line. */
   until?: number;
-  /** How many more subjects it speaks for. */
+  /** How many more subjects this finding covers. */
   alsoFor?: number;
   trace?: Trace;
   /** Overrides how it folds. By default its scope is its objects. */
@@ -73,7 +73,7 @@ export const refTo = (
   name,
 });
 
-export type Suspicion<Facts> = Pick<Fault<Facts>, 'subject' | 'severity' | 'objects' | 'facts'> & {
+export type SuspectedFault<Facts> = Pick<Fault<Facts>, 'subject' | 'severity' | 'objects' | 'facts'> & {
   logMatches: LogMatch[];
 };
 
@@ -101,7 +101,7 @@ export interface Rule<Facts = unknown, Needs extends Need = Need, Own extends st
   confirm: string;
   /** A line that shows the fault, or for a rule that reads no log, its facts. Its page is written from this. */
   example?: { line: string } | { facts: Facts };
-  /** Set for a rule about karpwatch's own sight, which applies with or without Karpenter. */
+  /** Set for a rule about karpwatch's own access, which applies with or without Karpenter. */
   selfMonitoring?: true;
   /** Set for the rule that judges a cluster whose controller is missing. */
   withoutController?: true;
@@ -122,9 +122,9 @@ export interface Rule<Facts = unknown, Needs extends Need = Need, Own extends st
   ruledOut?(release: Release): string | undefined;
   check(inputs: Pick<Inputs, Needs> & RuleMatches<Own>, context: AuditContext): Verdict<Facts>;
   /** What the log alone suggests. Its subjects match those of `check`, so a confirmed finding keeps its id. */
-  suspect?(logMatches: LogMatch<Own>[], context: AuditContext): Suspicion<Facts>[];
+  suspect?(logMatches: LogMatch<Own>[], context: AuditContext): SuspectedFault<Facts>[];
   describe(facts: Facts, context: AuditContext): FindingText;
-  /** The words that differ before an upgrade. What mends a fault afterwards can do harm beforehand. */
+  /** The text that differs before an upgrade. What fixes a fault afterwards can do harm beforehand. */
   describeBeforeUpgrade?(facts: Facts, foresight: UpgradeContext): Partial<FindingText>;
 }
 

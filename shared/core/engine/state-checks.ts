@@ -1,4 +1,4 @@
-/** What the cluster can show for or against an error. Each gives a sentence, or undefined if it does not hold. */
+/** Checks of the cluster's state that confirm or refute an error. Each returns its reason, or undefined if it is false. */
 
 import { memoizePerList } from '../../base/memoize.ts';
 import { plural } from '../../base/text.ts';
@@ -24,9 +24,9 @@ const CATCHING_UP = seconds(5);
 const ROLLOUT = minutes(3);
 
 export const anyOf =
-  (...proofs: StateCheck[]): StateCheck =>
+  (...checks: StateCheck[]): StateCheck =>
   (subject, context) =>
-    proofs.map((proof) => proof(subject, context)).find(Boolean);
+    checks.map((check) => check(subject, context)).find(Boolean);
 
 export const controllerDown: StateCheck = (_, context) =>
   installOf(context) && readyReplicas(context) === 0 ? 'No replica of the controller is ready.' : undefined;

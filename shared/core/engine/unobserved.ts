@@ -21,7 +21,7 @@ export function followupOf(
   return { kind: verdict.outcome === 'not-applicable' && rule.selfMonitoring ? 'moot' : 'recovery', reason };
 }
 
-/** A team's signature takes an error before any built-in rule does, so a new one can make a fault seem to stop. */
+/** A custom signature matches an error before any built-in rule does, so a new one can make a fault seem to stop. */
 export const takenOver = ({ trace }: OpenFinding, { past }: AuditContext): Followup | undefined =>
   trace.last <= (past.signaturesChangedAt ?? Number.NEGATIVE_INFINITY)
     ? { kind: 'moot', reason: 'the signatures in the settings have changed since it was last seen' }

@@ -1,4 +1,4 @@
-/** Streams log records into sightings, in memory that does not grow with the log. */
+/** Counts log records into matches, in memory that does not grow with the log. */
 
 import { unique } from '../../base/collections.ts';
 import type { LoggedCommit } from '../karpenter/install.ts';
@@ -6,7 +6,7 @@ import type { LogListener, LogRecord } from '../model/log.ts';
 import { type Classifier, classifierFor, type Fields, type Matcher, type Signature } from './classifier.ts';
 import { combine, type LogMatch, logMatchOf, presentable, quietFor } from './log-match.ts';
 
-/** Of each rule, so many sets of fields are kept whole. The others keep their decisive fields, counts and times. */
+/** Each rule keeps this many sets of fields whole. The others keep their decisive fields, counts and times. */
 const MAX_EXAMPLES = 50;
 /** Past this, even the decisive fields go. The lines still count, toward every subject of their rule. */
 const MAX_SUBJECTS = 500;
@@ -67,22 +67,22 @@ export class MatchAggregator implements LogListener {
     const kept = this.#byRule.get(logMatch.rule);
     if (!kept) return;
     const { rule, examples, totals } = kept;
-    file(logMatch, keyOf(logMatch.fields), logMatch.fields.unlisted ? totals : examples, rule, distinct);
+    merge(logMatch, keyOf(logMatch.fields), logMatch.fields.unlisted ? totals : examples, rule, distinct);
     if (examples.size <= MAX_EXAMPLES) return;
 
-    const stalest = stalestOf(examples);
-    for (const episode of examples.get(stalest) ?? []) {
+    const oldest = oldestOf(examples);
+    for (const episode of examples.get(oldest) ?? []) {
       const decisive = Object.entries(episode.fields).filter(([name]) => rule.decisiveFields?.includes(name));
       const reduced = { ...Object.fromEntries(decisive), ...UNLISTED };
       const fields = totals.size < MAX_SUBJECTS || totals.has(keyOf(reduced)) ? reduced : UNLISTED;
-      file({ ...episode, fields }, keyOf(fields), totals, rule, distinct);
+      merge({ ...episode, fields }, keyOf(fields), totals, rule, distinct);
     }
-    examples.delete(stalest);
+    examples.delete(oldest);
   }
 }
 
-/** Joins a sighting with each episode from which no quiet period parts it. */
-function file(logMatch: LogMatch, key: string, all: Episodes, rule: Matcher, distinct: boolean): void {
+/** Merges a match into each episode that is less than a quiet period away. */
+function merge(logMatch: LogMatch, key: string, all: Episodes, rule: Matcher, distinct: boolean): void {
   const quiet = quietFor(rule, (field) => field in logMatch.fields);
   const apart: LogMatch[] = [];
   let joined = logMatch;
@@ -94,7 +94,7 @@ function file(logMatch: LogMatch, key: string, all: Episodes, rule: Matcher, dis
   all.set(key, episodes.length > MAX_EPISODES ? episodes.slice(0, MAX_EPISODES) : episodes);
 }
 
-/** A line with no time is no distance from any. */
+/** A line with no timestamp belongs to every episode. */
 function gapBetween(a: LogMatch, b: LogMatch): number {
   if (a.first === undefined || a.last === undefined || b.first === undefined || b.last === undefined) return 0;
   return Math.max(a.first - b.last, b.first - a.last);
@@ -107,11 +107,11 @@ function keyOf(fields: Fields): string {
   return key;
 }
 
-function stalestOf(all: Episodes): string {
-  let stalest = { key: '', last: Number.POSITIVE_INFINITY };
+function oldestOf(all: Episodes): string {
+  let oldest = { key: '', last: Number.POSITIVE_INFINITY };
   all.forEach((episodes, key) => {
     const last = episodes[0]?.last ?? 0;
-    if (last < stalest.last) stalest = { key, last };
+    if (last < oldest.last) oldest = { key, last };
   });
-  return stalest.key;
+  return oldest.key;
 }

@@ -18,8 +18,8 @@ export type FieldValues<Own extends string = string> = { [Name in FieldName<Own>
 
 export interface Signature<Own extends string = string> {
   /**
-   * Literal text in every matching line, in the same case. Readers filter on it, so unless the line is an error it holds no quote
-   * or backslash: each log shipper escapes those differently.
+   * Literal text in every matching line, in the same case. Log readers filter on it, so unless the line is an error
+   * it must not contain a quote or a backslash: each log shipper escapes those differently.
    */
   phrase: string;
   /** Its named groups become the match's fields. */

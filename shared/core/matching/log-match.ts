@@ -30,7 +30,7 @@ export interface LogMatch<Own extends string = string> extends Omit<z.infer<type
   fields: Fields<Own>;
 }
 
-/** Returns what gives a lone text to the first rule that knows it, whatever its level. */
+/** Returns a function that matches one text against the rules, whatever its log level. */
 export function textMatcher(rules: readonly Matcher[]): (record: LogRecord) => LogMatch | undefined {
   const classifier = classifierFor(rules);
   return (record) => {
@@ -54,7 +54,7 @@ export const logMatchOf = ({ rule, fields, text }: Match, { time, link }: LogRec
 export const presentableFields = (fields: Fields): Fields =>
   Object.fromEntries(Object.entries(fields).map(([name, value = '']) => [name, clip(oneLine(value), FIELD_LENGTH)]));
 
-/** Done once a sighting is wanted, not for each line. Redacting comes first: a secret cut short may not be recognised. */
+/** Done once a match is wanted, not for each line. Redacting comes first: a secret cut short may not be recognised. */
 export function presentable(logMatch: LogMatch): LogMatch {
   const fields = Object.fromEntries(Object.entries(logMatch.fields).map(([name, value = '']) => [name, redact(value)]));
   return { ...logMatch, fields: presentableFields(fields), sample: abridged(redact(logMatch.sample)) };
@@ -102,7 +102,7 @@ export function quietFor({ quiet, quietWith }: QuietPeriods, has: (field: string
 export const silentSince = (last: number, quiet: number, logs: LogCoverage): boolean =>
   logs.ok && logs.value.trusted.to - Math.max(last, logs.value.trusted.from) >= quiet;
 
-/** Whether a sighting is still evidence. */
+/** Whether a match is still evidence. */
 export function stillHolds({ last, fields }: LogMatch, rule: QuietPeriods, logs: LogCoverage): boolean {
   const quiet = quietFor(rule, (field) => field in fields);
   return last === undefined || !silentSince(last, quiet, logs);

@@ -1,6 +1,6 @@
 import { memoize } from '../../base/memoize.ts';
 
-/** Returns a search, in one pass over a text, for the items whose phrase it holds. They keep their order. */
+/** Returns a search, in one pass over a text, for the items whose phrase it contains. They keep their order. */
 export function phraseFinder<Item extends { phrase: string }>(
   items: readonly Item[],
 ): (text: string) => readonly Item[] {

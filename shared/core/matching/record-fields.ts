@@ -1,4 +1,4 @@
-/** The objects that a log record or a complaint is about. */
+/** The objects that a log record or a status is about. */
 
 import { isRecord } from '../../base/json.ts';
 import { minutes } from '../../base/time.ts';
@@ -39,7 +39,7 @@ export function launchContext(record: LogRecord): Fields<never> {
   };
 }
 
-/** `apps/web-55487bc978-x2m8q` is of `apps/web`. Generated suffixes have no vowels. */
+/** `apps/web-55487bc978-x2m8q` belongs to `apps/web`. Generated suffixes have no vowels. */
 export function workloadOf(pod: string): string {
   const [suffix = ''] = /(?:-[bcdfghj-np-tv-z2-9]{8,10}|-\d{8,10})?-[a-z0-9]{5}$|-\d{1,5}$/.exec(pod) ?? [];
   const isWord = /^-[a-z]{5}$/.test(suffix) && /[aeiou]/.test(suffix);

@@ -20,14 +20,14 @@ const RECORD_OF_LAUNCHES = 'NodeRegistrationHealthy';
 /** Every new NodeClaim has these, and so has a NodePool that has not launched a node since its last change. */
 const UNINFORMATIVE = ['AwaitingReconciliation', 'NodeNotFound'];
 
-/** Something that the cluster itself says is wrong. */
+/** An error that the cluster itself reports, in a condition, an event or a failed list. */
 export interface StatusMatch<Own extends string = string> {
   rule?: string;
   fields: Fields<Own>;
   text: string;
   object?: ObjectRef;
   since?: number;
-  /** Set for an event, which tells of the past as a log line does. Anything else holds now. */
+  /** Set for an event, which describes the past as a log line does. Anything else is true now. */
   event?: { last: number; count: number };
 }
 
@@ -38,7 +38,7 @@ interface Conditioned {
 
 export function statusMatchesIn(state: ClusterState, matchers: readonly Matcher[], at: number): StatusMatch[] {
   const classify = classifierFor(matchers);
-  function hear(
+  function matchText(
     text: string,
     object: ObjectRef | undefined,
     rest: Pick<StatusMatch, 'since' | 'event'> = {},
@@ -49,29 +49,29 @@ export function statusMatchesIn(state: ClusterState, matchers: readonly Matcher[
     return [{ rule: match.rule.id, fields: presentableFields(match.fields), text: shown, object, ...rest }];
   }
 
-  function hearCondition(object: ObjectRef, condition: Condition): StatusMatch[] {
+  function matchCondition(object: ObjectRef, condition: Condition): StatusMatch[] {
     const { type, status, reason = '', message = '' } = condition;
-    // Most failures leave a condition Unknown, not False. One that nothing has looked at yet tells of none.
+    // Most failures leave a condition Unknown, not False. One that has not been reconciled yet is no failure.
     if (status === 'True' || (status === 'Unknown' && UNINFORMATIVE.includes(reason))) return [];
     const [text, since] = [`${type}=${status} ${reason}: ${message}`, parseTime(condition.lastTransitionTime)];
-    if (type !== RECORD_OF_LAUNCHES) return hear(text, object, { since });
+    if (type !== RECORD_OF_LAUNCHES) return matchText(text, object, { since });
     // Any other reason is that of a NodeClaim, which has said so itself.
-    const isNews = reason === 'RegistrationFailed' && since !== undefined && at - since <= EVENT_LIFE;
-    return isNews ? hear(text, object, { since, event: { last: since, count: 1 } }) : [];
+    const isRecent = reason === 'RegistrationFailed' && since !== undefined && at - since <= EVENT_LIFE;
+    return isRecent ? matchText(text, object, { since, event: { last: since, count: 1 } }) : [];
   }
 
   const unhealthy = (kind: string, objects: Conditioned[]): StatusMatch[] =>
     objects
       .filter(({ metadata }) => !metadata.deletionTimestamp)
       .flatMap(({ metadata: { name }, status }) =>
-        status.conditions.flatMap((condition) => hearCondition({ kind, namespace: null, name }, condition)),
+        status.conditions.flatMap((condition) => matchCondition({ kind, namespace: null, name }, condition)),
       );
 
   const events = itemsIfRead(state.events).flatMap(
     ({ involvedObject: { kind, namespace = null, name }, reason, message, count, ...times }) => {
       const last = parseTime(times.lastTimestamp);
       if (!kind || !name || last === undefined || at - last > EVENT_LIFE) return [];
-      return hear(
+      return matchText(
         `${reason}: ${message}`,
         { kind, namespace, name },
         { since: parseTime(times.firstTimestamp) ?? last, event: { last, count: count ?? 1 } },
@@ -90,7 +90,7 @@ export function statusMatchesIn(state: ClusterState, matchers: readonly Matcher[
           reason === 'failed' && code === 'http-error' && resourceOf(kind).includes('karpenter'),
       )
       .flatMap(({ kind, detail }) =>
-        hear(redact(detail), { kind: 'CustomResourceDefinition', namespace: null, name: resourceOf(kind) }),
+        matchText(redact(detail), { kind: 'CustomResourceDefinition', namespace: null, name: resourceOf(kind) }),
       ),
   ];
 }

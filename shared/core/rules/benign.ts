@@ -1,7 +1,7 @@
 import type { Matcher } from '../matching/classifier.ts';
 import { inEitherCase } from '../matching/classifier.ts';
 
-/** Errors that working installs log. They are tried after every rule, so none can hide a fault on the same line. */
+/** Errors that healthy installs log. They are tried after every rule, so none can hide a fault on the same line. */
 export const benign: Matcher = {
   id: 'benign',
   quiet: 0,

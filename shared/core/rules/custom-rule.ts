@@ -1,4 +1,4 @@
-/** A rule from a team's settings. */
+/** A rule from a signature in karpwatch.yml. */
 
 import { RE2JS } from 're2js';
 import { minutes } from '../../base/time.ts';
@@ -48,7 +48,7 @@ export function customRule({
   return defineErrorRule({
     id: id as CustomRuleId,
     summary: title,
-    confirm: `The controller's log holds "${contains}".`,
+    confirm: `The controller's log contains "${contains}".`,
     example: contains,
     severity,
     grace: minutes(graceMinutes),
@@ -61,7 +61,7 @@ export function customRule({
     describe: ({ subject }) => ({
       title: subject ? `${title}: ${subject[0]}` : title,
       cause: cause ?? 'It matches a signature in karpwatch.yml.',
-      impact: 'As your team has judged it.',
+      impact: 'Your team defined this rule in karpwatch.yml.',
       remedy: fix ? [safe(fix)] : [],
     }),
   });

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { unique } from '../../base/collections.ts';
 import type { AuditContext } from '../context/audit-context.ts';
-import { wordsFor } from '../engine/observation.ts';
+import { textFor } from '../engine/observation.ts';
 import type { Rule, RuleSet } from '../engine/rule.ts';
 import { type FindingText, findingSchema, severityRank, severitySchema } from '../findings/finding.ts';
 import { findKarpenter } from '../karpenter/install.ts';
@@ -38,7 +38,7 @@ function contextOf(commit?: string): AuditContext {
     state,
     logs: NO_LOG,
     karpenter: findKarpenter(state, commit ? { commit } : undefined),
-    past: { reachedCluster: false, heardController: false, missedSweeps: 0, open: [] },
+    past: { reachedCluster: false, sawControllerLog: false, missedSweeps: 0, open: [] },
   };
 }
 
@@ -62,7 +62,7 @@ function known(rule: Rule, words: Partial<FindingText>, rest: Partial<Explanatio
 function explainSightings(rule: Rule, logMatches: LogMatch[], context: AuditContext): Explanation {
   const [suspicion] = rule.suspect?.(logMatches, context) ?? [];
   const fields = Object.assign({}, ...logMatches.toReversed().map((logMatch) => logMatch.fields));
-  return known(rule, suspicion ? wordsFor(rule, suspicion.facts, context) : {}, {
+  return known(rule, suspicion ? textFor(rule, suspicion.facts, context) : {}, {
     fields,
     severity: suspicion?.severity ?? rule.severity,
   });
@@ -72,7 +72,7 @@ function explainSightings(rule: Rule, logMatches: LogMatch[], context: AuditCont
 export function explainRule(rule: Rule): Explanation {
   const { example } = rule;
   if (!example) return known(rule, {});
-  if ('facts' in example) return known(rule, wordsFor(rule, example.facts, contextOf()));
+  if ('facts' in example) return known(rule, textFor(rule, example.facts, contextOf()));
   const logMatch = textMatcher([rule])({ text: example.line, level: 'ERROR' });
   return { ...explainSightings(rule, logMatch ? [logMatch] : [], contextOf()), fields: {}, severity: rule.severity };
 }

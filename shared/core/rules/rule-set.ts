@@ -15,12 +15,12 @@ export function ruleSetFor({
   rules?: RuleSet['overrides'];
   signatures?: CustomSignature[];
 } = {}): RuleSet {
-  const own = signatures.map(customRule);
+  const custom = signatures.map(customRule);
   const matching = signatures.map(({ id, contains, pattern, ignore }) => [id, contains, pattern, ignore]);
   return {
-    rules: [...own.filter((_, index) => !signatures[index]?.ignore), ...BUILT_IN_RULES],
-    matchers: [...own, ...BUILT_IN_RULES.filter((rule) => rule !== unknownError), benign, unknownError],
+    rules: [...custom.filter((_, index) => !signatures[index]?.ignore), ...BUILT_IN_RULES],
+    matchers: [...custom, ...BUILT_IN_RULES.filter((rule) => rule !== unknownError), benign, unknownError],
     overrides,
-    signaturesId: own.length > 0 ? idOf(JSON.stringify(matching)) : undefined,
+    signaturesId: custom.length > 0 ? idOf(JSON.stringify(matching)) : undefined,
   };
 }

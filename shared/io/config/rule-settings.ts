@@ -5,7 +5,7 @@ import { SEVERITIES } from '../../core/findings/finding.ts';
 import { compilePattern } from '../../core/rules/custom-rule.ts';
 import { BUILT_IN_RULES } from '../../core/rules/rule-set.ts';
 
-const BUILT_IN = BUILT_IN_RULES.map(({ id }) => id);
+const BUILT_IN: string[] = BUILT_IN_RULES.map(({ id }) => id);
 
 const pattern = z
   .string()

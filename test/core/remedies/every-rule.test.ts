@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { wordsFor } from '../../../shared/core/engine/observation.ts';
+import { textFor } from '../../../shared/core/engine/observation.ts';
 import { textMatcher } from '../../../shared/core/matching/log-match.ts';
 import { unread } from '../../../shared/core/model/read.ts';
 import { regainAccess } from '../../../shared/core/remedies/access.ts';
@@ -28,7 +28,7 @@ test.for(['0.37.3', '1.0.2', '1.14.1'])("on %s, every rule's remedy is safe to p
   for (const [origin, flags] of ORIGINS) {
     const context = contextOf(state, { origin, cluster: PROD });
     const remedies = [
-      ...BUILT_IN_RULES.flatMap((rule) => factsOf(rule, context).map((facts) => wordsFor(rule, facts, context).remedy)),
+      ...BUILT_IN_RULES.flatMap((rule) => factsOf(rule, context).map((facts) => textFor(rule, facts, context).remedy)),
       ...['unauthorized', 'denied', 'unreachable', 'failed'].map((reason) =>
         inCluster(context, regainAccess(unread(reason, 'refused'), context)),
       ),

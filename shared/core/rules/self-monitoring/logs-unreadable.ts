@@ -47,7 +47,7 @@ export const logsUnreadable = defineRule({
     if (!install.ok) return cannotTell('the cluster could not be read, and may have no Karpenter');
     if (!install.value) return notApplicable('there is no controller to log anything');
     // An idle controller is as silent as a dead shipper, and a log that was never shipped is a choice.
-    const mild = logs.reason === 'silent' || (logs.reason === 'missing' && !past.heardController);
+    const mild = logs.reason === 'silent' || (logs.reason === 'missing' && !past.sawControllerLog);
     return fail({
       subject: 'controller log',
       confidence: 'confirmed',
