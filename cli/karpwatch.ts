@@ -1,4 +1,4 @@
-import './early-start.ts';
+#!/usr/bin/env node
 import { quietenSdk } from '../shared/io/config/environment.ts';
 import { exitOnceWritten, processTerminal } from './output/terminal.ts';
 import { run } from './program.ts';

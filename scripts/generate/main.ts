@@ -1,6 +1,5 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { COMPILED_SKIMMER, compiledSkimmer } from '../compiled-skimmer.ts';
 import { CATALOG, catalogSource } from './catalog.ts';
 
 // The rest is written from the rules, so it loads only once the catalog is current.
@@ -13,7 +12,6 @@ const [{ generatedDocs }, { LOG_ALARM, logAlarmTemplate }] = [
 const files = {
   ...(await generatedDocs()),
   [LOG_ALARM]: logAlarmTemplate(),
-  [COMPILED_SKIMMER]: await compiledSkimmer(),
 };
 for (const [path, content] of Object.entries(files)) {
   mkdirSync(dirname(path), { recursive: true });

@@ -1,4 +1,4 @@
-/** Holds `audit --logs` to its targets for speed and memory, and the parsers to linear time. */
+/** Checks the speed and memory of `audit --logs`, and that the parsers take linear time. */
 import { spawnSync } from 'node:child_process';
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -33,50 +33,35 @@ function writeLog(megabytes, form, errorShare = 0.02) {
 
 const audit = (file) => karpwatch('audit', '--logs', file, '--fail-on', 'never');
 
-/**
- * ripgrep maps the file, and is faster on pages that it read from the disk itself than on those that were just written.
- * A busy system turns the one into the other at any time, so each is set up and timed at once.
- */
-function compareWithRg(file) {
-  function compare(state) {
-    const times = bestTimes({ rg: ['rg', '-c', 'ERROR|WARN|panic', file], audit: audit(file) });
-    for (const [name, time] of Object.entries(times)) show(`${name}, ${state}`, time, 'ms');
-    show(`audit / rg, ${state}`, times.audit / times.rg, 'x', 8);
-  }
-  compare('file as written');
-  if (process.platform !== 'linux') return;
-  run(['sync', file]);
-  run(['dd', `if=${file}`, 'iflag=nocache', 'count=0']);
-  compare('file read back from disk');
-}
-
 function measureAudit() {
   const large = writeLog(300, 'json');
   if (!run(audit(large)).stdout.includes('webhook')) throw new Error('the audit did not find the faults in the log');
-  compareWithRg(large);
 
   const small = writeLog(30, 'json');
-  const times = bestTimes({
-    jq: ['jq', '-c', 'select(.level=="ERROR")', large],
-    audit: audit(large),
-    'audit, console encoding': audit(writeLog(300, 'console')),
-    'audit, stamped by kubectl': audit(writeLog(300, 'stamped')),
-    'audit, 30 MB': audit(small),
-    "audit, 30 MB in Fluent Bit's envelopes": audit(writeLog(30, 'enveloped')),
-    'audit, 7 MB of errors alone': audit(writeLog(7, 'json', 1)),
-    'audit, empty file': audit('/dev/null'),
-    'Node, doing nothing': [process.execPath, '--eval', '0'],
-  });
+  const times = bestTimes(
+    {
+      jq: ['jq', '-c', 'select(.level=="ERROR")', large],
+      audit: audit(large),
+      'audit, console encoding': audit(writeLog(300, 'console')),
+      'audit, stamped by kubectl': audit(writeLog(300, 'stamped')),
+      'audit, 30 MB': audit(small),
+      "audit, 30 MB in Fluent Bit's envelopes": audit(writeLog(30, 'enveloped')),
+      'audit, 7 MB of errors alone': audit(writeLog(7, 'json', 1)),
+      'audit, empty file': audit('/dev/null'),
+      'Node, doing nothing': [process.execPath, '--eval', '0'],
+    },
+    3,
+  );
   for (const [name, time] of Object.entries(times)) show(name, time, 'ms');
-  show('audit / jq', times.audit / times.jq, 'x', 0.1);
+  show('audit / jq', times.audit / times.jq, 'x', 0.25);
 
   const [smallPeak, largePeak] = [small, large].map((file) => peakMemory(audit(file)));
-  show('peak memory, 30 MB', smallPeak, 'MB', 200);
-  show('peak memory, 300 MB', largePeak, 'MB', 200);
+  show('peak memory, 30 MB', smallPeak, 'MB', 150);
+  show('peak memory, 300 MB', largePeak, 'MB', 150);
   show('peak memory, 300 MB / 30 MB', largePeak / smallPeak, 'x', 1.5);
 }
 
-/** A refusal is as good an end as any. */
+/** Input that is refused is timed too. */
 const timeToRead = (read, times) =>
   bestTimeOf(async () => {
     for (let count = 0; count < times; count++) {
@@ -113,12 +98,11 @@ async function measureGrowth() {
   }
 }
 
-const versions = Object.entries({ rg: 'ripgrep', jq: 'jq' }).map(([command, name]) => {
-  const { error, stdout } = spawnSync(command, ['--version'], { encoding: 'utf8' });
-  if (!error) return stdout.split('\n')[0];
-  console.error(`The benchmark compares karpwatch with ${command}, which is not on the PATH. Install ${name}.`);
-  return process.exit(2);
-});
-console.log(versions.join('; '));
+const jq = spawnSync('jq', ['--version'], { encoding: 'utf8' });
+if (jq.error) {
+  console.error('The benchmark compares karpwatch with jq, which is not on the PATH. Install it.');
+  process.exit(2);
+}
+console.log(jq.stdout.trim());
 measureAudit();
 await measureGrowth();

@@ -1,71 +1,47 @@
-import { Composer, CST, type Document, isScalar, Lexer, LineCounter, Parser, visit } from 'yaml';
+import { CORE_SCHEMA, loadAll, type State, Type, YAMLException } from 'js-yaml';
 import { InputError } from '../../base/errors.ts';
-import { MAX_ALIASES, MAX_DEPTH, MEGABYTE, nestsTooDeep, TOO_DEEP, YAML_MEGABYTES } from './limits.ts';
+import { MAX_ALIASES, MAX_DEPTH, MAX_YAML_MEGABYTES, MEGABYTE, TOO_DEEP } from './limits.ts';
 
-/** The parser's stack also holds the document and the scalar at hand. */
-const MAX_STACK_DEPTH = MAX_DEPTH + 2;
+/** Timestamps stay text, as in JSON. Unknown tags are ignored: a folder of dumps may contain a template with `!Ref`. */
+const schema = CORE_SCHEMA.extend({
+  implicit: [new Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (text) => text === '<<' })],
+  explicit: (['scalar', 'sequence', 'mapping'] as const).map((kind) => new Type('', { kind, multi: true })),
+});
 
 /** The documents in a YAML text. Throws an InputError past a limit, and another error if it is not YAML. */
 export function yamlDocuments(text: string, name: string): unknown[] {
-  if (text.length > YAML_MEGABYTES * MEGABYTE) {
-    throw new InputError(`${name} is over the limit of ${YAML_MEGABYTES} MB for YAML; use kubectl get -o json`);
+  if (text.length > MAX_YAML_MEGABYTES * MEGABYTE) {
+    throw new InputError(`${name} is over the limit of ${MAX_YAML_MEGABYTES} MB for YAML; use kubectl get -o json`);
   }
-  const lines = new LineCounter();
-  lines.addNewLine(0);
-  function fail(problem: string, offset: number): never {
-    const { line, col } = lines.linePos(offset);
-    throw new SyntaxError(`${problem} at line ${line}, column ${col}`);
-  }
-
-  function* tokens(): Generator<CST.Token> {
-    const parser = new Parser(lines.addNewLine);
-    let aliases = 0;
-    let scalar = false;
-    for (const lexeme of new Lexer().lex(text.replace(/\r\n?/g, '\n'))) {
-      for (const token of parser.next(lexeme)) yield token.type === 'error' ? fail(token.message, token.offset) : token;
-      if (parser.stack.length > MAX_STACK_DEPTH) throw new InputError(`${name} ${TOO_DEEP}`);
-      if (!scalar && lexeme.startsWith('*') && ++aliases > MAX_ALIASES) {
-        throw new InputError(`${name} has more than the limit of ${MAX_ALIASES} YAML aliases`);
-      }
-      scalar = lexeme === CST.SCALAR;
+  const aliases = new Set<number>();
+  function listener(event: string, { kind, result, position }: State): void {
+    // Only an alias has a value but no kind. The parser may report it twice.
+    if (event === 'close' && !kind && result !== null && aliases.add(position).size > MAX_ALIASES) {
+      throw new InputError(`${name} has more than the limit of ${MAX_ALIASES} YAML aliases`);
     }
-    yield* parser.end();
   }
-
-  // The library's own check for repeated keys takes quadratic time.
-  const composer = new Composer({ merge: true, uniqueKeys: false, logLevel: 'error' });
-  return Array.from(composer.compose(tokens()), (document) => {
-    const [error] = document.errors;
-    if (error) fail(error.message, error.pos[0]);
-    const repeated = repeatedKeyIn(document);
-    if (repeated !== undefined) fail('Map keys must be unique', repeated);
-    return dataOf(document, name);
-  });
-}
-
-function repeatedKeyIn(document: Document): number | undefined {
-  let offset: number | undefined;
-  visit(document, {
-    Map(_, { items }) {
-      const seen = new Set<unknown>();
-      for (const { key } of items) {
-        if (!isScalar(key)) continue;
-        if (seen.has(key.value)) offset ??= key.range?.[0];
-        seen.add(key.value);
-      }
-    },
-  });
-  return offset;
-}
-
-function dataOf(document: Document, name: string): unknown {
-  let data: unknown;
+  // The parser's own limits only protect it. Ours are checked on the result.
+  const options = { schema, listener, maxDepth: 2 * MAX_DEPTH, maxTotalMergeKeys: 1000 * MAX_ALIASES };
   try {
-    data = document.toJS({ maxAliasCount: MAX_ALIASES });
+    const documents = loadAll(text, null, options);
+    checkExpansion(documents, name);
+    return documents;
   } catch (cause) {
-    if (!(cause instanceof ReferenceError && cause.message.startsWith('Excessive alias count'))) throw cause;
-    throw new InputError(`${name} has YAML aliases that expand past the limit of ${MAX_ALIASES} copies`, { cause });
+    if (!(cause instanceof YAMLException)) throw cause;
+    const { reason, mark } = cause;
+    if (reason.startsWith('nesting exceeded')) throw new InputError(`${name} ${TOO_DEEP}`, { cause });
+    throw new SyntaxError(`${reason} at line ${mark.line + 1}, column ${mark.column + 1}`, { cause });
   }
-  if (nestsTooDeep(data)) throw new InputError(`${name} ${TOO_DEEP}`);
-  return data;
+}
+
+/** Aliases share one object, so a small text can describe a huge or endless value. */
+function checkExpansion(value: unknown, name: string, depth = 0, visits = new Map<object, number>()): void {
+  if (typeof value !== 'object' || value === null) return;
+  if (depth > MAX_DEPTH) throw new InputError(`${name} ${TOO_DEEP}`);
+  const copies = visits.get(value) ?? 0;
+  if (copies > MAX_ALIASES) {
+    throw new InputError(`${name} has YAML aliases that expand past the limit of ${MAX_ALIASES} copies`);
+  }
+  visits.set(value, copies + 1);
+  for (const child of Object.values(value)) checkExpansion(child, name, depth + 1, visits);
 }

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { parse } from 'yaml';
+import { loadAll } from 'js-yaml';
 import { InputError, messageOf } from '../../base/errors.ts';
 import { listed } from '../../base/text.ts';
 import { type Cluster, namedCluster, parseClusterArn } from '../../core/model/cluster.ts';
@@ -52,7 +52,7 @@ export function openContext(wanted: string | undefined, file: string | undefined
 function loadFile(path: string): KubeConfig {
   const kubeConfig = new KubeConfig();
   try {
-    const isEmpty = parse(readFileSync(path, 'utf8'), { logLevel: 'silent' }) === null;
+    const isEmpty = loadAll(readFileSync(path, 'utf8')).every((document) => document === null);
     if (!isEmpty) kubeConfig.loadFromFile(path, { onInvalidEntry: 'filter' });
   } catch (cause) {
     // Later lines of a YAML error quote the file, tokens included.

@@ -20,3 +20,9 @@ test('an error gives the line as the file numbers it', () => {
     /^dump is not valid JSON or YAML: .* at line 3/,
   );
 });
+
+test('YAML timestamps stay text, merge keys are applied, and unknown tags are ignored', () => {
+  const text = 'a: &a {at: 2026-01-02T03:04:05Z}\nb: {<<: *a, on: no}\nc: !Ref d\ne: !If [f]';
+  const a = { at: '2026-01-02T03:04:05Z' };
+  expect(parseDocuments(text, 'dump')).toEqual([{ a, b: { ...a, on: 'no' }, c: 'd', e: ['f'] }]);
+});

@@ -25,7 +25,7 @@ test.for([
   ['--snapshot', 'large JSON that was cut short', () => `[${'1,'.repeat(MEGABYTE)}`, 'as if cut short'],
   ['--config', 'a giant file', () => '#'.repeat(MEGABYTE + 1), 'over the limit of 1 MB'],
   ['--config', 'aliases of aliases', () => laughs, 'expand past the limit of 1000 copies'],
-  ['--config', 'a key that is set twice', () => 'a: 1\na: 2', 'Map keys must be unique at line 2, column 1'],
+  ['--config', 'a key that is set twice', () => 'a: 1\na: 2', 'duplicated mapping key at line 2, column 1'],
   ['--logs', 'a giant line', () => `${'x'.repeat(4 * MEGABYTE + 1)}\n`, 'longer than the limit of 4 MB'],
   ['--logs', 'a deep record', () => nestedJson(100_000), TOO_DEEP],
   ['--logs', 'a deep export', () => '['.repeat(100_000), TOO_DEEP],
@@ -48,4 +48,8 @@ test('brackets in strings are not nesting, and stars in text are not aliases', (
   const brackets = `\\"${'['.repeat(500)}`;
   expect(parseDocuments(`${JSON.stringify([brackets])}\n---\n[1]`, 'dump')).toEqual([[brackets], [1]]);
   expect(parseDocuments('- |\n  *a\n'.repeat(1001), 'dump')).toEqual([Array(1001).fill('*a\n')]);
+});
+
+test('1,000 aliases of one object are read', () => {
+  expect(parseDocuments(`- &a {b: 1}\n${'- *a\n'.repeat(1000)}`, 'dump')).toEqual([Array(1001).fill({ b: 1 })]);
 });

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { InputError } from '../../../shared/base/errors.ts';
 import { parseDocuments } from '../../../shared/io/files/documents.ts';
-import { lineBlocks, linesOf } from '../../../shared/io/files/lines.ts';
+import { lineBatches } from '../../../shared/io/files/lines.ts';
 import { recordsIn } from '../../../shared/io/logs/parse/assemble.ts';
 import { recordsOf } from '../logs/parse/reading.ts';
 import { HOSTILE_DOCUMENTS, HOSTILE_LOGS } from './adversaries.ts';
@@ -65,12 +65,12 @@ const logText = fc.oneof(
   ),
 );
 
-const isSound = ({ text, time }) =>
+const isValid = ({ text, time }) =>
   typeof text === 'string' && (time === undefined || !Number.isNaN(new Date(time).getTime()));
 
 test('any lines give records with text and a real time', () => {
   fc.assert(
-    fc.property(fc.array(logText), (lines) => recordsIn(lines).every(isSound)),
+    fc.property(fc.array(logText), (lines) => recordsIn(lines).every(isValid)),
     SEEDED,
   );
 });
@@ -83,7 +83,7 @@ test('any bytes as a log file are read or refused', async () => {
   );
   await fc.assert(
     fc.asyncProperty(bytes, async (content) =>
-      (await readOrRefused(() => recordsOf(content, { routinePhrases: [] }))).every(isSound),
+      (await readOrRefused(() => recordsOf(content, { routinePhrases: [] }))).every(isValid),
     ),
     SEEDED,
   );
@@ -121,19 +121,14 @@ test('any text as a dump is read or refused', async () => {
 
 test('lines are the same wherever the chunks end', async () => {
   await fc.assert(
-    fc.asyncProperty(
-      soupOf('\n', 'é', 'line').filter((text) => !text.includes('\r')),
-      fc.integer({ min: 1, max: 9 }),
-      async (text, size) => {
-        const bytes = Buffer.from(text);
-        async function* chunks() {
-          for (let at = 0; at < bytes.length; at += size) yield bytes.subarray(at, at + size);
-        }
-        const lines = [];
-        for await (const block of lineBlocks(chunks(), 'log')) lines.push(...linesOf(block.toString()));
-        expect(lines).toEqual(text === '' ? [] : text.replace(/\n$/, '').split('\n'));
-      },
-    ),
+    fc.asyncProperty(soupOf('\n', '\r\n', '\r', 'é', 'line'), fc.integer({ min: 1, max: 9 }), async (text, size) => {
+      async function* chunks() {
+        for (let at = 0; at < text.length; at += size) yield text.slice(at, at + size);
+      }
+      const lines = [];
+      for await (const batch of lineBatches(chunks(), 'log')) lines.push(...batch);
+      expect(lines).toEqual(text === '' ? [] : text.replace(/\r\n?/g, '\n').replace(/\n$/, '').split('\n'));
+    }),
     SEEDED,
   );
 });
@@ -142,7 +137,7 @@ test('lines are the same wherever the chunks end', async () => {
 
 test.for(Object.entries(HOSTILE_LOGS))('a log of %s is read or refused', async ([, text]) => {
   const records = await readOrRefused(() => recordsOf(text(2e6), { routinePhrases: [] }));
-  expect(records.every(isSound)).toBe(true);
+  expect(records.every(isValid)).toBe(true);
 });
 
 test.for(Object.entries(HOSTILE_DOCUMENTS))('a dump of %s is read or refused', async ([, text]) => {

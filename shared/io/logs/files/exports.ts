@@ -2,7 +2,7 @@
 import { InputError, messageOf } from '../../../base/errors.ts';
 import { isRecord } from '../../../base/json.ts';
 import { clip, oneLine } from '../../../base/text.ts';
-import { type Chunks, textOf } from '../../files/decode.ts';
+import { textOf } from '../../files/decode.ts';
 import { jsonValues } from '../../files/json.ts';
 import { withoutSurroundings, withPlainSpaces } from '../../files/pasted.ts';
 import { isBlank, type Unwrapped, unwrap, unwrapEvent, unwrapObject } from '../parse/envelope.ts';
@@ -19,7 +19,7 @@ export const isExport = (head: string): boolean => JSON_EXPORT.test(bare(head)) 
 const bare = (pasted: string): string => withoutSurroundings(withPlainSpaces(pasted));
 
 /** The export's events, oldest first. */
-export async function readExport(chunks: Chunks, name: string): Promise<Unwrapped[]> {
+export async function readExport(chunks: AsyncIterable<string>, name: string): Promise<Unwrapped[]> {
   const text = bare(await textOf(chunks, name, MAX_MEGABYTES));
   const format = JSON_EXPORT.test(text) ? 'JSON' : 'CSV';
   let rows: unknown[];

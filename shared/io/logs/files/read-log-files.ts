@@ -3,9 +3,9 @@ import { InputError } from '../../../base/errors.ts';
 import { parseJson } from '../../../base/json.ts';
 import { readableTime } from '../../../base/time.ts';
 import type { LogListener } from '../../../core/model/log.ts';
-import { displayName, peek, STANDARD_INPUT, utf8Chunks } from '../../files/decode.ts';
+import { displayName, peek, STANDARD_INPUT, streamText } from '../../files/decode.ts';
 import { MAX_DEPTH, nestsTooDeep, TOO_DEEP } from '../../files/limits.ts';
-import { linesOf } from '../../files/lines.ts';
+import { lineBatches } from '../../files/lines.ts';
 import { filesAt } from '../../files/paths.ts';
 import { assemblingByContainer } from '../parse/containers.ts';
 import { emitterOfStream, isBlank, type Unwrapped } from '../parse/envelope.ts';
@@ -15,10 +15,9 @@ import { droppingOtherPods, isFromController } from '../parse/other-pods.ts';
 import { correctingLoneTime } from '../parse/outlier-time.ts';
 import { inferringTimestamps } from '../parse/timestamps.ts';
 import { isExport, readExport } from './exports.ts';
-import { type Skimmer, skimmerFor } from './skim/skim.ts';
-import { skimmedText } from './skim/two-threads.ts';
+import { prefilter } from './prefilter.ts';
 
-const HEAD_BYTES = 2048;
+const HEAD_LENGTH = 2048;
 
 /** The times of one file's records, those after `until` included. */
 export interface FileTimes {
@@ -52,7 +51,7 @@ export async function readLogFiles(
   { until = Number.POSITIVE_INFINITY, knownAt, warn }: Options,
 ): Promise<LogFiles> {
   const summary: LogFiles = { names: paths.map(displayName), heard: false, times: [] };
-  const skimmer = skimmerFor({ routinePhrases: listener.routinePhrases, until });
+  const filter = prefilter(listener.routinePhrases, until);
 
   /** Returns false for a file with content of which nothing is the controller's or known to a rule. */
   async function readFile(file: string): Promise<boolean> {
@@ -87,7 +86,7 @@ export async function readLogFiles(
     const stages = assemblingByContainer(droppingOtherPods(inferringTimestamps(believed, until)));
     // A node's own files are named after the container.
     const owner = emitterOfStream(basename(file));
-    await eachLine(file, skimmer, (unwrapped) => {
+    await eachLine(file, filter, (unwrapped) => {
       blank &&= isBlank(unwrapped);
       unwrapped.emitter = owner ?? unwrapped.emitter;
       stages.add(unwrapped);
@@ -121,27 +120,29 @@ function including(times: FileTimes | undefined, time: number): FileTimes {
   };
 }
 
-async function eachLine(file: string, skimmer: Skimmer, take: (line: Unwrapped) => void): Promise<void> {
+async function eachLine(
+  file: string,
+  filter: (lines: string[]) => string[],
+  take: (line: Unwrapped) => void,
+): Promise<void> {
   const name = displayName(file);
-  const content = await peek(utf8Chunks(file), HEAD_BYTES);
-  if (isExport(content.head.toString())) return (await readExport(content.chunks, name)).forEach(take);
+  const { head, chunks } = await peek(streamText(file), HEAD_LENGTH);
+  if (isExport(head.join('').slice(0, HEAD_LENGTH))) return (await readExport(chunks, name)).forEach(take);
 
-  const open = labelReader();
-  function takeLines(texts: string[]): void {
-    for (const text of texts) {
-      for (const line of linesOf(text)) {
-        const unwrapped = open(line);
-        if (!unwrapped) continue;
-        if (isTooDeep(unwrapped)) throw new InputError(`${name} has a line that ${TOO_DEEP}`);
-        take(unwrapped);
-      }
+  const unwrapLine = labelReader();
+  for await (const lines of lineBatches(chunks, name)) {
+    for (const line of filter(lines)) {
+      const unwrapped = unwrapLine(line);
+      if (!unwrapped) continue;
+      if (isTooDeep(unwrapped)) throw new InputError(`${name} has a line that ${TOO_DEEP}`);
+      take(unwrapped);
     }
   }
-  for await (const texts of skimmedText(file, content, skimmer)) takeLines(texts);
 }
 
+/** An INFO or DEBUG record is never refused, or the result would depend on whether the prefilter dropped it. */
 const isTooDeep = ({ line }: Unwrapped): boolean =>
   typeof line === 'string' &&
   line.length > 2 * MAX_DEPTH &&
-  /^[{[].*[}\]]$/.test(line) &&
+  /^(?!\{"level":"(?:INFO|DEBUG)")[{[].*[}\]]$/.test(line) &&
   nestsTooDeep(parseJson(line));

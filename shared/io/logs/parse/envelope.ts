@@ -1,5 +1,6 @@
 /** Takes a line out of whatever a log shipper, container runtime or command wrapped it in. */
 
+import { stripVTControlCharacters } from 'node:util';
 import { isRecord, parseJson } from '../../../base/json.ts';
 import { parseTime } from '../../../base/time.ts';
 import { nestsTooDeep } from '../../files/limits.ts';
@@ -33,8 +34,6 @@ const MAX_STREAM_NAME_LENGTH = 512;
 /** Where Docker cuts a line. It marks the last piece only by its newline. */
 const DOCKER_PIECE = 16_384;
 
-// biome-ignore lint/suspicious/noControlCharactersInRegex: a colour code starts with the escape character
-const COLOUR = /\x1b\[[\d;]{0,32}[A-Za-z]/g;
 const KUBECTL_PREFIX = /^\[pod\/([^/\]\s]{1,253})\/([^\]\s]{1,63})\] ?/;
 /** From `--timestamps`, the runtime, `aws logs tail` or a log viewer. A console record's own time is not one. */
 const STAMP =
@@ -47,7 +46,7 @@ const TAIL_STREAM = /^[\w./#[\]$-]{0,255}[-./_][\w./#[\]$-]{0,256}(?: |$)/;
 const TEXT_EVENT = /^EVENTS\t\d+\t\d+\t(?<logStreamName>[^\t]+)\t(?<message>.*)\t(?<timestamp>\d{13})$/;
 
 export const plainText = (line: string): string =>
-  withPlainSpaces(line.includes('\x1b') ? line.replace(COLOUR, '') : line);
+  withPlainSpaces(line.includes('\x1b') ? stripVTControlCharacters(line) : line);
 
 export function unwrap(event: string, depth = 0): Unwrapped {
   const plain = plainText(event);

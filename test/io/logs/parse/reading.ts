@@ -1,7 +1,7 @@
 import { readLogFiles } from '../../../../shared/io/logs/files/read-log-files.ts';
 import { fileWith } from '../../../support/command-line.ts';
 
-/** The empty phrase is in every line, so none is skimmed. */
+/** The empty phrase is in every line, so the prefilter drops none. */
 export const EVERY_LINE = [''];
 
 /** With `known`, the reader is told that a rule knows each record. */

@@ -1,17 +1,17 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MatchAggregator } from '../../../../../shared/core/matching/aggregator.ts';
-import { ruleSetFor } from '../../../../../shared/core/rules/rule-set.ts';
-import { readLogFiles } from '../../../../../shared/io/logs/files/read-log-files.ts';
-import { controllerRecords, ENCODINGS } from '../../../../bench/generated-log.ts';
-import { fileWith } from '../../../../support/command-line.ts';
-import { NOW } from '../../../../support/objects.ts';
-import { EVERY_LINE, readLog } from '../../parse/reading.ts';
+import { MatchAggregator } from '../../../../shared/core/matching/aggregator.ts';
+import { ruleSetFor } from '../../../../shared/core/rules/rule-set.ts';
+import { readLogFiles } from '../../../../shared/io/logs/files/read-log-files.ts';
+import { controllerRecords, ENCODINGS } from '../../../bench/generated-log.ts';
+import { fileWith } from '../../../support/command-line.ts';
+import { NOW } from '../../../support/objects.ts';
+import { EVERY_LINE, readLog } from '../parse/reading.ts';
 
 const PHRASES = ['waiting on cluster sync', 'lease', 'gone: for good', 'café closed'];
 
 /** What a listener may take from a log. */
-function gist({ records, from, to, times }) {
+function essentials({ records, from, to, times }) {
   const matters = ({ level, text }) =>
     !['INFO', 'DEBUG'].includes(level) || PHRASES.some((phrase) => text.includes(phrase));
   const newest = records
@@ -27,7 +27,7 @@ const records = fc.record({
     { arbitrary: fc.constant('tainted node'), weight: 6 },
     fc.constantFrom(...PHRASES, 'gone', 'two\nlines, and a lease'),
   ),
-  commit: fc.constantFrom('aaaaaaa', 'bbbbbbb', undefined),
+  commit: fc.constantFrom('aaaaaaa', 'aaaaaaa', 'aaaaaaa', 'bbbbbbb', 'bbbbbbb', undefined),
   error: fc.constantFrom(undefined, 'for good'),
   stamp: fc.oneof(
     { arbitrary: fc.constant(''), weight: 2 },
@@ -54,7 +54,7 @@ const records = fc.record({
 });
 
 test.for(Object.entries(ENCODINGS))(
-  'skimming a %s log loses no record, time or commit that matters',
+  'prefiltering a %s log loses no record, time or commit that matters',
   async ([, encode]) => {
     const logs = fc.array(records, { minLength: 1, maxLength: 60, size: 'max' });
     await fc.assert(
@@ -70,7 +70,7 @@ test.for(Object.entries(ENCODINGS))(
             const pieces = stamp.endsWith('P ') ? [text.slice(0, 50), text.slice(50)] : [text];
             return stamp + pieces.join(`\n${stamp.replace('P', 'F')}`) + after;
           });
-          const read = async (routinePhrases) => gist(await readLog(lines.join(''), { until, routinePhrases }));
+          const read = async (routinePhrases) => essentials(await readLog(lines.join(''), { until, routinePhrases }));
           expect(await read(PHRASES)).toEqual(await read(EVERY_LINE));
         },
       ),
@@ -79,7 +79,7 @@ test.for(Object.entries(ENCODINGS))(
   },
 );
 
-async function tallied(file, routinePhrases, settings) {
+async function aggregated(file, routinePhrases, settings) {
   const aggregator = new MatchAggregator(ruleSetFor(settings).matchers);
   let parsed = 0;
   const add = (record) => ++parsed > 0 && aggregator.add(record);
@@ -89,7 +89,7 @@ async function tallied(file, routinePhrases, settings) {
 }
 
 test.for(Object.entries(ENCODINGS))(
-  'the rules see the same in a skimmed %s log, whichever of their phrases its routine lines hold',
+  'the rules see the same in a prefiltered %s log, whichever of their phrases its routine lines contain',
   async ([, encode]) => {
     const deletion = fc.record({
       message: fc.constant('deleted nodeclaim'),
@@ -115,7 +115,7 @@ test.for(Object.entries(ENCODINGS))(
               (index < log.length - 2 ? after : '\n'),
           );
           const file = fileWith(lines.join(''));
-          const read = async (routinePhrases) => (await tallied(file, routinePhrases, { signatures })).found;
+          const read = async (routinePhrases) => (await aggregated(file, routinePhrases, { signatures })).found;
           expect(await read()).toEqual(await read(EVERY_LINE));
         },
       ),
@@ -125,14 +125,24 @@ test.for(Object.entries(ENCODINGS))(
 );
 
 test.for(Object.entries({ ...ENCODINGS, stamped: (record) => `${record.time} stdout F ${ENCODINGS.json(record)}` }))(
-  'a large %s log gives the same sightings from a fraction of its records',
+  'a large %s log gives the same matches from a fraction of its records',
   async ([, encode]) => {
     const generated = controllerRecords();
     const file = fileWith(Array.from({ length: 8000 }, () => encode(generated.next().value)).join('\n'));
-    const [fast, slow] = [await tallied(file), await tallied(file, EVERY_LINE)];
+    const [fast, slow] = [await aggregated(file), await aggregated(file, EVERY_LINE)];
     expect(fast.found).toEqual(slow.found);
     expect(slow.found.logMatches).not.toEqual([]);
     expect(slow.parsed).toBe(8000);
     expect(fast.parsed).toBeLessThan(1200);
   },
 );
+
+test('a routine record that nests 300 deep gives the same result whether or not it is dropped', async () => {
+  const generated = controllerRecords({ errorShare: 0 });
+  const records = Array.from({ length: 9 }, () => generated.next().value);
+  records[4] = { ...records[4], message: 'tainted node', deep: JSON.parse('['.repeat(300) + ']'.repeat(300)) };
+  const file = fileWith(records.map(ENCODINGS.json).join('\n'));
+  const [filtered, unfiltered] = [await aggregated(file), await aggregated(file, EVERY_LINE)];
+  expect(filtered.found).toEqual(unfiltered.found);
+  expect(filtered.parsed).toBeLessThan(unfiltered.parsed);
+});
