@@ -129,7 +129,7 @@ functions:
     environment:
       # The log and EKS quotas are shared with other callers, so a throttled call backs off for longer than by default.
       AWS_MAX_ATTEMPTS: "7"
-    # shared/app/audit/queued.ts shares this out.
+    # shared/app/audit/queued.ts divides this time among the steps of an audit.
     timeout: 150
     events:
       - sqs:
@@ -140,7 +140,7 @@ functions:
 
   deliver:
     name: karpwatch-deliver
-    description: Sends what one topic, Slack channel or chain of the history is owed
+    description: Delivers the pending items of one topic, Slack channel or history chain
     handler: index.handler
     package:
       artifact: .build/deliver.zip
@@ -165,7 +165,7 @@ functions:
 
   wake:
     name: karpwatch-wake
-    description: Wakes every delivery that is still owed, and measures the backlog
+    description: Queues every pending delivery, and measures the backlog
     handler: index.handler
     package:
       artifact: .build/wake.zip

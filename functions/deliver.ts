@@ -16,7 +16,7 @@ const destinations = destinationsOf(stack, config);
 
 const handleQueue = queueHandler(outboxQueueSchema, async (queue, endsAt) => {
   const result = await deliver(queue, destinations, { table, clock: systemClock, deadline: endsAt - RESERVE });
-  if ('failed' in result) logger.warn('delivery put off', result.failed);
+  if ('failed' in result) logger.warn('delivery postponed', result.failed);
   else if ('waiting' in result) logger.debug('not due yet', result.waiting);
   else if (result.parked.length > 0) logger.warn('notices parked for karpwatch replay', { ...queue, ...result });
   else logger.info('delivered', { ...queue, items: result.sent });

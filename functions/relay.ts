@@ -1,4 +1,4 @@
-/** Deployed from infra/relay.yml, apart from the stack. It logs nothing, since its request holds a token. */
+/** Deployed from infra/relay.yml, apart from the stack. It logs nothing, since its request contains a token. */
 import type { Context } from 'aws-lambda';
 import { seconds } from '../shared/base/time.ts';
 import type { RelayReply } from '../shared/io/eks/relay-protocol.ts';

@@ -24,7 +24,7 @@ export async function handler(_tick: unknown, context: Context): Promise<void> {
   const { sequence, heads, broken } = result.digest;
   const faults = { broken, unreached: result.unreached, unreadable: result.unreadable, impostors: sealed.impostors };
   const SealFaults = Object.values(faults).flat().length;
-  if (SealFaults > 0) logger.warn('sealed, but not everything', { sequence, ...faults });
+  if (SealFaults > 0) logger.warn('sealed with problems', { sequence, ...faults });
   else logger.info('sealed', { sequence, chains: heads.length });
   publishMetrics({ SealFaults });
 }

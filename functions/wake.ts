@@ -9,10 +9,10 @@ import { publishMetrics } from './runtime/metrics.ts';
 const table = dynamoTable(stack.table);
 const queues = sqsQueues(stack);
 
-/** Runs each minute, for all that a delivery left behind: retries, a storm's next summary, its own receipts. */
+/** Runs every minute to queue what is still undelivered: retries, a storm's next summary, and delivery receipts. */
 export async function handler(tick: { id?: string } | null, context: Context): Promise<void> {
   const { found: all, unreadable } = await backlogs(table);
-  if (unreadable.length > 0) logger.warn('some letters cannot be read', { unreadable });
+  if (unreadable.length > 0) logger.warn('some outbox items cannot be read', { unreadable });
   const now = Date.now();
   const oldest = earliest(all.map(({ waitingSince }) => parseTime(waitingSince))) ?? now;
   await queues.wake(

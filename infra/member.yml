@@ -13,7 +13,7 @@ Parameters:
     AllowedPattern: ^[a-z]{2,4}(-[a-z]+)+-\d{1,2}$
   RoleRegion:
     Type: String
-    Description: The one region whose stack holds the reader role, which is global. If empty, the auditor's region
+    Description: The one region whose stack creates the reader role, which is global. If empty, the auditor's region
     Default: ""
     AllowedPattern: ^([a-z]{2,4}(-[a-z]+)+-\d{1,2})?$
   CreateRole:
@@ -23,7 +23,7 @@ Parameters:
     AllowedValues: ["true", "false"]
   ExtraLogGroups:
     Type: String
-    Description: Further log groups that may be read, with commas between their names. A name may hold *
+    Description: More log groups that karpwatch may read, separated by commas. A name may contain *
     Default: ""
     AllowedPattern: ^([\w./#*-]+(,[\w./#*-]+)*)?$
 
@@ -63,7 +63,7 @@ Resources:
                   - !Sub arn:${AWS::Partition}:iam::${AuditorAccount}:role/karpwatch-audit-${AuditorRegion}
                   - !Sub arn:${AWS::Partition}:iam::${AuditorAccount}:role/karpwatch-discover-${AuditorRegion}
 
-  # Apart from the role, so that it goes with the stack, and comes back with one that adopts the role.
+  # Separate from the role, so that it is deleted with the stack, and recreated by one that adopts the role.
   ReaderPolicy:
     Type: AWS::IAM::RolePolicy
     Condition: GrantsReads

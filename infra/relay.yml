@@ -11,7 +11,7 @@ Parameters:
     Description: Subnets of that VPC. They need no NAT, unless a cluster has no private endpoint
   CodeBucket:
     Type: String
-    Description: The bucket that holds relay.zip. Lambda takes code only from its own region
+    Description: The bucket that contains relay.zip. Lambda takes code only from its own region
   CodeKey:
     Type: String
     Description: The key of relay.zip. The code is replaced only when this changes
@@ -27,7 +27,7 @@ Resources:
     Properties:
       # The auditor finds it by this name.
       FunctionName: !Sub karpwatch-relay-${VpcId}
-      Description: Reads an EKS cluster of this VPC, with the token that the caller brings
+      Description: Reads an EKS cluster of this VPC, with the token that the caller sends
       Runtime: nodejs24.x
       Architectures: [arm64]
       Handler: index.handler

@@ -37,7 +37,7 @@ export function addAudit(program: Command, terminal: Terminal, exit: (code: numb
     .option('--store <dir>', 'keep findings and history in this folder between runs', nonEmpty)
     .addOption(formatOption())
     .addOption(
-      new Option('--fail-on <severity>', 'exit 1 if a finding this grave fires')
+      new Option('--fail-on <severity>', 'exit 1 if a finding of this severity or higher fires')
         .choices([...SEVERITIES.toReversed(), 'never'])
         .default('warning'),
     )
@@ -74,13 +74,13 @@ async function runAudit(options: AuditOptions, warn: (message: string) => void):
   await writeHistory(warn);
   if (before && before.auditedAt > Date.parse(outcome.report.at)) {
     warn(
-      `the store holds a later audit (${readableTime(before.auditedAt)}), and older evidence reopens no finding; for another cluster, use --name`,
+      `the store has a later audit (${readableTime(before.auditedAt)}), and older evidence reopens no finding; for another cluster, use --name`,
     );
   }
   return outcome;
 }
 
-/** A time zone or a look past a grace period explains some hours. A mistyped date would stay in the history for good. */
+/** A time zone or a test of a grace period explains a few hours. A mistyped date would stay in the history forever. */
 const refusingFuture = (source: Source): Source => ({
   ...source,
   async read(record, listener) {

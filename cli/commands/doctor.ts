@@ -9,15 +9,15 @@ const LABELS = { ok: 'ok', broken: 'BROKEN', skipped: 'skipped' };
 const EXAMPLES = `
 Examples:
   karpwatch doctor                 discovery, the fleet topic, Slack and the bucket
-  karpwatch doctor prod            and before those, the way into one cluster
+  karpwatch doctor prod            the same, and access to one cluster
   karpwatch doctor --test-notice
 
-Exit codes: 0 no link is broken, 1 one is, 2 it could not ask.`;
+Exit codes: 0 every check passed, 1 a check failed, 2 the checks could not run.`;
 
 export function addDoctor(program: Command, terminal: Terminal, exit: (code: number) => void): void {
   const command = program
     .command('doctor')
-    .description('find the first broken link between a cluster and those who hear of it');
+    .description('check each step from reading a cluster to delivering its notices');
   addDeploymentOptions(command.argument('[cluster]', "an EKS cluster's name or ARN"))
     .option('--test-notice', 'send a harmless notice to the topics and to every Slack channel')
     .addOption(formatOption())
@@ -44,7 +44,10 @@ function doctorText(links: DoctorCheck[], width: number): string {
   });
   const first = links.find(({ outcome }) => outcome === 'broken');
   const verdict = first
-    ? [`The first broken link is ${first.link}.`, ...adviceLines({ cause: first.detail, remedy: first.fix }, width)]
-    : ['No link is broken.'];
+    ? [
+        `The first check that failed is ${first.link}.`,
+        ...adviceLines({ cause: first.detail, remedy: first.fix }, width),
+      ]
+    : ['No check failed.'];
   return `${[...rows, '', ...verdict].join('\n')}\n`;
 }

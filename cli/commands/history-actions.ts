@@ -26,7 +26,7 @@ function checkPeriod({ since, until }: HistorySelection): void {
     throw new InputError(`--since ${readableTime(since)} is after --until ${readableTime(until)}`);
 }
 
-/** Says nothing about a small history. */
+/** Prints no progress for a small history. */
 function progressOn(terminal: Terminal): VerifyOptions['progress'] {
   let saidAt = Date.now();
   return (what, done, total) => {

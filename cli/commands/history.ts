@@ -9,7 +9,7 @@ import { formatOption, type Terminal } from '../output/terminal.ts';
 
 const actions = () => import('./history-actions.ts');
 
-/** A day alone is taken in UTC, and `intoDay` says how far into it. */
+/** A date without a time is in UTC, and `intoDay` is the offset into that day. */
 const timeParser = (intoDay: number) =>
   checked((value) => {
     if (/^(?:\d{1,4}[mhdw])+$/.test(value)) return Date.now() - duration(value);
@@ -30,7 +30,7 @@ const addSelection = (command: Command, until: string): Command =>
   addPlace(command)
     .option('--since <time>', 'from this day (UTC), time, or age such as 30d', timeParser(0))
     .option('--until <time>', until, timeParser(days(1) - 1))
-    .option('--cluster <name|arn>', 'only this cluster; * stands for anything; repeatable', repeated)
+    .option('--cluster <name|arn>', 'only this cluster; * is a wildcard; repeatable', repeated)
     .option('--account <id>', "only this account's clusters; repeatable", (value, values?: string[]) =>
       repeated(accountId(value), values),
     );
@@ -63,7 +63,7 @@ export function addHistory(program: Command, terminal: Terminal, exit: (code: nu
   const history = program.command('history').description('verify, list or report the audit history');
 
   addSelection(
-    history.command('verify').description('prove that no record has been touched, and name each period with no audit'),
+    history.command('verify').description('check that no record was tampered with, and list the periods with no audit'),
     'the history must reach this time, or the end of this day',
   )
     .addOption(publicKeyOption())
@@ -81,9 +81,9 @@ export function addHistory(program: Command, terminal: Terminal, exit: (code: nu
     history.command('list').description('list what happened, oldest first'),
     'to this time, or the end of this day',
   )
-    .option('--rule <id>', 'only this rule; * stands for anything; repeatable', repeated)
+    .option('--rule <id>', 'only this rule; * is a wildcard; repeatable', repeated)
     .addOption(
-      new Option('--severity <severity>', 'only findings at least this grave').choices(SEVERITIES.toReversed()),
+      new Option('--severity <severity>', 'only findings of this severity or higher').choices(SEVERITIES.toReversed()),
     )
     .option('--type <type>', `only one of ${EVENT_TYPES.join(', ')}; repeatable`, (value, values?: string[]) =>
       repeated(eventType(value), values),

@@ -52,12 +52,8 @@ export function addOnboard(program: Command, terminal: Terminal): void {
     .option('--adopt-role', 'use the reader role that a deleted member stack left behind')
     .option('--no-member', 'leave out the reader role and the forwarding of events, which a StackSet deploys')
     .option('--no-relay', "leave out relays, as the auditor's own VPC reaches the endpoints")
-    .option(
-      '--pod-logs <namespace>',
-      "also allow the reading of the pods' logs in Karpenter's namespace",
-      namespaceName,
-    )
-    .option('--no-pod-logs', "do not offer that, as Karpenter's log is in CloudWatch")
+    .option('--pod-logs <namespace>', "also allow reading pod logs in Karpenter's namespace", namespaceName)
+    .option('--no-pod-logs', "do not suggest --pod-logs, because Karpenter's log is in CloudWatch")
     .addOption(configOption())
     .addOption(formatOption())
     .addHelpText('after', EXAMPLES)

@@ -22,7 +22,7 @@ interface PreflightOptions extends SourceOptions {
 const EXAMPLES = `
 Examples:
   karpwatch preflight --to latest                         the current kubeconfig context
-  karpwatch preflight --cluster prod --kubernetes 1.34    what Karpenter needs before the control plane moves
+  karpwatch preflight --cluster prod --kubernetes 1.34    what Karpenter needs before a control plane upgrade
   karpwatch preflight --snapshot dump/ --to 1.14.1 --format markdown > comment.md
 
 Exit codes: 0 no blocker, 1 a blocker, 2 it could not run, or the target is unknown or a downgrade.`;

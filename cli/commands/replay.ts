@@ -6,9 +6,9 @@ import { type Format, formatOption, jsonText, type Terminal, warner } from '../o
 
 export function addReplay(program: Command, terminal: Terminal): void {
   addDeploymentOptions(
-    program.command('replay').description('send the parked notices again, once what refused them is mended'),
+    program.command('replay').description('resend the notices that Slack or SNS rejected, after you fix the cause'),
   )
-    .option('--discard', 'give up on them instead; the history records it')
+    .option('--discard', 'discard them instead; the history records it')
     .addOption(formatOption())
     .action(async (options: DeploymentOptions & { discard?: boolean; format: Format }) => {
       const [{ table, author }, { backlogs, discardParked, replayParked }] = await Promise.all([

@@ -15,7 +15,7 @@ const MAX_LENGTH = days(366);
 
 export const silencesSchema = z.object({
   schemaVersion: z.literal(1),
-  silences: z.array(silenceSchema).describe('The one that was added or removed, or all that are in force'),
+  silences: z.array(silenceSchema).describe('The one that was added or removed, or all the active ones'),
 });
 
 type Options = StoreOptions & { format: Format };
@@ -28,7 +28,7 @@ Examples:
   karpwatch silence add --finding 6de2bf6152387e7e5505 --for 4h --reason 'fix is in review'
   karpwatch silence add --cluster 'staging-*' --rule insufficient-capacity --for 2w --reason 'load tests'
 
-A silence mutes Slack and the fleet topic from the next audit on. Whoever heard an alert still hears its resolution.`;
+A silence mutes Slack and the fleet topic from the next audit on. An alert already sent still gets its resolution.`;
 
 export function addSilenceCommand(program: Command, terminal: Terminal): void {
   const silence = program.command('silence').description('add, list and remove silences');
@@ -38,7 +38,7 @@ export function addSilenceCommand(program: Command, terminal: Terminal): void {
   const print = ({ format }: Options, silences: Silence[], text: string): void =>
     terminal.out(format === 'json' ? jsonText({ schemaVersion: 1, silences }) : `${text}\n`);
 
-  addSelectorOptions(subcommand('add', 'mute the findings that fit all of the given flags'))
+  addSelectorOptions(subcommand('add', 'mute the findings that match all of the given flags'))
     .addOption(new Option('--for <duration>', 'how long, such as 4h or 2d').argParser(duration).conflicts('until'))
     .option('--until <time>', 'when it ends', zonedTime)
     .requiredOption('--reason <text>', 'why; it is kept in the history', reasonText)
@@ -51,9 +51,9 @@ export function addSilenceCommand(program: Command, terminal: Terminal): void {
       print(options, [added], `${oneLine(text)} It covers ${plural(covered, 'open finding')}.`);
     });
 
-  subcommand('list', 'list the silences in force').action(async (options: Options) => {
+  subcommand('list', 'list the active silences').action(async (options: Options) => {
     const silences = await listSilences((await openStore(options)).table, Date.now());
-    print(options, silences, silences.length > 0 ? silenceTable(silences).join('\n') : 'No silence is in force.');
+    print(options, silences, silences.length > 0 ? silenceTable(silences).join('\n') : 'No silence is active.');
   });
 
   subcommand('remove', 'end a silence now')

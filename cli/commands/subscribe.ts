@@ -61,7 +61,7 @@ export function addSubscribe(program: Command, terminal: Terminal): void {
       once(matching(/^https:\/\/\S+$/, 'an https URL')),
     )
     .addOption(
-      new Option('--severity <severity>', 'only findings this grave or worse').choices(SEVERITIES.toReversed()),
+      new Option('--severity <severity>', 'only findings of this severity or higher').choices(SEVERITIES.toReversed()),
     )
     .option('--rule <id>', "only this rule's findings; repeatable", repeated)
     .option('--region <region>', "the cluster's region (default: the AWS profile's)", regionName)
@@ -109,7 +109,7 @@ function requestOf({ email, queue, lambda, https, severity, rule }: SubscribeOpt
   return { ...end, severity, rules: rule };
 }
 
-/** Until this is done, SNS drops every message without a word. */
+/** Until this is done, SNS silently drops every message. */
 function nextStep({ protocol, endpoint }: SubscriptionRequest, topic: string): string {
   if (protocol === 'email') return 'Nothing arrives until you follow the link in the email that AWS has just sent.';
   if (protocol === 'https') return 'Nothing arrives until the endpoint confirms the subscription.';

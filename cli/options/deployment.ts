@@ -19,7 +19,7 @@ export const addDeploymentOptions = (command: Command): Command =>
   command
     .option(
       '--region <region>',
-      "where karpwatch is deployed (default: the settings', else the AWS profile's)",
+      'where karpwatch is deployed (default: from the settings, else the AWS profile)',
       regionName,
     )
     .addOption(configOption());

@@ -29,14 +29,14 @@ const hasHistory = (folder: string): boolean => ['records', 'digests'].some((nam
 async function locate({ store, copy, ...deployment }: HistoryLocationOptions): Promise<HistoryLocation> {
   if (store !== undefined) {
     const [folder, keyPath] = [join(store, 'history'), localKeyPaths(store).publicKey];
-    // A store with a key has been sealed, so if its history is gone, that is for verify to say.
+    // A store with a key has been sealed, so if its history is gone, verify must report it.
     if (!hasHistory(folder) && !existsSync(keyPath))
       throw new InputError(`there is no history in ${store}; karpwatch audit --store makes one`);
     return { objectStore: folderStore(folder), publicKey: () => readPublicKey(keyPath), live: false };
   }
   if (copy !== undefined) {
     const folder = [join(copy, 'history'), copy].find(hasHistory);
-    if (!folder) throw new InputError(`${copy} is no copy of a history: it has no folder named records or digests`);
+    if (!folder) throw new InputError(`${copy} is not a copy of a history: it has no folder named records or digests`);
     const keyless = new InputError('--copy needs --public-key; karpwatch history key prints it');
     return { objectStore: folderStore(folder), publicKey: () => Promise.reject(keyless), live: false };
   }

@@ -12,7 +12,9 @@ import { fileError } from '../../shared/io/files/paths.ts';
 import { folderTable } from '../../shared/io/store/folder.ts';
 import type { Table } from '../../shared/io/store/table.ts';
 
-/** A run concerns one cluster. Were each digest to name them all, a fleet's digests would grow with its square. */
+/**
+ * A run audits one cluster. If each digest named every cluster, the digests would grow quadratically with the fleet.
+ */
 const MAX_PARTIAL_DIGESTS = 49;
 /** Outlasts a queue of other runs, and the ten seconds after which a dead one's lock counts as stale. */
 const LOCK_RETRIES = { retries: 600, minTimeout: 10, maxTimeout: 200, randomize: true };

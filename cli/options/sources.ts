@@ -64,7 +64,7 @@ export const addSourceOptions = (command: Command): Command =>
         .argParser(once(checked((value) => logGroupSchema.safeParse(value).data, 'a log group name')))
         .conflicts('logs'),
     )
-    .option('--at <time>', 'judge at this time (default: now; for files, their newest time)', zonedTime)
+    .option('--at <time>', 'audit as of this time (default: now; for files, their newest time)', zonedTime)
     .addOption(configOption());
 
 /** The cluster's state alone. An empty list of log files is what keeps a source from fetching its own log. */
@@ -172,13 +172,13 @@ function requiringInput(source: Source): Source {
         // An idle controller's log may be empty. The report then says that nothing was checked.
         if (input.logs !== NO_LOG) return input;
         throw new InputError(
-          "the dump holds none of the kinds that karpwatch reads, such as Karpenter's Deployment and NodePools",
+          "the dump contains none of the kinds that karpwatch reads, such as Karpenter's Deployment and NodePools",
         );
       }
       const advice = {
         unauthorized: 'sign in, or ask for an access entry',
         denied: 'apply infra/rbac.yaml',
-        unreachable: 'open the way to its endpoint',
+        unreachable: 'allow network access to its endpoint',
       };
       const fix = Object.entries(advice).find(([reason]) => reason === failure.reason)?.[1];
       const log = input.logs.reason === 'not-given' ? '' : ` ${input.logs.detail}`;

@@ -11,7 +11,7 @@ export function checked<T>(parse: (value: string) => T | undefined, expected: st
   };
 }
 
-/** For a flag that says what to act on. Left to itself, commander would drop all but the last value. */
+/** For a flag that says what to act on. By default, commander would drop all but the last value. */
 export const once =
   (parse: (value: string) => string) =>
   (value: string, earlier?: string): string => {
@@ -40,8 +40,8 @@ export const duration = checked((value) => {
 export const addSelectorOptions = (command: Command): Command =>
   command
     .option('--finding <id>', 'one finding', once(nonEmpty))
-    .option('--rule <id>', 'the findings of a rule; * stands for anything', once(nonEmpty))
-    .option('--cluster <name|arn>', 'the findings of a cluster; * stands for anything', once(nonEmpty))
+    .option('--rule <id>', 'the findings of a rule; * is a wildcard', once(nonEmpty))
+    .option('--cluster <name|arn>', 'the findings of a cluster; * is a wildcard', once(nonEmpty))
     .option('--account <id>', "the findings of an account's clusters", once(accountId));
 
 export const configOption = (): Option =>
@@ -55,6 +55,7 @@ export const auditorAccountOption = (): Option =>
   );
 
 export const auditorRegionOption = (): Option =>
-  new Option('--auditor-region <region>', "and its region (default: the settings', else the AWS profile's)").argParser(
-    regionName,
-  );
+  new Option(
+    '--auditor-region <region>',
+    'the region that karpwatch is deployed in (default: from the settings, else the AWS profile)',
+  ).argParser(regionName);

@@ -126,7 +126,7 @@ export const EVENT_LAYOUTS = {
     rows: (events) => `${section(['TIME', 'CLUSTER', 'EVENT', 'WHAT'], events.map(textRow)).join('\n')}\n`,
     between: '\n',
     end: '',
-    none: 'Nothing in the history fits.\n',
+    none: 'Nothing in the history matches.\n',
   },
   json: {
     start: JSON_START,

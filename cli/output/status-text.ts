@@ -35,7 +35,7 @@ export function statusText(status: Status, layout: Layout): string {
       'Not searched',
       unsearched.map(({ account, region, error }) => (account ? `${account} ${region}: ${error}` : error)),
     ),
-    // A letter with no error is only on its way out.
+    // An item with no error is just waiting to be sent.
     list(
       'Undelivered',
       undelivered.filter(({ error }) => error).map((backlog) => backlogText(backlog, ago)),
@@ -48,7 +48,8 @@ export function statusText(status: Status, layout: Layout): string {
 function summary({ clusters, unreadable }: Status, open: number, { filtered, details }: Layout): string {
   const gap =
     unreadable.length > 0 ? ` This leaves out ${plural(unreadable.length, 'stored item')} that cannot be read.` : '';
-  if (clusters.length === 0 && !gap) return filtered ? 'Nothing fits the filters.' : 'No cluster has been audited yet.';
+  if (clusters.length === 0 && !gap)
+    return filtered ? 'Nothing matches the filters.' : 'No cluster has been audited yet.';
   const overdue = clusters.filter((status) => status.overdue).length;
   const hint = open > 0 && !details ? ' --details prints the fixes.' : '';
   return `${plural(clusters.length, 'cluster')}${overdue > 0 ? ` (${overdue} overdue)` : ''}, ${plural(open, 'open finding')}.${gap}${hint}`;

@@ -6,5 +6,5 @@ import { configSchema } from '../../shared/io/config/schema.ts';
 
 export const logger = new Logger({ serviceName: 'karpwatch' });
 export const stack = readStack();
-// The settings travel beside the bundle, since a function's environment holds only 4 KB.
+// The settings are a file beside the bundle, since a function's environment holds only 4 KB.
 export const config = configSchema.parse(JSON.parse(readFileSync(new URL('config.json', import.meta.url), 'utf8')));

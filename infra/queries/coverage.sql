@@ -1,4 +1,4 @@
--- Was every cluster checked? Its audits, the minutes without one or blind, and its first and last record.
+-- Was every cluster checked? Its audits, the minutes unaudited or unreadable, and its first and last record.
 -- For a period other than the last 90 days, change the test of dt to: dt BETWEEN '2026-10-01' AND '2026-12-31'
 WITH records AS (
   SELECT chain, sequence, "at", departed, coverage

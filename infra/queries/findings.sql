@@ -1,4 +1,4 @@
--- What was found? Each finding that fired, at its gravest, and how it ended.
+-- What was found? Each finding that fired, at its highest severity, and how it ended.
 -- For a period other than the last 90 days, change the test of dt to: dt BETWEEN '2026-10-01' AND '2026-12-31'
 WITH seen AS (
   SELECT chain, sequence, f

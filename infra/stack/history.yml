@@ -240,7 +240,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: karpwatch-seal-faults
-      AlarmDescription: A digest left out a chain that is broken or that it had no time for, or found a forged digest. Run karpwatch history verify, and read the log /aws/lambda/karpwatch-seal.
+      AlarmDescription: Sealing skipped a broken chain, ran out of time, or found a forged digest. Run karpwatch history verify, and read the log /aws/lambda/karpwatch-seal.
       Namespace: karpwatch
       Dimensions: *service
       MetricName: SealFaults

@@ -48,7 +48,7 @@ Resources:
       VisibilityTimeout: 360
       RedrivePolicy: &deliveryRedrive
         deadLetterTargetArn: !GetAtt DeliveryDeadLetters.Arn
-        # A message only wakes a mailbox. The letters stay in the table until they are sent.
+        # A message only triggers delivery for one outbox queue. The items stay in the table until they are sent.
         maxReceiveCount: 5
 
   SlackQueue:
@@ -101,7 +101,7 @@ Resources:
               ArnLike:
                 aws:SourceArn: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/karpwatch*
 
-  # Subscriptions would go with the topic.
+  # Subscriptions would be deleted with the topic.
   FleetTopic:
     Type: AWS::SNS::Topic
     DeletionPolicy: RetainExceptOnCreate

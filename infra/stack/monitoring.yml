@@ -1,4 +1,4 @@
-# karpwatch's watch on itself. Every alarm goes to the operations topic, and so does its all-clear.
+# The alarms about karpwatch itself. Every alarm goes to the operations topic, and so does its all-clear.
 Resources:
   OperationsTopic:
     Type: AWS::SNS::Topic
@@ -62,7 +62,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: karpwatch-failed-discovery
-      AlarmDescription: An account or region cannot be searched, so its clusters may be going unseen. karpwatch doctor names it, and the fix.
+      AlarmDescription: An account or region cannot be searched, so its clusters may not be audited. Run karpwatch doctor to see which one, and the fix.
       Namespace: karpwatch
       Dimensions: *service
       MetricName: FailedDiscoveries
@@ -79,7 +79,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: karpwatch-undelivered-notices
-      AlarmDescription: A notice or history record has waited too long, or nothing is waking deliveries. karpwatch status shows the destination and its error.
+      AlarmDescription: A notice or history record has waited too long, or the wake function is not running. karpwatch status shows the destination and its error.
       Namespace: karpwatch
       Dimensions: *service
       MetricName: OldestUndeliveredSeconds
@@ -96,7 +96,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: karpwatch-parked-notices
-      AlarmDescription: Slack or SNS has refused a notice for good. karpwatch status shows why. Mend that, then run karpwatch replay.
+      AlarmDescription: Slack or SNS has permanently rejected a notice. karpwatch status shows why. Fix the cause, then run karpwatch replay.
       Namespace: karpwatch
       Dimensions: *service
       MetricName: ParkedNotices
@@ -113,7 +113,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: karpwatch-dead-letters
-      AlarmDescription: A function gave up on a message. The reason is in its log under /aws/lambda/karpwatch-*. Mend that, then purge the karpwatch-*-dead queue.
+      AlarmDescription: A function gave up on a message. The reason is in its log under /aws/lambda/karpwatch-*. Fix the cause, then purge the karpwatch-*-dead queue.
       Metrics:
         - { Id: total, Expression: "SUM([events, audits, deliveries])", Label: Dead letters, ReturnData: true }
         - Id: events

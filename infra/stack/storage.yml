@@ -1,4 +1,4 @@
-# What must outlive the stack. Only a first deploy that rolls back takes these with it.
+# What must outlive the stack. Only a first deploy that rolls back deletes these.
 Resources:
   Key:
     Type: AWS::KMS::Key

@@ -58,7 +58,7 @@ try {
   await new Command('npm run deploy --')
     .option('--config <file>', 'the settings (default: KARPWATCH_CONFIG, else karpwatch.yml if present)')
     .option('--package-only', 'write the template and zips to .serverless/, and call nothing in AWS')
-    .option('--remove', 'delete the stack, but for what must outlive it')
+    .option('--remove', 'delete the stack, but keep the history, the findings, the topics and the reader role')
     .exitOverride()
     .action(deploy)
     .parseAsync();

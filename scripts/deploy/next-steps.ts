@@ -38,7 +38,7 @@ Next:
      ${subscribe(operationsTopicArn(home))}
      ${subscribe(fleetTopicArn(home))}${slack}
 
-3. Check the whole chain:
+3. Check the setup from end to end:
      ${sh`npx karpwatch doctor CLUSTER --region ${region} --test-notice`}
 `;
 }

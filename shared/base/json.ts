@@ -1,4 +1,4 @@
-/** The value that `text` holds as JSON, or undefined if it is not JSON. */
+/** Parses JSON, or returns undefined if `text` is not JSON. */
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);

@@ -1,6 +1,6 @@
 const MAX_REMEMBERED = 1000;
 
-/** Spares a function the texts that it has lately read. */
+/** Caches a function's results for recently seen texts. */
 export function memoize<T extends object>(read: (text: string) => T): (text: string) => T {
   const known = new Map<string, T>();
   return (text) => {

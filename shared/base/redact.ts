@@ -3,7 +3,7 @@ const HIDDEN = '[redacted]';
 
 const anyOf = (...patterns: RegExp[]): string => `(?:${patterns.map(({ source }) => source).join('|')})`;
 
-/** The ends of names that only a secret follows. */
+/** Suffixes of names whose value is always a secret. */
 const SURE_LABEL = anyOf(
   /pass(?:word|wd|phrase)|pwd/,
   /(?:secret|api|access|private|signing)[_-]?key/,

@@ -1,6 +1,6 @@
 /** Names with wildcards, as routes, silences and the choice of clusters use them. */
 
-/** Whether `text` fits a pattern in which `*` stands for anything. Unlike a regular expression, it cannot backtrack. */
+/** Whether `text` matches a pattern in which `*` is a wildcard. Unlike a regular expression, it cannot backtrack. */
 function fitsPattern(text: string, pattern: string): boolean {
   const [first = '', ...middle] = pattern.split('*');
   const last = middle.pop();
@@ -15,7 +15,7 @@ function fitsPattern(text: string, pattern: string): boolean {
   return text.length - position >= last.length && text.endsWith(last);
 }
 
-/** Whether one of a thing's names fits one of the patterns. With no patterns set, everything does. */
+/** Whether one of a thing's names matches one of the patterns. With no patterns set, everything does. */
 export const matchesAny = (
   names: readonly (string | null | undefined)[],
   patterns?: string | readonly string[],

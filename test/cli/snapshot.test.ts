@@ -22,7 +22,7 @@ const objects = clusterWith(
   { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'key' }, stringData: { key: 'hunter2' } },
 );
 
-test('a snapshot holds no secret, and audits as its source does', async () => {
+test('a snapshot contains no secret, and audits as its source does', async () => {
   const source = fileFlags({ objects, kubernetes: 'v1.34.1' });
   const output = join(folderWith(), 'prod.json');
   expect(await karpwatch('snapshot', ...source, '--output', output)).toMatchObject({

@@ -23,7 +23,7 @@ test.for([
   [{ CreateRole: 'false' }, ['ReaderPolicy', ...FORWARDING]],
   [{ account: AUDITOR, region: 'us-east-2', RoleRegion: 'us-east-2' }, FORWARDING],
   [{ account: AUDITOR }, []],
-])('a stack with %j holds %j', ([options, resources]) => {
+])('a stack with %j contains %j', ([options, resources]) => {
   expect(Object.keys(member(options))).toEqual(resources);
 });
 

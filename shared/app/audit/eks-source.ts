@@ -38,7 +38,7 @@ export function eksSource({ principal, auditor, viaVpc = true, logSettings, at, 
       if (!logSettings) return { ...input, logs: NO_LOG };
 
       const relayed = route === 'relay';
-      // No log reaches beyond the clock, and a cursor that did would skip the lines in between.
+      // A cursor in the future would skip the lines logged until then.
       const now = Math.min(at, Date.now());
       const { coverage, cursor } = await readEksLog(
         { cluster, credentials, settings: logSettings, logsApiServer: session.logsApiServer },

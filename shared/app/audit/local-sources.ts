@@ -14,7 +14,7 @@ interface Files {
   warn(message: string): void;
 }
 
-/** A cluster as a dump shows it, or as nothing shows it if there is no dump. */
+/** Reads the cluster's state from a dump. Without one, the state is unread. */
 export function dumpSource(cluster: Cluster, { paths, at, warn }: Files): Source {
   return {
     cluster,
@@ -40,7 +40,7 @@ export function withLogFiles(source: Source, { paths, at: fixed, warn }: Files):
       const knownAt = fixed ?? input.at ?? (isLive ? Date.now() : undefined);
       const files = await readLogFiles(paths, listener, { until: fixed, knownAt, warn });
       const end = endOf(files, knownAt);
-      // A dump is judged at a later time than its own only if more than one line says so.
+      // A dump is audited at a later time than its own only if more than one log line is that late.
       const newestInFiles = knownAt === undefined ? files.to : latest([knownAt, end]);
       const at = fixed ?? (isLive ? knownAt : newestInFiles);
 

@@ -12,9 +12,9 @@ import type { Source } from './source.ts';
 export interface Audit
   extends Pick<DecisionOptions, 'ruleSet' | 'trigger' | 'sweepInterval' | 'upgradingTo' | 'target'> {
   source: Source;
-  /** A table, and what it holds for the cluster. Without one, nothing is remembered and nothing is owed. */
+  /** The table and the cluster's stored state. Without it, nothing is stored or queued. */
   store?: StoredState & { table: Table };
-  /** Who hears, besides the history. */
+  /** Who is notified, besides the history. */
   receivers?: readonly Receiver[];
 }
 

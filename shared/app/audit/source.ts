@@ -3,7 +3,7 @@ import type { ClusterRecord } from '../../core/decision/cluster-record.ts';
 import type { Cluster, Origin } from '../../core/model/cluster.ts';
 import type { LogListener } from '../../core/model/log.ts';
 
-/** One end of the pipeline: EKS, a kubeconfig or files. */
+/** The input of the pipeline: EKS, a kubeconfig or files. */
 export interface Source {
   cluster: Cluster;
   origin: Origin;

@@ -1,4 +1,4 @@
-/** What is owed and not yet sent, for the alarms, `karpwatch status` and `karpwatch replay`. */
+/** The undelivered outbox items, for the alarms, `karpwatch status` and `karpwatch replay`. */
 import * as z from 'zod';
 import { groupBy } from '../../base/collections.ts';
 import { type Clock, iso } from '../../base/time.ts';
@@ -11,7 +11,11 @@ import { mark } from './drain.ts';
 
 export const backlogSchema = outboxQueueSchema.extend({
   waiting: z.int(),
-  parked: z.int().describe('Refused for good, or held behind a notice that was, until karpwatch replay'),
+  parked: z
+    .int()
+    .describe(
+      'Notices that were permanently rejected, or are queued behind one that was. karpwatch replay retries them',
+    ),
   waitingSince: z.iso.datetime().nullable(),
   error: z.string().nullable().describe('Why the last try failed'),
 });
@@ -20,7 +24,7 @@ export type Backlog = z.infer<typeof backlogSchema>;
 
 const byQueue = (items: OutboxItem[]): OutboxItem[][] => [...groupBy(items, queueKey).values()];
 
-/** The parked letters of one mailbox, and those that wait behind them. */
+/** The parked items of one queue, and those that wait behind them. */
 function stuckIn(items: OutboxItem[]): OutboxItem[] {
   const keyOf = (item: OutboxItem): string | undefined => (carriesNotice(item) ? item.content.notice.key : undefined);
   const blocked = new Set(items.filter(({ parked }) => parked !== undefined).map(keyOf));
@@ -47,14 +51,14 @@ export async function backlogs(table: Table): Promise<Listing<Backlog>> {
   return { found, unreadable: outbox.unreadable };
 }
 
-/** Puts every parked letter back in line, and returns how many notices that frees. */
+/** Requeues every parked item, and returns how many notices that unblocks. */
 export async function replayParked(table: Table): Promise<number> {
   const stuck = byQueue(await pendingItems(table)).flatMap(stuckIn);
   for (const { parked, ...item } of stuck) if (parked !== undefined) await table.write([enqueue(item)]);
   return stuck.length;
 }
 
-/** Gives up on the parked letters and those behind them, so that no resolution goes out without its alert. */
+/** Discards the parked items and those behind them, so that no resolution goes out without its alert. */
 export async function discardParked(table: Table, clock: Clock, author: string): Promise<number> {
   const stuck = byQueue(await pendingItems(table)).map(stuckIn);
   for (const items of stuck) {

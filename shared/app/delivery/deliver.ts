@@ -1,4 +1,4 @@
-/** One wake-up of one mailbox. */
+/** Delivers the pending items of one outbox queue. */
 import { messageOf } from '../../base/errors.ts';
 import { redact } from '../../base/redact.ts';
 import { clip } from '../../base/text.ts';
@@ -26,8 +26,8 @@ export interface Destinations {
 }
 
 /**
- * A failure of the destination is stored, and not thrown: a failed queue message would hold up its mailbox for a
- * visibility timeout, whatever Slack's Retry-After said. The letters stay, and an alarm watches their age.
+ * A destination's failure is stored, not thrown: a failed SQS message would block its queue for a visibility timeout,
+ * whatever Slack's Retry-After said. The items stay in the outbox, and an alarm watches their age.
  */
 export async function deliver(
   queue: OutboxQueue,
@@ -58,7 +58,7 @@ async function send(queue: OutboxQueue, { topics, slack, archive }: Destinations
 
   const channel = slack.get(address);
   if (channel) return drain(queue, slackDispatcher(queue, channel, run), run);
-  // Whichever channel took its place hears of all that is open.
+  // The channel that replaced it is notified of every open finding.
   const reason = 'the settings no longer name this channel';
   await mark(await pendingItems(run.table, queue), { outcome: 'discarded', reason }, run);
   return { sent: 0, parked: [] };

@@ -1,4 +1,4 @@
-/** Sends a mailbox's notices. A letter is marked only after it is sent, so a crash can repeat one but never lose one. */
+/** Sends a queue's notices. An item is marked only after it is sent, so a crash can repeat one but never lose one. */
 
 import { chunked, unique } from '../../base/collections.ts';
 import { messageOf } from '../../base/errors.ts';
@@ -13,19 +13,19 @@ import type { DeliveryRun } from './run.ts';
 
 const MARK_TRIES = 5;
 
-/** One message, which may cover many letters. */
+/** One message, which may cover many items. */
 export interface Dispatch {
   items: OutboxItem[];
   /** Returns what must be stored along with the mark. */
   send(): Promise<RowChange[]>;
 }
 
-/** Chooses what to send next, given the oldest letter about each finding. It may hold all of them back. */
+/** Chooses what to send next, given the oldest item about each finding. It may hold all of them back. */
 export type Dispatcher = (ready: OutboxItem[]) => Promise<Dispatch | undefined>;
 
 export interface Drained {
   sent: number;
-  /** The reason for each message that was refused for good. */
+  /** The reason for each message that was permanently rejected. */
   parked: string[];
 }
 
@@ -62,14 +62,14 @@ export async function drain(queue: OutboxQueue, next: Dispatcher, run: DeliveryR
 
 const subjectOf = (item: OutboxItem): string => (carriesNotice(item) ? item.content.notice.key : item.content.kind);
 
-/** A parked letter holds back the later ones about its finding, which keeps them in order, and no others. */
+/** A parked item blocks only the later items about the same finding, which keeps those in order. */
 function readyIn(waiting: OutboxItem[]): OutboxItem[] {
   const oldest = new Map<string, OutboxItem>();
   for (const item of waiting) if (!oldest.has(subjectOf(item))) oldest.set(subjectOf(item), item);
   return [...oldest.values()].filter(({ parked }) => parked === undefined);
 }
 
-/** A reminder says nothing that the next notice about its finding does not. */
+/** A later notice about the same finding supersedes a reminder. */
 async function withoutStaleReminders(items: OutboxItem[], run: DeliveryRun): Promise<OutboxItem[]> {
   const newest = new Set(new Map(items.map((item) => [subjectOf(item), item])).values());
   const isStale = (item: OutboxItem): boolean =>
@@ -80,7 +80,7 @@ async function withoutStaleReminders(items: OutboxItem[], run: DeliveryRun): Pro
 
 type DeliveryResult = Pick<EntryOf<'delivery'>, 'outcome' | 'reason'> & { alongside?: RowChange[] };
 
-/** Parks or removes letters of one mailbox, in the same write that tells the history. */
+/** Parks or deletes items of one queue, and queues the history entry in the same write. */
 export async function mark(
   items: OutboxItem[],
   { alongside = [], ...result }: DeliveryResult,

@@ -1,4 +1,4 @@
-/** How a destination can fail. Any other error is taken to pass, and is retried with a growing pause. */
+/** How a destination can fail. Any other error counts as transient, and is retried with backoff. */
 
 /** Trying again would get the same answer, until a person changes something. */
 export class Refused extends Error {

@@ -1,4 +1,4 @@
-/** Who hears of a cluster's findings. Each audience has its own memory of what it was told. */
+/** Who is notified of a cluster's findings. The last notice is tracked for each receiver separately. */
 
 import { unique } from '../../base/collections.ts';
 import { matchesAny, matchesTags } from '../../base/wildcards.ts';

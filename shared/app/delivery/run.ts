@@ -4,6 +4,6 @@ import type { Table } from '../../io/store/table.ts';
 export interface DeliveryRun {
   table: Table;
   clock: Clock;
-  /** No message is begun after this. What is left waits for the next wake-up. */
+  /** No message is started after this. The rest waits for the next wake-up. */
   deadline: number;
 }

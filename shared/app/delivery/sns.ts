@@ -20,7 +20,7 @@ import { emailOf, subjectOf } from './email.ts';
 import { Refused } from './failures.ts';
 
 export interface Topics {
-  /** Makes the cluster's topic if it is missing, and puts back any setting that has drifted. */
+  /** Makes the cluster's topic if it is missing, and restores any setting that has drifted. */
   reconcile(cluster: EksCluster): Promise<void>;
   publishToCluster(cluster: EksCluster, notice: Notice): Promise<void>;
   publishToFleet(notice: Notice): Promise<void>;
@@ -58,7 +58,7 @@ export function snsTopics(
     try {
       await client.send(new PublishCommand(input));
     } catch (error) {
-      // A missing right or key can heal by itself, as after a deploy. A message that SNS finds invalid cannot.
+      // A missing permission or key may be restored, as by a deploy. An invalid message will never be accepted.
       const invalid = error instanceof InvalidParameterException || error instanceof InvalidParameterValueException;
       throw invalid ? new Refused(`SNS refused the notice: ${error.message}`, { cause: error }) : error;
     }

@@ -10,7 +10,7 @@ import { clusterTopicArn } from '../../io/config/names.ts';
 export interface SubscriptionRequest {
   protocol: 'email' | 'sqs' | 'lambda' | 'https';
   endpoint: string;
-  /** The mildest to hear of. */
+  /** The lowest severity to receive. */
   severity?: Severity;
   rules?: string[];
 }
@@ -20,7 +20,7 @@ function attributesFor({ protocol, severity, rules }: SubscriptionRequest): Reco
   const filter = { severity: severity && SEVERITIES.slice(severityRank(severity)), rule: rules };
   return {
     ...((severity || rules) && { FilterPolicy: JSON.stringify(filter), FilterPolicyScope: 'MessageBody' }),
-    // A queue then holds the notice itself, and not an envelope around it.
+    // A queue then receives the notice itself, and not an envelope around it.
     ...(protocol === 'sqs' && { RawMessageDelivery: 'true' }),
   };
 }

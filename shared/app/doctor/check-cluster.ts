@@ -1,4 +1,4 @@
-/** `karpwatch doctor`, inside the audit function: an audit that stores nothing, told as the links that it passed. */
+/** `karpwatch doctor`, inside the audit function: an audit that stores nothing, reported as a list of checks. */
 
 import { groupBy, unique } from '../../base/collections.ts';
 import { messageOf } from '../../base/errors.ts';
@@ -22,9 +22,9 @@ const CHAIN = ['scope', 'role', 'endpoint', 'sign-in', 'read', 'log-group'] as c
 
 export async function checkCluster(cluster: EksCluster, auditor: Auditor): Promise<DoctorCheck[]> {
   const checks: DoctorCheck[] = [];
-  for await (const link of walk(cluster, auditor)) checks.push(link);
+  for await (const check of walk(cluster, auditor)) checks.push(check);
   const found = groupBy(checks, ({ link }) => link);
-  return CHAIN.flatMap((name) => found.get(name) ?? skipped(name, 'an earlier link is broken'));
+  return CHAIN.flatMap((name) => found.get(name) ?? skipped(name, 'an earlier check failed'));
 }
 
 async function* walk(cluster: EksCluster, auditor: Auditor): AsyncGenerator<DoctorCheck> {
@@ -54,7 +54,7 @@ async function* walk(cluster: EksCluster, auditor: Auditor): AsyncGenerator<Doct
     ]);
   }
 
-  // The built-in rulebook, since the settings may have turned off the very rules that know the fixes.
+  // Uses the built-in rules, since the settings may have turned off those that supply the fixes.
   const source = deployedSource(cluster, session, auditor);
   const { report, context, record } = await audit({
     source,
@@ -89,7 +89,12 @@ function* stateChecks({ state, cluster }: AuditContext, report: Report, route: s
           'read',
           resource,
           unread.detail,
-          fix ?? [safe('The fault is in the cluster. This names it.', sh`karpwatch audit --cluster ${cluster.id}`)],
+          fix ?? [
+            safe(
+              'The fault is in the cluster. Run an audit to identify it.',
+              sh`karpwatch audit --cluster ${cluster.id}`,
+            ),
+          ],
         )
       : passed('read', resource);
   }
@@ -99,5 +104,5 @@ function logCheck({ logs, karpenter: { install } }: AuditContext, report: Report
   if (logs.ok) return passed('log-group', logs.value.source);
   const fix = fixOf(report, 'logs-unreadable');
   if (fix) return broken('log-group', "Karpenter's log", logs.detail, fix);
-  return skipped('log-group', install.ok ? 'Karpenter is not installed' : 'an earlier link is broken');
+  return skipped('log-group', install.ok ? 'Karpenter is not installed' : 'an earlier check failed');
 }

@@ -1,6 +1,6 @@
-/** `karpwatch doctor`, inside the deliver function: tries each destination, past the outbox. */
+/** `karpwatch doctor`, inside the deliver function: tries each destination, bypassing the outbox. */
 
-import { messageOf } from '../../base/errors.ts';
+import { codeOf, messageOf } from '../../base/errors.ts';
 import { iso } from '../../base/time.ts';
 import type { Step } from '../../core/findings/finding.ts';
 import { parseClusterArn } from '../../core/model/cluster.ts';
@@ -14,17 +14,17 @@ import { broken, type DoctorCheck, type DoctorRequest, passed, skipped } from '.
 import { testNotices } from './test-notice.ts';
 
 const REDEPLOY = safe(
-  "Deploy again, to restore the resource and the function's rights. Check that the key alias/karpwatch is enabled, and that no service control policy denies the call.",
+  "Deploy again, to restore the resource and the function's permissions. Check that the key alias/karpwatch is enabled, and that no service control policy denies the call.",
   'npm run deploy',
 );
 
 const SLACK_FIXES: [RegExp, string][] = [
   [
-    /cannot read/,
+    /secret_unreadable/,
     "Store the secret under that name in the stack's region, encrypted with AWS's default key or alias/karpwatch.",
   ],
-  [/holds neither/, "Store the webhook's URL or the bot token there, with nothing around it."],
-  [/needs slack\.channel/, 'Set slack.channel in karpwatch.yml, and deploy again.'],
+  [/secret_malformed/, "Store the webhook's URL or the bot token there, with nothing around it."],
+  [/channel_unset/, 'Set slack.channel in karpwatch.yml, and deploy again.'],
   [
     /not_in_channel|channel_not_found/,
     "Invite the app to the channel with /invite @karpwatch, or correct the channel's name in karpwatch.yml.",
@@ -37,18 +37,19 @@ const SLACK_FIXES: [RegExp, string][] = [
   ],
 ];
 
-const slackFix = (error: string): Step[] => [
+const slackFix = (error: unknown): Step[] => [
   safe(
-    SLACK_FIXES.find(([pattern]) => pattern.test(error))?.[1] ?? 'Mend what the error names; if Slack is down, wait.',
+    SLACK_FIXES.find(([pattern]) => pattern.test(`${codeOf(error)} ${messageOf(error)}`))?.[1] ??
+      'Fix the cause that the error names. If Slack is down, wait.',
   ),
-  safe('Then send whatever Slack refused.', 'karpwatch replay'),
+  safe('Then resend the notices that Slack rejected.', 'karpwatch replay'),
 ];
 
 async function tried(link: DoctorCheck['link'], subject: string, work: () => Promise<string>): Promise<DoctorCheck> {
   try {
     return passed(link, subject, await work());
   } catch (error) {
-    return broken(link, subject, messageOf(error), link === 'slack' ? slackFix(messageOf(error)) : [REDEPLOY]);
+    return broken(link, subject, messageOf(error), link === 'slack' ? slackFix(error) : [REDEPLOY]);
   }
 }
 

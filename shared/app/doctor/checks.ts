@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { findingSchema } from '../../core/findings/finding.ts';
 
-/** One link of the chain from a cluster to those who hear of it, as `karpwatch doctor` found it. */
+/** One check by `karpwatch doctor`. In the published JSON, `link` names the step that was checked. */
 export const doctorCheckSchema = z.object({
   link: z.enum([
     'deployment',
@@ -24,10 +24,10 @@ export const doctorCheckSchema = z.object({
 
 export const diagnosisSchema = z.object({
   schemaVersion: z.literal(1),
-  links: z.array(doctorCheckSchema).describe('In the order of the chain'),
+  links: z.array(doctorCheckSchema).describe('The checks, in order from the cluster to the destinations'),
 });
 
-/** What `karpwatch doctor` sends to the audit and deliver functions, so that they answer with their own rights. */
+/** What `karpwatch doctor` sends to the audit and deliver functions, so that they run the checks with their own permissions. */
 export const doctorRequestSchema = z.object({
   doctor: z.object({ clusterArn: z.string().optional(), testNotice: z.boolean() }),
 });

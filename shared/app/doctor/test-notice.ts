@@ -6,7 +6,7 @@ import type { Cluster } from '../../core/model/cluster.ts';
 
 const RULE = 'karpwatch-test';
 
-/** A notice about nothing, and its resolution, so that a pager's incident closes again. */
+/** A test notice and its resolution, so that a pager's incident closes again. */
 export function testNotices(cluster: Cluster, now: number): [Notice, Notice] {
   const at = iso(now);
   const finding: Finding = {

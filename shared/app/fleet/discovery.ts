@@ -41,7 +41,7 @@ export async function discover(search: Search, fleet: Fleet): Promise<Discovered
   );
   const discovered: Discovered = { type: 'discovery', at: iso(Date.now()), account, region, ...result };
 
-  // Absence from a listing proves nothing. Only its own audit can find that a cluster is gone, and close its findings.
+  // A cluster missing from a listing may still exist. Only its own audit can close its findings.
   await release(unique([...discovered.found, ...watched]).sort(), search, fleet);
   await saveFleetRecord(fleet.table, discovered);
   return discovered;
@@ -53,7 +53,7 @@ async function listClusters(
 ): Promise<Pick<Discovered, 'found' | 'excluded'>> {
   const client = new EKSClient(clientOptions({ region, credentials: readerIn(account) }));
   const options = { abortSignal: AbortSignal.timeout(seconds(40)) };
-  // The audit of a cluster whose tags are not known here sees them for itself.
+  // If the tags cannot be read here, the cluster's audit checks them.
   const tagsOf = (name: string): Promise<Record<string, string> | undefined> =>
     client.send(new DescribeClusterCommand({ name }), options).then(
       ({ cluster }) => cluster?.tags ?? {},
@@ -80,7 +80,7 @@ async function release(arns: string[], { tickId, account, region }: Search, { co
   if (arns.length <= RELEASE.clusters) return queues.requestAudits(scheduledAudits(arns, tickId, Date.now()));
   const batches = chunked(arns, RELEASE.clusters);
   const pause = Math.min(minutes(config.sweepMinutes) * RELEASE.withinShare, RELEASE.longest) / batches.length;
-  // Were every account to start at the tick, their audits would queue, and then reach each account in a rush.
+  // Staggers the accounts. Otherwise their audits would queue up, and then hit each account in a burst.
   const phase = Number.parseInt(idOf(account, region).slice(0, 4), 16) / 0x10000;
   await queues.requestDiscovery(
     batches.map((clusterArns, index) => ({

@@ -64,7 +64,7 @@ export async function readEvent(event: unknown, partition: string, scope: FleetS
   const clusters: EksCluster[] = [];
   let ignored = 'it names no EKS cluster';
   for (const cluster of unique(arns).flatMap((arn) => parseClusterArn(arn) ?? [])) {
-    // EventBridge vouches for the sender's account, and for nothing in the detail.
+    // EventBridge authenticates the sender's account, but nothing in the detail.
     const exclusion =
       cluster.account === account
         ? await scope(cluster)

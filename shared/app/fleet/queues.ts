@@ -14,7 +14,7 @@ const BATCH_SIZE = 10;
 export interface Queues {
   requestDiscovery(requests: { request: DiscoveryRequest; delay?: number }[]): Promise<void>;
   requestAudits(requests: AuditRequest[]): Promise<void>;
-  /** Asks for delivery. `occasion` tells this request from earlier ones for the same mailboxes. */
+  /** Requests delivery. `requestId` distinguishes this request from earlier ones for the same queues. */
   wake(queues: OutboxQueue[], requestId: string): Promise<void>;
 }
 
@@ -30,7 +30,7 @@ const inGroup = (body: unknown, group: string, requestId: string): Message => ({
 });
 
 export function sqsQueues({ discoveryQueue, auditQueue, deliveryQueues }: Stack): Queues {
-  // Left to itself the client would call the host in the queue's URL, past any configured endpoint.
+  // By default the client would call the host in the queue's URL, past any configured endpoint.
   const client = new SQSClient({ ...clientOptions({}), useQueueUrlAsEndpoint: false });
 
   async function send(QueueUrl: string, messages: Message[]): Promise<void> {

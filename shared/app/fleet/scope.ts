@@ -1,4 +1,4 @@
-/** The clusters that a deployment answers for. */
+/** The clusters that a deployment audits. */
 
 import { unique } from '../../base/collections.ts';
 import { listed } from '../../base/text.ts';
@@ -14,7 +14,7 @@ const ACCOUNTS_CACHE = minutes(15);
 
 export const regionsOf = ({ region }: Home, { regions }: Config): string[] => unique(regions ?? [region]);
 
-/** Those that the settings name, apart from the organization's. */
+/** The accounts that the settings list, without the organization's. */
 export const listedAccounts = ({ account }: Home, { accounts, organization }: Config): string[] =>
   accounts ?? (organization ? [] : [account]);
 
@@ -26,12 +26,12 @@ export function exclusionOf(
   name: string,
   tags?: Record<string, string>,
 ): string | undefined {
-  if (!matchesAny([name], include.names)) return 'its name does not fit include.names';
-  if (exclude.names && matchesAny([name], exclude.names)) return 'its name fits exclude.names';
+  if (!matchesAny([name], include.names)) return 'its name does not match include.names';
+  if (exclude.names && matchesAny([name], exclude.names)) return 'its name matches exclude.names';
   if (!tags) return undefined;
-  if (!matchesTags(tags, include.tags ?? {})) return 'its tags do not fit include.tags';
+  if (!matchesTags(tags, include.tags ?? {})) return 'its tags do not match include.tags';
   const unwanted = Object.entries(exclude.tags ?? {}).filter(([key, patterns]) => matchesAny([tags[key]], patterns));
-  return unwanted.length > 0 ? `its tag ${listed(unwanted.map(([key]) => key))} fits exclude.tags` : undefined;
+  return unwanted.length > 0 ? `its tag ${listed(unwanted.map(([key]) => key))} matches exclude.tags` : undefined;
 }
 
 /** Says why a cluster is out of scope, if it is, as far as its ARN can tell. */
@@ -44,7 +44,7 @@ export function scopeOf(home: Home, config: Config, table: Table): FleetScope {
     if (config.exclude.accounts?.includes(account)) return false;
     if (listedAccounts(home, config).includes(account)) return true;
     if (!config.organization) return false;
-    // A no is never taken from the cache, as it closes a cluster's findings.
+    // A cache miss is always rechecked, because an out-of-scope cluster has its findings closed.
     if (!members.accounts.has(account) || Date.now() - members.readAt > ACCOUNTS_CACHE) {
       members = { accounts: new Set(await knownAccounts(table)), readAt: Date.now() };
     }

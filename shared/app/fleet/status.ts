@@ -30,7 +30,7 @@ const clusterStatusSchema = z.object({
   karpenter: version,
   kubernetes: version,
   readiness: readinessSchema.nullable().describe('For the target in the settings, if there is one'),
-  findings: z.array(findingSchema).describe('Those that are pending or firing'),
+  findings: z.array(findingSchema).describe('The pending and firing findings'),
 });
 
 export const statusSchema = z.object({
@@ -41,7 +41,9 @@ export const statusSchema = z.object({
   undelivered: z.array(backlogSchema),
   unsearched: z
     .array(z.object({ account: z.string().nullable(), region: z.string().nullable(), error: z.string() }))
-    .describe('Where clusters may be going unseen. Account and region are null for the organization itself'),
+    .describe(
+      'The searches that failed, so clusters may be missing. Account and region are null for the organization itself',
+    ),
   unreadable: z
     .array(z.string())
     .describe('Each stored item that is damaged or of a newer version, and so left out above'),

@@ -22,7 +22,7 @@ import { fleetMetrics } from './metrics.ts';
 import { scheduledAudits } from './requests.ts';
 import { listedAccounts, regionsOf } from './scope.ts';
 
-/** Returns the fleet's census, and the stored clusters that it had to leave out. */
+/** Returns the fleet's metrics, and the stored clusters that it had to leave out. */
 export async function sweep(
   tickId: string,
   fleet: Fleet,
@@ -42,7 +42,7 @@ export async function sweep(
     })),
   );
 
-  // What the settings have dropped gets one more audit, which closes its findings.
+  // A cluster that the settings no longer cover gets one more audit, which closes its findings.
   const searched = new Set([accounts, ...places].map(discoveryName));
   const dropped = [...watched.keys()].filter((name) => !searched.has(name)).flatMap(watchedIn);
   await queues.requestAudits(scheduledAudits(dropped, tickId, now));

@@ -13,7 +13,7 @@ const section = (title: string, commands: string[]): string =>
 
 export function asCommands(plan: Plan, locate: Locate): string {
   const { account, memberStacks, relayStacks, clusters } = plan;
-  // The script stops at a cluster that this machine cannot reach, so the likely ones go last.
+  // The script stops at a cluster that this machine cannot reach, so those with a restricted endpoint go last.
   const openFirst = clusters.toSorted((a, b) => Number(isClosed(a)) - Number(isClosed(b)));
   return paragraphs([
     `#!/bin/sh\n${heading(plan)}\n# Run it with sh, as an administrator of that account and of its clusters. It is safe to run again.\nset -eu`,

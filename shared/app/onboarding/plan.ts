@@ -1,11 +1,11 @@
-/** What an account's clusters need before the auditor can read them. The styles write the same plan in three ways. */
+/** What an account's clusters need before the auditor can read them. Each --as style renders this same plan. */
 import * as z from 'zod';
 import { unique } from '../../base/collections.ts';
 import type { Home } from '../../io/config/environment.ts';
 import { readerRoleArn } from '../../io/config/names.ts';
 import { relayName } from '../../io/eks/relay-protocol.ts';
 
-/** Lambda holds an address in each subnet, and a few are enough to outlast a zone. */
+/** Lambda holds an address in each subnet, and a few are enough to survive a zone failure. */
 const MAX_SUBNETS = 3;
 
 const clusterSchema = z.object({
@@ -35,7 +35,7 @@ const planSchema = z.object({
   relayStacks: z.array(relaySchema).describe('Of relay.yml'),
   clusters: z.array(clusterSchema),
   podLogsNamespace: z.string().optional().describe("Where rbac-logs.yaml lets the auditor read the pods' logs"),
-  notes: z.array(z.string()).describe('What is left to a person'),
+  notes: z.array(z.string()).describe('What you must still do by hand'),
 });
 
 export const onboardingSchema = z.object({
@@ -99,7 +99,7 @@ function memberStacks(
   { auditor, account, roleRegion, adoptRole }: PlanOptions,
 ): PlannedStack[] {
   const regions = candidates.map(({ region }) => region);
-  // The auditor's own stack has its account's role, and hears its own region.
+  // The auditor's own stack has its account's role, and receives its own region's events.
   const needed =
     account === auditor.account
       ? regions.filter((region) => region !== auditor.region)
@@ -139,9 +139,9 @@ function relayStacks(closed: Candidate[], account: string, key: string): RelaySt
 function noteOn({ id, hasPrivateEndpoint, securityGroup }: Candidate, { relayKey }: PlanOptions): string | undefined {
   if (!relayKey) return `${id} gets no relay, so its endpoint must admit port 443 from the auditor's own VPC.`;
   if (!hasPrivateEndpoint)
-    return `${id} has no private endpoint. Turn that on, or see that the relay's subnets lead to a NAT whose address is in publicAccessCidrs.`;
+    return `${id} has no private endpoint. Enable it, or make sure that the relay's subnets route to a NAT whose address is in publicAccessCidrs.`;
   if (!securityGroup)
-    return `${id} has no cluster security group. Admit port 443 from the relay's group in one of its others.`;
+    return `${id} has no cluster security group. Allow port 443 from the relay's group in one of its other groups.`;
   return undefined;
 }
 
@@ -149,7 +149,7 @@ function notesOnLogs(closed: Candidate[], { podLogs, relayKey }: PlanOptions): s
   if (podLogs === undefined) return [POD_LOGS_OFFER];
   const relayed = podLogs && relayKey ? closed : [];
   return relayed.map(
-    ({ id }) => `${id} is read through a relay, which passes on no pod's log. Ship that to CloudWatch.`,
+    ({ id }) => `${id} is read through a relay, which cannot read pod logs. Ship Karpenter's log to CloudWatch.`,
   );
 }
 

@@ -1,4 +1,4 @@
-/** What every style says alike. Shell, Terraform and YAML all start a comment with #. */
+/** The text that all styles share. Shell, Terraform and YAML all start a comment with #. */
 
 import { oneLine, plural } from '../../base/text.ts';
 import { READER_GROUP } from '../../core/remedies/access.ts';
@@ -20,12 +20,12 @@ export const awsAuthRow = ({ readerRole }: Plan): string[] => [
   `  groups: [${READER_GROUP}]`,
 ];
 
-/** One text holds every row, the nodes' too, so whatever manages it must be the one to add this. */
+/** mapRoles is one string that has the nodes' rows too, so only the tool that manages it should add this row. */
 export function awsAuthAdvice(plan: Plan): string {
   const clusters = plan.clusters.filter(({ access }) => access === 'aws-auth');
   if (clusters.length === 0) return '';
   return comment(
-    'These clusters take no access entry:',
+    'These clusters do not support access entries:',
     ...clusters.map(({ id }) => `  ${id}`),
     'Wherever their ConfigMap kube-system/aws-auth is managed, add this row to mapRoles, and keep the other rows:',
     ...awsAuthRow(plan).map((line) => `  ${line}`),

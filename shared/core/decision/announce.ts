@@ -1,4 +1,4 @@
-/** Turns a decision into its report and into the letters that each destination is owed. Pure, like deciding. */
+/** Turns a decision into a report and outbox items. No I/O, and no clock. */
 
 import { idOf } from '../../base/hash.ts';
 import { days, iso } from '../../base/time.ts';
@@ -22,12 +22,12 @@ import { type OutboxItem, positionOf, type Receiver } from './outbox-item.ts';
 import { reportOf } from './report.ts';
 
 /**
- * A DynamoDB transaction holds 100 writes: these, the cluster's record, its history entry and a topic check.
- * Notices past this limit, which are the least severe, wait for the next audit.
+ * A DynamoDB transaction takes 100 writes: these, the cluster's record, its history entry and a topic check. The least
+ * severe notices past this limit wait for the next audit.
  */
 const MAX_NOTICES = 97;
 const CHECK_TOPIC_EVERY = days(1);
-/** The history hears of every change at once, whatever is muted or flapping. */
+/** The history records every change at once, even for a muted or flapping finding. */
 const HISTORY = 'history';
 
 export interface AuditResult {

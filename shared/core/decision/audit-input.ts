@@ -5,7 +5,7 @@ import type { ClusterState } from '../model/state.ts';
 import type { ClusterRecord } from './cluster-record.ts';
 
 export interface AuditInput {
-  /** The time to judge at. Undefined means now: files need not mention a time. */
+  /** The time of the audit. Undefined means now, for files that contain no time. */
   at?: number;
   state: ClusterState;
   logs: LogCoverage;

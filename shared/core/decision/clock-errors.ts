@@ -2,10 +2,10 @@ import { hours, iso } from '../../base/time.ts';
 import type { TrackedFinding } from '../findings/lifecycle.ts';
 import type { ClusterRecord } from './cluster-record.ts';
 
-/** Two machines that share a store disagree on the time by far less. */
+/** Far more than the clock skew between two machines that share a store. */
 const MAX_SKEW = hours(1);
 
-/** Brings a memory that was stored under a wrong clock back to `now`. No fault could reopen until that date otherwise. */
+/** Caps the times of a record stored under a wrong clock. Otherwise no finding could reopen until that date. */
 export function notAfter(now: number, record: ClusterRecord): ClusterRecord {
   const isWrong = (time = 0): boolean => time > now + MAX_SKEW;
   const times = [record.auditedAt, ...record.findings.map(({ finding }) => Date.parse(finding.lastSeen))];

@@ -6,13 +6,13 @@ import { clusterSchema } from '../model/cluster.ts';
 import { cursorSchema } from '../model/log-cursor.ts';
 import { readinessSchema } from '../preflight/readiness.ts';
 
-/** All that one audit of a cluster leaves for the next. */
+/** The state that one audit of a cluster stores for the next. */
 export const clusterRecordSchema = z.object({
   /** Goes up by one with each commit. */
   revision: z.int(),
   cluster: clusterSchema,
   createdAt: z.number().optional(),
-  /** The last that could be read, which routes go by. */
+  /** The last tags that could be read. Slack routes match on them. */
   tags: z.record(z.string(), z.string()).optional(),
   /** Set once the cluster is deleted, or no longer configured. */
   departed: z.boolean().optional(),
@@ -25,20 +25,21 @@ export const clusterRecordSchema = z.object({
   upgrade: z.object({ to: z.string(), since: z.number() }).optional(),
   /** For the target in the settings. */
   readiness: readinessSchema.optional(),
-  /** The way by which the cluster last answered. */
+  /** How the cluster was last reached. */
   route: z.enum(['direct', 'relay']).optional(),
   reachedCluster: z.boolean(),
   missedSweeps: z.int(),
   findings: z.array(trackedFindingSchema),
-  /** The log matches that are still evidence. The name is that of the stored format. */
+  /** The log matches that still count as evidence. */
   sightings: z.array(logMatchSchema),
-  /** By rule, when the cluster last refuted it. Log lines from before then are spent. */
+  /** By rule, when the cluster's state last refuted it. Earlier log lines no longer count. */
   refutedAt: z.record(z.string(), z.number()),
-  /** The team's own signatures, and when an audit last found them changed. */
+  /** The custom signatures, and when an audit last found them changed. */
   signatures: z.object({ id: z.string().optional(), changedAt: z.number().optional() }).optional(),
   cursor: cursorSchema.optional(),
   /** The last commit that the controller logged, which names its version while the cluster cannot be read. */
   loggedCommit: z.object({ commit: z.string(), time: z.number().optional() }).optional(),
+  /** The audits since the last history record. */
   ledger: auditLogSchema.optional(),
   /** When the settings of the cluster's topic were last sent for checking. */
   topicCheckedAt: z.number().optional(),
@@ -46,6 +47,6 @@ export const clusterRecordSchema = z.object({
 
 export type ClusterRecord = z.infer<typeof clusterRecordSchema>;
 
-/** Whether anyone is still to hear from this cluster. */
+/** Whether the cluster is still audited, or a receiver still awaits a resolution. */
 export const isWatched = ({ departed, findings }: ClusterRecord): boolean =>
   !departed || findings.some(({ told }) => Object.keys(told).length > 0);

@@ -1,4 +1,4 @@
-/** The middle of the pipeline: from what was read and what was known to what is now known. No I/O, and no clock. */
+/** Computes a cluster's new record from what was read and its previous record. No I/O, and no clock. */
 
 import { hours } from '../../base/time.ts';
 import type { AuditContext, OpenFinding } from '../context/audit-context.ts';
@@ -17,11 +17,11 @@ import { readiness, type Target } from '../preflight/readiness.ts';
 import type { AuditInput, Departure } from './audit-input.ts';
 import type { ClusterRecord } from './cluster-record.ts';
 
-/** EKS sends no event when an upgrade ends or fails. One that has not arrived by now has failed. */
+/** EKS sends no event when an upgrade ends or fails, so one that takes longer than this counts as failed. */
 const MAX_UPGRADE = hours(3);
 
 export interface Decision {
-  /** Without what announcing adds to it: who has been told, and the newest history record. */
+  /** `announce` adds who was notified and the history state. */
   record: ClusterRecord;
   checks: Check[];
   /** Absent for a cluster that has departed. */
@@ -43,11 +43,11 @@ export interface DecisionOptions {
   upgradingTo?: string;
   /** The fleet's target. */
   target?: Target;
-  /** Those in force for this cluster. */
+  /** The active silences for this cluster. */
   silences: Silence[];
 }
 
-/** A cluster of which nothing is known, save what orders its audits and routes its notices. */
+/** An empty record, which keeps only what orders audits and routes notices. */
 function blank(
   cluster: Cluster,
   at: number,
@@ -84,7 +84,7 @@ export function decide(input: AuditInput, aggregator: MatchAggregator, options: 
   const loggedCommit = aggregator.commit ?? (origin.type === 'eks' ? known.loggedCommit : undefined);
 
   const reached = origin.type !== 'files' && !accessError(state);
-  // A burst of events is not three sweeps.
+  // Audits triggered by events do not count as missed sweeps.
   const sweeps = trigger.type === 'schedule' || trigger.type === 'command-line' ? 1 : 0;
   const missedSweeps = reached || origin.type === 'files' ? 0 : known.missedSweeps + sweeps;
   const signatures = signaturesAsOf(options);

@@ -14,7 +14,7 @@ const contentSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('notice'), notice: noticeSchema, mentions: z.array(z.string()) }),
   z.object({ kind: z.literal('check-topic') }),
   z.object({ kind: z.literal('entry'), entry: entrySchema }),
-  /** An entry that has its place in the chain, and is final to the byte. */
+  /** An entry that is linked into its chain. Its bytes no longer change. */
   z.object({ kind: z.literal('record'), line: z.string(), sequence: z.int() }),
 ]);
 
@@ -23,7 +23,7 @@ export const outboxItemSchema = outboxQueueSchema.extend({
   position: z.string(),
   queuedAt: z.number(),
   content: contentSchema,
-  /** Why the destination refused it for good. It waits for `karpwatch replay`. */
+  /** Why the destination rejected it permanently. It waits for `karpwatch replay`. */
   parked: z.string().optional(),
 });
 
@@ -35,7 +35,7 @@ export type NoticeItem = OutboxItem & { content: { kind: 'notice' } };
 
 export const carriesNotice = (item: OutboxItem): item is NoticeItem => item.content.kind === 'notice';
 
-/** Orders by time, then by each counter. `origin` keeps apart the letters of different writers. */
+/** Orders by time, then by each counter. `origin` separates the items of different writers. */
 export const positionOf = (at: number, origin: string, ...counters: number[]): string =>
   [...[at, ...counters].map((number) => String(number).padStart(13, '0')), idOf(origin)].join('.');
 

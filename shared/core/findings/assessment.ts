@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Check, Finding, FindingText } from './finding.ts';
 import type { Links } from './folding.ts';
 
-/** What a rule needs to look again for a fault whose log lines and conditions have gone. */
+/** What a rule needs to check a fault again after its log lines and conditions are gone. */
 export const traceSchema = z.object({
   /** By field, the values that it took. */
   fields: z.partialRecord(z.string(), z.array(z.string())),
@@ -12,7 +12,7 @@ export const traceSchema = z.object({
 
 export type Trace = z.infer<typeof traceSchema>;
 
-/** A fault as one audit sees it, before the lifecycle sets it against earlier audits. */
+/** A fault as one audit sees it, before it is compared with earlier audits. */
 export interface Observation
   extends FindingText,
     Pick<Finding, 'subject' | 'severity' | 'confidence' | 'objects' | 'objectCount' | 'evidence' | 'references'> {
@@ -28,22 +28,22 @@ export interface Observation
   trace?: Trace;
 }
 
-/** What one audit has on a finding that is open, where it did not observe the fault. */
+/** What an audit knows about an open finding whose fault it did not observe. */
 export interface Followup {
   /**
    * - `harm`: the error has stopped, and the harm has not.
    * - `recovery`: the state shows that what failed has since worked, or that the object at fault is gone.
-   * - `silence`: the sources that reported it were read whole, for long enough, and hold nothing.
-   * - `moot`: nothing proves a repair, but the question no longer arises.
-   * - `unknown`: what could tell is unread, skipped or stale.
+   * - `silence`: the sources that reported it were fully read for long enough, and show nothing.
+   * - `moot`: nothing proves a fix, but the check no longer applies.
+   * - `unknown`: the evidence is unread, skipped or stale.
    */
   kind: 'harm' | 'recovery' | 'silence' | 'moot' | 'unknown';
   reason: string;
-  /** Set on a silence that Karpenter might keep with the fault still there. */
+  /** Set when Karpenter could have stopped logging the error while the fault remains. */
   inconclusive?: boolean;
 }
 
-/** What one rule made of one audit. */
+/** The result of one rule in one audit. */
 export interface Assessment {
   check: Check;
   observations: Observation[];

@@ -1,17 +1,19 @@
 import * as z from 'zod';
 import { idOf } from '../../base/hash.ts';
 
-/** Both lists run from mildest to gravest. */
+/** Both lists are in ascending order. */
 export const SEVERITIES = ['info', 'warning', 'critical'] as const;
 export const CONFIDENCES = ['latent', 'suspected', 'confirmed'] as const;
 
 export const severitySchema = z
   .enum(SEVERITIES)
-  .describe('critical: nodes cannot come or go now. warning: needs a person. info: worth knowing');
+  .describe('critical: nodes cannot be launched or removed now. warning: someone needs to act. info: worth knowing');
 
 export const confidenceSchema = z
   .enum(CONFIDENCES)
-  .describe('confirmed: the cluster shows it. suspected: the cluster cannot tell. latent: it does no harm yet');
+  .describe(
+    'confirmed: the cluster shows it. suspected: the cluster can neither confirm nor refute it. latent: it does no harm yet',
+  );
 
 const objectRef = z.object({ kind: z.string(), namespace: z.string().nullable(), name: z.string() });
 
@@ -30,9 +32,9 @@ const step = z.object({
 });
 
 export const findingSchema = z.object({
-  id: z.string().describe('Opaque, and the same for as long as the cluster, rule and subject are'),
+  id: z.string().describe('An opaque id, derived from the cluster, rule and subject'),
   rule: z.string(),
-  subject: z.string().describe('What one fix mends'),
+  subject: z.string().describe('What the finding is about. One fix resolves one subject'),
   severity: severitySchema,
   confidence: confidenceSchema,
   status: z.enum(['pending', 'firing', 'resolved']),
@@ -82,7 +84,7 @@ export const maxSeverity = (a: Severity, b: Severity): Severity => (severityRank
 export const maxConfidence = (a: Confidence, b: Confidence): Confidence =>
   confidenceRank(b) > confidenceRank(a) ? b : a;
 
-/** Firing and doing harm now, as far as can be told. */
+/** Firing, and known or suspected to do harm now. */
 export const isActive = ({ status, confidence }: Finding): boolean => status === 'firing' && confidence !== 'latent';
 
 export function mostSevereFirst(a: Finding, b: Finding): number {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { type Finding, isActive, maxSeverity } from './finding.ts';
 
-/** How a finding can be tied to others. */
+/** How a finding relates to others, as a cause or a symptom. */
 export const linksSchema = z.object({
   /** The rules whose findings it can be a symptom of. */
   explainedBy: z.array(z.string()),
@@ -29,7 +29,7 @@ function explains(cause: Linked, { links: { explainedBy, scope } }: Linked): boo
   );
 }
 
-/** Points each symptom at the root finding that explains it, and gives the root its gravest symptom's severity. */
+/** Points each symptom at the root finding that explains it, and gives the root its symptoms' highest severity. */
 export function fold<T extends Linked>(all: T[]): T[] {
   function rootOf(symptom: T, path: T[] = [symptom]): T {
     const cause = all.find((other) => !path.includes(other) && explains(other, symptom));

@@ -9,20 +9,20 @@ import { type Silence, selectsFinding } from './silence.ts';
 
 /** A resolved finding is kept this long, so that evidence from before its fix cannot reopen it. */
 const RESOLVED_RETENTION = days(7);
-/** A cluster's findings are stored as one item, and subjects such as instance ids never come back. */
+/** A cluster's findings are stored as one item, and subjects such as instance ids would pile up in it. */
 const MAX_RESOLVED = 100;
 
 export const trackedFindingSchema = z.object({
   finding: findingSchema,
   links: linksSchema,
-  /** Whether the cluster's state has shown it since it opened. Where this is not set, its confidence tells. */
+  /** Whether the cluster's state has shown it since it opened. If unset, its confidence decides. */
   shownByState: z.boolean().optional(),
   trace: traceSchema.optional(),
   /** When the grace period began, if later than the finding's first evidence. */
   graceFrom: z.number().optional(),
   /** Set once it has come back soon after a fix. */
   flapping: z.boolean().optional(),
-  /** By audience. */
+  /** What each receiver was last notified of, by receiver. */
   told: z.record(z.string(), lastNotifiedSchema),
 });
 
@@ -33,14 +33,14 @@ export interface LifecycleOptions {
   at: number;
   /** Whether a later audit will see this one's findings. If not, nothing can wait for more evidence. */
   hasStore: boolean;
-  /** Those in force for this cluster. */
+  /** The active silences for this cluster. */
   silences: readonly Silence[];
 }
 
 const RULE_IS_GONE: Followup = { kind: 'moot', reason: 'its rule is no longer in the settings' };
-const NOT_KNOWN: Followup = { kind: 'unknown', reason: 'its rule said nothing of it' };
+const NOT_KNOWN: Followup = { kind: 'unknown', reason: 'its rule did not report on it' };
 
-/** Sets one audit's assessments against the findings known so far, and returns all that are known after it. */
+/** Applies one audit's assessments to the known findings, and returns the updated list. */
 export function advance(
   known: TrackedFinding[],
   assessments: Assessment[],
@@ -85,7 +85,7 @@ function afterObservation(
 
   const open = resolvedAt === undefined ? before : undefined;
   const lastSeen = iso(latest([until, open && Date.parse(open.finding.lastSeen)]) ?? until);
-  // A report does not demote what the state has shown, or put vaguer words in its place.
+  // A log line or event must not downgrade what the state confirmed, or replace its text with a vaguer one.
   if (kind === 'report' && open?.finding.status === 'firing' && wasShownByState(open) && isConfirmed(open.finding)) {
     const severity = maxSeverity(open.finding.severity, description.severity);
     return { ...open, trace: trace ?? open.trace, finding: { ...open.finding, severity, lastSeen } };
@@ -96,7 +96,7 @@ function afterObservation(
   const graceFrom = resolvedAt ?? open?.graceFrom;
   const span = until - Math.max(firstSeen, graceFrom ?? firstSeen);
   const ageless = since === undefined && !hasStore && Number.isFinite(grace);
-  // Those who were not told of the fix see one fault that never stopped.
+  // Receivers that were not notified of the fix see one continuous fault.
   const stillAnnounced = Object.keys(before?.told ?? {}).length > 0;
   const fires = open?.finding.status === 'firing' || stillAnnounced || span >= grace || ageless;
   const returned = resolvedAt !== undefined && until - resolvedAt < FLAP_WINDOW;
@@ -124,7 +124,7 @@ function afterObservation(
 
 const isConfirmed = ({ confidence }: Finding): boolean => confidence === 'confirmed';
 
-/** Not knowing resolves nothing, and what the state has shown, only the state closes. */
+/** Missing evidence resolves nothing. A finding that the state showed can be closed only by the state. */
 function afterAbsence(tracked: TrackedFinding, { kind, reason, inconclusive }: Followup, at: number): TrackedFinding[] {
   const { finding } = tracked;
   if (finding.resolvedAt) return [tracked];
@@ -142,7 +142,7 @@ function afterAbsence(tracked: TrackedFinding, { kind, reason, inconclusive }: F
   }
 }
 
-/** Nobody has heard of a pending finding, so it just goes. */
+/** A pending finding was never announced, so it is dropped. */
 function close(
   tracked: TrackedFinding,
   resolution: Resolution,
@@ -156,7 +156,7 @@ function close(
   return [{ ...tracked, trace: undefined, finding: resolved }];
 }
 
-/** One that someone has yet to hear the end of is always kept. */
+/** A finding is always kept until every receiver has been sent its resolution. */
 function withoutOldResolved(all: TrackedFinding[], at: number): TrackedFinding[] {
   const ageOf = ({ finding }: TrackedFinding): number => at - Date.parse(finding.resolvedAt ?? '');
   const over = all.filter(({ finding, told }) => finding.resolvedAt && Object.keys(told).length === 0);
@@ -174,7 +174,7 @@ function markSilence(tracked: TrackedFinding, silences: readonly Silence[]): Tra
   return { ...tracked, finding: { ...finding, silencedBy } };
 }
 
-/** A symptom usually follows its cause out, so one that nobody has heard of gets its grace period again. */
+/** A symptom usually clears soon after its cause, so one that was never announced restarts its grace period. */
 function restartIfFreed(tracked: TrackedFinding, known: TrackedFinding[], at: number): TrackedFinding {
   const { finding, told } = tracked;
   const wasFolded = known.some((before) => before.finding.id === finding.id && before.finding.causedBy);

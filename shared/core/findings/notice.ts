@@ -13,10 +13,10 @@ import {
   severitySchema,
 } from './finding.ts';
 
-/** A fault that returns within this long of its fix is flapping, and its next fix must hold this long to be news. */
+/** A fault that returns this soon after a fix is flapping. Its next fix must last this long to be announced. */
 export const FLAP_WINDOW = minutes(30);
 
-/** A fault that spreads is news each time that it doubles, once it has grown by this many objects. */
+/** A fault that spreads is announced again each time it doubles, once it has grown by this many objects. */
 const MIN_GROWTH = 10;
 
 const REMIND_AFTER: Record<Severity, number> = { critical: hours(4), warning: hours(24), info: Infinity };
@@ -32,14 +32,14 @@ export const noticeSchema = z.object({
   at: z.iso.datetime(),
   rule: z.string(),
   severity: severitySchema.describe(
-    'The gravest that the finding has been since it opened, so a filter that let it in lets its resolution in too',
+    'The highest severity since the finding opened, so a filter that matched the alert also matches its resolution',
   ),
   cluster: clusterSchema,
   karpenter: z.object({ version: z.string().nullable() }),
   finding: findingSchema,
 });
 
-/** The worst that one audience has heard of a finding since it opened, and when it last heard. */
+/** The worst state of a finding that one receiver was notified of, and the time of the last notice. */
 export const lastNotifiedSchema = z.object({
   severity: severitySchema,
   confidence: confidenceSchema,
@@ -52,7 +52,7 @@ export type NoticeType = z.infer<typeof noticeTypeSchema>;
 export type Notice = z.infer<typeof noticeSchema>;
 export type LastNotified = z.infer<typeof lastNotifiedSchema>;
 
-/** How a finding differs from what was last said of it. */
+/** How a finding has changed since its last notice. */
 export function changeSince(finding: Finding, lastNotified: LastNotified | undefined): ChangeType | undefined {
   if (finding.status === 'resolved') return lastNotified && 'resolved';
   if (finding.status === 'pending' || finding.causedBy) return undefined;
@@ -68,20 +68,20 @@ export function changeSince(finding: Finding, lastNotified: LastNotified | undef
 interface NoticeOptions {
   at: number;
   flapping: boolean;
-  /** Whether a silence covers the finding for this audience. */
+  /** Whether a silence covers the finding for this receiver. */
   muted: boolean;
-  /** Whether the routes send the finding, as it now is, to this audience. */
+  /** Whether the routes send the finding, as it now is, to this receiver. */
   routed: boolean;
 }
 
-/** The one decision of what an audience is owed about a finding, given what it has heard. */
+/** Decides which notice, if any, a receiver is due about a finding. */
 export function noticeDue(
   finding: Finding,
   lastNotified: LastNotified | undefined,
   { at, flapping, muted, routed }: NoticeOptions,
 ): NoticeType | undefined {
   const change = changeSince(finding, lastNotified);
-  // Whoever heard the alert hears the all-clear, silence or not: a pager's incident would stay open otherwise.
+  // Whoever got the alert gets the resolution, even under a silence. Otherwise a pager's incident would stay open.
   if (change === 'resolved') {
     const clearFor = at - Date.parse(finding.resolvedAt ?? '');
     const mayReturn = finding.resolution === 'fixed' || finding.resolutionReason !== undefined;
@@ -95,7 +95,7 @@ export function noticeDue(
   return reminds && at - lastNotified.at >= REMIND_AFTER[finding.severity] ? 'reminder' : undefined;
 }
 
-/** Keeping the worst, not the last, stops a cluster that drops in and out of sight from escalating each time. */
+/** Keeps the worst state, so that an intermittently readable cluster does not escalate each time it is read. */
 export const lastNotifiedAfter = (
   { severity, confidence, objectCount }: Finding,
   lastNotified: LastNotified | undefined,

@@ -28,17 +28,17 @@ export const reportSchema = z.object({
         .object({ ...span, why: z.string() })
         .nullable()
         .describe('The part that a budget or an error cut off'),
-      staleSince: span.to.optional().describe('Present where nothing shows that the log went on after this time'),
+      staleSince: span.to.optional().describe('Set if the log may be incomplete after this time'),
     })
     .nullable()
-    .describe('Null where the log is unread'),
+    .describe('Null if the log was not read'),
   unread: z
     .array(z.object({ source: z.string(), reason: z.enum(UNREAD_REASONS), detail: z.string() }))
     .describe('source is "log", "cluster" for all of it, or the name of one kind of resource'),
-  findings: z.array(findingSchema).describe('Those that are open, and those that this audit resolved'),
+  findings: z.array(findingSchema).describe('The open findings, and those that this audit resolved'),
   changes: z
     .array(z.object({ key: z.string(), type: changeTypeSchema }))
-    .describe('What is news since the last audit. key is the id of a finding'),
+    .describe('What changed since the last audit. key is the id of a finding'),
   checks: z.array(checkSchema),
 });
 

@@ -11,7 +11,7 @@ export const selectorSchema = z
     account: z.string(),
   })
   .partial()
-  .describe('A finding must fit every field that is set. * stands for anything');
+  .describe('A finding must match every field that is set. * is a wildcard');
 
 export const silenceSchema = z.object({
   id: z.string(),

@@ -1,4 +1,4 @@
-/** Decides which audits get a record. The others are noted in a ledger, and the next record accounts for them. */
+/** Decides which audits get a history record. The others are listed in the next record. */
 import * as z from 'zod';
 import { idOf } from '../../base/hash.ts';
 import { iso, seconds } from '../../base/time.ts';
@@ -6,17 +6,18 @@ import type { Report } from '../findings/report.ts';
 import { addGap, type Gap, maxWaitFor, RECORD_EVERY, visibilityOf, visibilitySchema } from './coverage.ts';
 import { type Coverage, type EntryOf, type Trigger, triggerSchema } from './entry.ts';
 
-/** Keeps the ledger small in a storm of events. An hour of sweeps a minute apart stays under it. */
+/** Limits the list in a burst of events. An hour of sweeps a minute apart stays under it. */
 const MAX_UNRECORDED = 100;
 
-/** What a cluster's audits carry forward. It is stored with every audit, so it is terse. */
+/** The audits since the last record. It is stored with every audit, so it is kept small. */
 export const auditLogSchema = z.object({
+  /** A hash of the last recorded state. */
   standing: z.string(),
-  /** The newest audit that a record accounts for. Absent once the cluster has departed. */
+  /** The newest audit that a record accounts for. `sight` is its visibility. Absent once the cluster has departed. */
   recorded: z.object({ at: z.number(), sight: visibilitySchema }).optional(),
-  /** The audits since, all of which saw what the recorded one did. */
+  /** The later audits, which all saw the same state. */
   unrecorded: z.array(z.tuple([z.number(), triggerSchema.shape.type])).default([]),
-  /** The last that was known, which a blind audit does not erase. */
+  /** The last known version. An audit that cannot read the cluster keeps it. */
   karpenterVersion: z.string().optional(),
 });
 
@@ -30,8 +31,8 @@ interface Audited {
   interval?: number;
 }
 
-/** What a reviewer would call a change. Times, counts and wording move with every audit, and are left out. */
-function standingOf({ report, departed, interval }: Audited): string {
+/** Hashes what counts as a change. Times, counts and wording differ in every audit, so they are left out. */
+function stateHashOf({ report, departed, interval }: Audited): string {
   if (departed) return 'departed';
   const { karpenter, kubernetes, log, findings, checks } = report;
   const open = findings
@@ -93,7 +94,7 @@ export function enterAudit(
   auditLog: AuditLog | undefined,
 ): { entry?: EntryOf<'audit'>; auditLog: AuditLog } {
   const { report, trigger, departed, interval } = audited;
-  const [at, standing] = [Date.parse(report.at), standingOf(audited)];
+  const [at, standing] = [Date.parse(report.at), stateHashOf(audited)];
   if (standing === auditLog?.standing && report.changes.length === 0 && !isDue(at, auditLog, interval)) {
     return {
       auditLog: departed ? auditLog : { ...auditLog, unrecorded: [...auditLog.unrecorded, [at, trigger.type]] },

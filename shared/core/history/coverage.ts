@@ -1,4 +1,4 @@
-/** When a cluster was in sight, and when it was not. */
+/** When a cluster could be audited, and when it could not. */
 import * as z from 'zod';
 import { hours, minutes } from '../../base/time.ts';
 import type { Report } from '../findings/report.ts';
@@ -8,7 +8,9 @@ export const RECORD_EVERY = hours(1);
 
 export const visibilitySchema = z
   .enum(['full', 'partial', 'blind'])
-  .describe('blind: the cluster could not be read. partial: something else was unread, and left a check unknown');
+  .describe(
+    'blind: the cluster could not be read. partial: something else could not be read, which left a check unknown',
+  );
 
 export const gapSchema = z.object({
   from: z.iso.datetime(),
@@ -24,10 +26,10 @@ export function visibilityOf({ unread, checks }: Report): Visibility {
   return unread.length > 0 && checks.some(({ outcome }) => outcome === 'unknown') ? 'partial' : 'full';
 }
 
-/** The longest wait between two audits that is no gap. Audits with no schedule are held to one an hour. */
+/** The longest wait between two audits that is not a gap. Without a schedule, one audit an hour is expected. */
 export const maxWaitFor = (interval = RECORD_EVERY): number => interval + Math.max(interval / 2, minutes(2));
 
-/** Adds a gap to a list in time order, in which it may just lengthen the last. */
+/** Appends a gap, or extends the last one if they touch. */
 export function addGap(gaps: Gap[], gap: Gap): void {
   const last = gaps.at(-1);
   if (last?.to === gap.from && last.reason === gap.reason) gaps[gaps.length - 1] = { ...last, to: gap.to };

@@ -1,11 +1,11 @@
-/** What can happen that the history keeps. An entry becomes a record when it gets its place in a chain. */
+/** The events that the history keeps. An entry becomes a record when it is linked into a chain. */
 import * as z from 'zod';
 import { noticeSchema } from '../findings/notice.ts';
 import { reportSchema } from '../findings/report.ts';
 import { silenceSchema } from '../findings/silence.ts';
 import { gapSchema, visibilitySchema } from './coverage.ts';
 
-/** Each cluster has a chain, named by its id. This one holds what concerns no single cluster. */
+/** Each cluster has a chain, named by its id. This one is for entries about no single cluster. */
 export const FLEET_CHAIN = '(fleet)';
 
 const at = z.iso.datetime();
@@ -16,13 +16,15 @@ export const triggerSchema = z.object({
 });
 
 const coverageSchema = z.object({
-  from: at.describe('The newest audit of the record before. Where coverage begins, the time of this one'),
+  from: at.describe('The newest audit of the previous record, or the time of this audit if there is none'),
   intervalSeconds: z.int().nullable().describe('How often audits were due. Null where they have no schedule'),
   audits: z
     .array(z.object({ at, trigger: triggerSchema.shape.type, sight: visibilitySchema }))
-    .describe('Every audit since the record before, and this one'),
+    .describe('Every audit since the previous record, and this one'),
   longestWaitSeconds: z.int().describe('The longest time from one audit to the next'),
-  gaps: z.array(gapSchema).describe('From an audit to the next, where the first was blind or the next was late'),
+  gaps: z
+    .array(gapSchema)
+    .describe('The periods after an audit that could not read the cluster, or before one that was late'),
 });
 
 const auditEntry = reportSchema.omit({ schemaVersion: true }).extend({

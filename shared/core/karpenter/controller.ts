@@ -51,7 +51,7 @@ export interface Replica {
   startedAt?: number;
 }
 
-/** The running replicas, best witness first: ready before unready, then newest. */
+/** The running replicas, most representative first: ready before unready, then newest. */
 export function runningReplicas(pods: Pod[]): Replica[] {
   return pods
     .flatMap(({ metadata, spec, status }): Replica[] => {

@@ -28,7 +28,7 @@ export interface Install {
   memoryLimit?: string;
   /** Undefined where leader election is off. */
   lease?: string;
-  /** The cluster's name, as Karpenter was told it. */
+  /** The cluster's name, as configured in Karpenter. */
   clusterName?: string;
   chartVersion?: string;
   /** The image's reference without its tag and digest. */
@@ -73,7 +73,7 @@ export function findKarpenter(state: ClusterState, logged?: LoggedCommit): Karpe
   const container = replicas[0]?.container ?? controllerContainer(containers) ?? containers[0];
   const image = container?.image ?? '';
   const digestVersion = releaseOfDigest(replicas[0]?.imageID ?? '') ?? releaseOfDigest(image);
-  // Without pods to date it against, a logged commit may be from before an upgrade, and a digest is surer.
+  // Without pods to date it against, a logged commit may be from before an upgrade, and a digest is more reliable.
   const loggedIsCurrent = replicas.length > 0 ? loggedSinceStart(logged, replicas) : digestVersion === undefined;
   const version = firstKnown({
     'log-commit': loggedIsCurrent ? versionLogged(logged) : undefined,

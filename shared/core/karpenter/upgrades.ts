@@ -25,7 +25,8 @@ export const STOPS: { gate: string; from: string; stop(running: string): string;
     gate: '1.0.0',
     from: '0.33.0',
     stop: lastBetaStop,
-    reason: '1.0 can be rolled back only to a newest patch, which also brings working conversion to v1.',
+    reason:
+      '1.0 can be rolled back only to the newest patch of a minor version, which also brings working conversion to v1.',
   },
   {
     gate: '1.1.0',
@@ -74,8 +75,11 @@ export const UNSEEN_CHANGES: { since: string; note: string }[] = [
   { since: '0.29.0', note: 'The metrics Service moves to port 8000, and the webhook to 8443.' },
   { since: '0.32.0', note: 'The IAM policy must allow the karpenter.sh/nodepool tag. A rollback needs 0.31.4.' },
   { since: '0.33.0', note: 'The IAM policy must allow ec2:CreateTags on spot-instances-request.' },
-  { since: '0.34.0', note: "Disruption budgets arrive: by default 10% of a NodePool's nodes can go at once." },
-  { since: '0.35.0', note: 'Chart versions and image tags lose their v.' },
+  {
+    since: '0.34.0',
+    note: "Disruption budgets arrive: by default 10% of a NodePool's nodes can be disrupted at once.",
+  },
+  { since: '0.35.0', note: 'Chart versions and image tags no longer start with v.' },
   { since: '0.36.0', note: 'A rollback to before 0.32.9, 0.33.4, 0.34.5 or 0.35.4 may drift every node.' },
   {
     since: '1.0.0',

@@ -1,4 +1,4 @@
-/** Who the command line's AWS credentials are, and where. */
+/** The identity and region of the command line's AWS credentials. */
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import { InputError, messageOf } from '../../base/errors.ts';
 import { CLUSTER_NAME, type EksCluster, eksCluster, parseClusterArn } from '../../core/model/cluster.ts';
@@ -33,7 +33,7 @@ export async function resolveCluster(reference: string, namedRegion: string | un
   if (!region) throw new InputError(`no region is set for cluster ${reference}; pass --region, or set AWS_REGION`);
 
   const caller = await whoAmI(region);
-  // EKS looks clusters up by name, and would answer with a namesake in the caller's own account.
+  // EKS looks clusters up by name, and would return one of the same name in the caller's own account.
   if (byArn && byArn.account !== caller.account)
     throw new InputError(`the cluster is in account ${byArn.account}, but your credentials are for ${caller.account}`);
   return byArn ?? eksCluster({ ...caller, region, name: reference });

@@ -7,7 +7,7 @@ export interface AwsAccess {
   credentials?: AwsCredentialIdentityProvider;
 }
 
-/** By default the SDK waits for ever, and its request timeout only warns. */
+/** By default the SDK waits forever, and its request timeout only warns. */
 const requestHandler = {
   connectionTimeout: seconds(3),
   requestTimeout: seconds(15),

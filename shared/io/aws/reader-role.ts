@@ -7,7 +7,7 @@ import { safe } from '../../core/remedies/commands.ts';
 import type { Home } from '../config/environment.ts';
 import { clientOptions } from './clients.ts';
 
-/** A cluster's token dies with the session that signed it, so a session must outlast the audit that uses it. */
+/** A cluster's token expires with the session that signed it, so a session must outlast the audit that uses it. */
 const RENEW_BEFORE = minutes(10);
 
 /** One session serves every client of every audit in this process, until it nears its end. */
@@ -28,7 +28,7 @@ export function assumeRole(RoleArn: string, client = new STSClient(clientOptions
   };
 }
 
-/** The fix for a reader role that is missing, or may not do its job. */
+/** The fix for a reader role that is missing, or lacks permissions. */
 export const grantReader = ({ account, region }: Home, member: string, cluster = '--all'): Step =>
   member === account
     ? safe(

@@ -1,7 +1,7 @@
 /** The kinds of value that several settings take. */
 import * as z from 'zod';
 
-/** One value, or a list of them. The error is the item's own, and not that it is no list. */
+/** One value, or a list of them. Reports the item's own error, not "expected an array". */
 export const oneOrMore = <T>(item: z.ZodType<T>) =>
   z.union([item.transform((one) => [one]), z.array(item).min(1)], {
     error: ({ input }) =>
@@ -15,7 +15,7 @@ export const accountId = z
 
 export const namePatterns = oneOrMore(z.string().min(1));
 
-/** YAML reads an unquoted tag value such as true or 1 as other than text. */
+/** YAML reads an unquoted tag value such as true or 1 as a boolean or a number. */
 export const tagPatterns = z.record(
   z.string(),
   oneOrMore(z.union([z.string(), z.number(), z.boolean()]).transform(String)),

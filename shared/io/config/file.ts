@@ -13,7 +13,8 @@ export async function loadConfig(named?: string): Promise<Config> {
 
   const { parseDocuments } = await import('../files/documents.ts');
   const documents = parseDocuments(await readText(path, 1), path).filter((document) => document !== null);
-  if (documents.length > 1) throw new InputError(`${path} holds ${documents.length} documents; settings go in one`);
+  if (documents.length > 1)
+    throw new InputError(`${path} contains ${documents.length} documents; put the settings in one`);
   const config = configSchema.safeParse(documents[0] ?? {});
   if (!config.success) throw new InputError(`${path}: ${describeIssues(config.error)}`);
   return config.data;

@@ -25,16 +25,16 @@ export const fleetSettings = {
   accounts: oneOrMore(accountId)
     .optional()
     .describe("The accounts whose clusters are audited. Default: the stack's own, unless organization is set"),
-  organization: organization.optional().describe('Takes further accounts from AWS Organizations'),
+  organization: organization.optional().describe('Adds the accounts from AWS Organizations'),
   include: z
     .strictObject({ names: namePatterns, tags: tagPatterns })
     .partial()
     .default({})
-    .describe('Audit only the clusters that fit all of this. * stands for anything'),
+    .describe('Audit only the clusters that match all of these. * is a wildcard'),
   exclude: z
     .strictObject({ accounts: oneOrMore(accountId), names: namePatterns, tags: tagPatterns })
     .partial()
     .default({})
-    .describe('Leave out whatever fits any of this'),
+    .describe('Leave out the accounts and clusters that match any of these'),
   vpc: vpc.optional().describe('Attaches the audit function to a VPC, whose subnets need NAT'),
 };

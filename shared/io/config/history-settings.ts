@@ -1,4 +1,4 @@
-/** How long, and how firmly, the bucket guards what is written to it. */
+/** The Object Lock settings of the history bucket. */
 import * as z from 'zod';
 
 export const historySchema = z.strictObject({

@@ -29,14 +29,19 @@ const signature = z.strictObject({
       /^[ !#-%'-;=?-[\]-~]{3,100}$/,
       'expected 3 to 100 ASCII characters without " \\ < > or &, which log shippers escape; put those in pattern',
     )
-    .describe('Text that every matching line holds'),
+    .describe('Text that every matching line contains'),
   pattern: pattern
     .optional()
     .describe('An RE2 expression that must match too. A group named subject makes one finding for each value'),
   ignore: z.boolean().default(false).describe('Treat matching lines as noise'),
   title: z.string().min(1).max(200).optional(),
   severity: z.enum(SEVERITIES).default('warning'),
-  graceMinutes: z.int().min(0).max(1440).default(0).describe('How long the lines must go on before the finding fires'),
+  graceMinutes: z
+    .int()
+    .min(0)
+    .max(1440)
+    .default(0)
+    .describe('How long the lines must continue before the finding fires'),
   cause: z.string().min(1).max(2000).optional(),
   fix: z.string().min(1).max(2000).optional(),
 });

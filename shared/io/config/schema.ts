@@ -18,7 +18,7 @@ export const logGroupSchema = z
 
 const groupPattern = z
   .string()
-  .regex(/^(?:[\w./#-]|\{cluster\}){1,511}\*?$/, 'expected a log group name, which may hold {cluster} and end in *');
+  .regex(/^(?:[\w./#-]|\{cluster\}){1,511}\*?$/, 'expected a log group name, which may contain {cluster} and end in *');
 
 const streamPrefix = z
   .string()
@@ -49,7 +49,7 @@ const fields = z.strictObject({
       allowedGroups: z
         .array(groupPattern)
         .default(['/aws/containerinsights/{cluster}/*', '/aws/eks/{cluster}/*', '/karpenter/*'])
-        .describe(`The groups that a cluster's ${LOG_GROUP_TAG} tag may name. A deploy grants the reading of them`),
+        .describe(`The groups that a cluster's ${LOG_GROUP_TAG} tag may name. A deploy grants read access to them`),
       region: logRegion.optional(),
       streamPrefix: streamPrefix.optional(),
       maxPages: maxPages.default(20),
@@ -69,7 +69,9 @@ const fields = z.strictObject({
     .describe('Settings for single clusters, by name or ARN'),
   ...ruleSettings,
   history: historySchema.prefault({}),
-  target: targetSchema.optional().describe('The versions that karpwatch status says each cluster is ready for, or not'),
+  target: targetSchema
+    .optional()
+    .describe('The upgrade target. karpwatch status shows whether each cluster is ready for it'),
   slack: slackSchema.optional().describe('Without it, nothing is sent to Slack'),
   docsUrl: z
     .url({ protocol: /^https$/ })
@@ -80,7 +82,7 @@ const fields = z.strictObject({
     ),
 });
 
-/** A route with a mistyped rule would never match, and nobody would be told. */
+/** A route with a mistyped rule would never match, and would fail silently. */
 export const configSchema = fields.superRefine(({ slack, signatures }, context) => {
   const ids = [...BUILT_IN_RULES, ...signatures].map(({ id }) => id);
   for (const [index, { match }] of slack?.routes.entries() ?? []) {
@@ -88,7 +90,7 @@ export const configSchema = fields.superRefine(({ slack, signatures }, context) 
       context.addIssue({
         code: 'custom',
         path: ['slack', 'routes', index, 'match', 'rule'],
-        message: `no rule fits ${rule}`,
+        message: `no rule matches ${rule}`,
       });
   }
 });
@@ -96,7 +98,7 @@ export const configSchema = fields.superRefine(({ slack, signatures }, context) 
 export type Config = z.infer<typeof configSchema>;
 
 export interface LogSettings {
-  /** Undefined where nobody names one, and it is searched for. */
+  /** If undefined, karpwatch searches for the group. */
   group?: string;
   region?: string;
   streamPrefix?: string;
@@ -107,7 +109,7 @@ export interface LogSettings {
   refusedTag?: string;
 }
 
-/** The flag beats the cluster's settings, those beat its tag, and the tag beats the setting for all clusters. */
+/** In order of precedence: the flag, the cluster's settings, its tag, and the setting for all clusters. */
 export function logSettingsFor(
   config: Config,
   cluster: Cluster,

@@ -48,7 +48,7 @@ const route = z
       })
       .partial()
       .default({})
-      .describe('A finding must fit every key, and any item of a list. * stands for anything'),
+      .describe('A finding must match every key, and any item of a list. * is a wildcard'),
     ...target,
     mention: mention.optional(),
     continue: z.boolean().default(false).describe('Go on to the later routes, and the default channel, after a match'),
@@ -62,7 +62,7 @@ export const slackSchema = z
       .url({ protocol: /^https?$/ })
       .optional()
       .describe("The Web API's address, for GovSlack or a proxy"),
-    routes: z.array(route).max(200).default([]).describe('The first that fits a finding takes it'),
+    routes: z.array(route).max(200).default([]).describe('A finding goes to the first route that matches'),
   })
   .refine(({ parameter, secret }) => !parameter !== !secret, 'set exactly one of parameter and secret');
 

@@ -19,6 +19,6 @@ export async function loadState(table: Table, clusterId: string): Promise<Stored
   return { before: record && clusterRecords.parse(record), silences: list ? silenceLists.parse(list).silences : [] };
 }
 
-/** Stores the memory and the letters together or not at all. Throws Conflict if another audit got there first. */
+/** Stores the record and the outbox items atomically. Throws Conflict if another audit got there first. */
 export const commit = (table: Table, record: ClusterRecord, items: OutboxItem[]): Promise<void> =>
   table.write([clusterRecords.put(record.cluster.id, record, record.revision), ...items.map(enqueue)]);

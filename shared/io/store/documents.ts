@@ -12,7 +12,7 @@ export interface Unreadable {
   error: string;
 }
 
-/** One row that cannot be read costs no other its turn. */
+/** An unreadable row is reported, and does not fail the whole list. */
 export interface Listing<T> {
   found: T[];
   unreadable: Unreadable[];
@@ -26,7 +26,7 @@ export interface Documents<T> {
   key(name: string): Key;
   parse(row: Row): T;
   get(table: Table, name: string): Promise<T | undefined>;
-  /** For a row that can be made again from nothing. */
+  /** For a row that can be rebuilt from scratch. */
   getIfReadable(table: Table, name: string): Promise<T | undefined>;
   list(table: Table, prefix?: string): Promise<Listing<T>>;
   put(name: string, document: T, revision?: number): RowChange;

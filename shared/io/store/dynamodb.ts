@@ -44,7 +44,7 @@ export function dynamoTable(TableName: string, client = new DynamoDBClient(clien
 
   function actionOf({ value, revision, ...key }: RowChange) {
     if (!value) return { Delete: { TableName, Key: itemKey(key) } };
-    // Findings repeat their words, so gzip keeps an item far below the limit of 400 KB, and writes cheap.
+    // Findings are repetitive text, so gzip keeps an item far below the limit of 400 KB, and writes cheap.
     const Item = { ...itemKey(key), packed: { B: gzipSync(JSON.stringify(value)) } };
     if (revision === undefined) return { Put: { TableName, Item } };
     return { Put: { TableName, Item: { ...Item, revision: { N: String(revision) } }, ...follows(revision) } };

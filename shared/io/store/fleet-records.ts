@@ -1,4 +1,4 @@
-/** The latest word on the fleet itself: the settings, the accounts, and each account and region's clusters. */
+/** The latest state of the fleet: the settings, the accounts, and the clusters of each account and region. */
 import * as z from 'zod';
 import { idOf } from '../../base/hash.ts';
 import { historyItem } from '../../core/decision/outbox-item.ts';
@@ -14,10 +14,10 @@ export const fleetRecords = documents('fleet', z.object({ digest: z.string(), en
 export const discoveryName = ({ account, region }: Pick<Discovered, 'account' | 'region'>): string =>
   `discovery ${account ?? 'of accounts'} ${region ?? ''}`.trim();
 
-/** Keeps an entry, and adds it to the history, if it says anything that the last of its kind did not. */
+/** Stores an entry and adds it to the history, if it differs from the last one of its kind. */
 export async function saveFleetRecord(table: Table, entry: Discovered | EntryOf<'configuration'>): Promise<void> {
   const name = entry.type === 'discovery' ? discoveryName(entry) : entry.type;
-  // An error's words may hold a request id.
+  // An error message may contain a request id.
   const digest = idOf(JSON.stringify({ ...entry, at: null, error: 'error' in entry && entry.error !== null }));
   if ((await fleetRecords.getIfReadable(table, name))?.digest === digest) return;
   await table.write([fleetRecords.put(name, { digest, entry }), enqueue(historyItem(FLEET_CHAIN, entry))]);
@@ -28,7 +28,7 @@ export const discoveries = async (table: Table): Promise<Discovered[]> =>
     entry.type === 'discovery' ? entry : [],
   );
 
-/** The accounts as they were last listed. It throws if that note is damaged: an empty list would close every finding. */
+/** The accounts as they were last listed. It throws if that row is damaged: an empty list would close every finding. */
 export async function knownAccounts(table: Table): Promise<string[]> {
   const { entry } = (await fleetRecords.get(table, discoveryName({ account: null, region: null }))) ?? {};
   return entry?.type === 'discovery' ? entry.found : [];

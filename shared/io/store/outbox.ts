@@ -11,7 +11,7 @@ export const queueKey = ({ destination, address }: OutboxQueue): string => `${de
 export const enqueue = (item: OutboxItem): RowChange => outboxItems.put(queueKey(item) + item.position, item);
 export const deleteItem = (item: OutboxItem): RowChange => outboxItems.remove(queueKey(item) + item.position);
 
-/** Oldest first: the letters of one mailbox, or of all. One that cannot be read stays where it is. */
+/** The items of one queue, or of all, oldest first. An unreadable item is skipped and stays in the table. */
 export const pendingItems = async (table: Table, queue?: OutboxQueue): Promise<OutboxItem[]> =>
   (await outboxItems.list(table, queue && queueKey(queue))).found;
 

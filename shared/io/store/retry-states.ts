@@ -4,7 +4,7 @@ import { documents } from './documents.ts';
 
 const retryStateSchema = outboxQueueSchema.extend({ error: z.string(), failures: z.int(), notBefore: z.number() });
 
-/** Why a mailbox's last delivery failed, and when to try again. It goes when a delivery succeeds. */
+/** Why a queue's last delivery failed, and when to retry. Deleted on success. Its partition is named `setback`. */
 export type RetryState = z.infer<typeof retryStateSchema>;
 
 export const retryStates = documents('setback', retryStateSchema);

@@ -8,7 +8,7 @@ import { documents } from './documents.ts';
 import { enqueue } from './outbox.ts';
 import { retryingConflicts, type Table } from './table.ts';
 
-/** One row holds every silence in force, so that an audit gets them along with its cluster's memory. */
+/** All active silences are in one row, so that an audit reads them in the same call as its cluster's record. */
 export const SILENCE_LIST = 'all';
 
 export const silenceLists = documents('silences', z.object({ revision: z.int(), silences: z.array(silenceSchema) }));
@@ -49,6 +49,6 @@ export const removeSilence = (
 ): Promise<Silence> =>
   amend(table, now, (silences) => {
     const silence = silences.find((one) => one.id === id);
-    if (!silence) throw new InputError(`no silence ${id} is in force; karpwatch silence list shows those that are`);
+    if (!silence) throw new InputError(`no silence ${id} is active; karpwatch silence list shows the active ones`);
     return { action: 'removed', author, reason, silence };
   });

@@ -1,4 +1,4 @@
-/** The little that karpwatch asks of a database. DynamoDB and a local folder both provide it. */
+/** The database operations that karpwatch needs. DynamoDB and a local folder both implement them. */
 import { InputError } from '../../base/errors.ts';
 
 export type Partition = 'cluster' | 'silences' | 'outbox' | 'setback' | 'slack' | 'chain' | 'fleet';
@@ -9,11 +9,11 @@ export interface Key {
 }
 
 export interface Row {
-  /** Undefined if the damage has taken the name too. */
+  /** Undefined if the name is damaged too. */
   name?: string;
   /** Undefined if what is stored cannot be unpacked. */
   value: unknown;
-  /** Where a person would look for it. */
+  /** Where the row is stored, for error messages. */
   place: string;
 }
 

@@ -153,7 +153,7 @@ export function hostileWorld(random, { bot, trouble }) {
       if (chance(0.7)) await Promise.all(deliveries());
     },
 
-    /** With no more trouble, does what the minute's wake-up does, until no destination that is up is owed anything. */
+    /** With no more trouble, does what the minute's wake-up does, until no destination that is up has pending items. */
     async settle() {
       world.trouble = 0;
       await replayParked(table);

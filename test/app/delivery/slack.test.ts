@@ -157,7 +157,7 @@ describe.for(KINDS)('a storm, with %s', (kind) => {
   });
 });
 
-test('a storm holds back no other rule, and its summary strikes out the clusters that are mended', async () => {
+test('a storm delays no other rule, and its summary strikes out the resolved clusters', async () => {
   const slack = await workspace('a bot token');
   for (const name of 'abcdef') await slack.audit(name, 'warning');
   await slack.audit('g', 'critical', { rule: 'other' });
@@ -195,7 +195,7 @@ describe('routes', () => {
     expect(places).toEqual([['C001 <!subteam^S0PAYMENTS>'], ['C000']]);
   });
 
-  test('stop at the first match unless it continues, and a channel that two name hears once', async () => {
+  test('stop at the first match unless it continues, and notify a channel once even if two routes name it', async () => {
     const routes = [
       { ...payments, continue: true },
       { channel: '#payments', mention: ['here'] },
@@ -206,7 +206,7 @@ describe('routes', () => {
     expect(where(slack)).toEqual(['C001 <!subteam^S0PAYMENTS> <!here>']);
   });
 
-  test('tell a new channel of a finding that has got worse, and both channels of its end', async () => {
+  test('notify a new channel of an escalation, and both channels of the resolution', async () => {
     const slack = await workspace('a bot token', {
       routes: [{ match: { severity: 'critical' }, channel: '#payments' }],
     });
@@ -216,7 +216,7 @@ describe('routes', () => {
     expect(repliesIn('C001')).toEqual(['RESOLVED: prod', '↳ Still CRITICAL on prod', '↳ RESOLVED on prod']);
   });
 
-  test('to a channel that does not exist delay no other, and once corrected tell the right one', async () => {
+  test('to a channel that does not exist delay no other, and once corrected notify the right one', async () => {
     const slack = await workspace('a bot token', { routes: [{ channel: '#paymnets', continue: true }] });
     await slack.audit('prod', 'critical');
     expect(await slack.backlog()).toMatchObject([{ address: '#paymnets', parked: 1 }]);
@@ -242,7 +242,7 @@ describe.for(KINDS)('failures, with %s', (kind) => {
     expect(slack.said()).toEqual(['CRITICAL: prod']);
   });
 
-  test('after a day of outage all news arrives in order, with one reminder and not six', async () => {
+  test('after a day of outage every notice arrives in order, with one reminder and not six', async () => {
     const slack = await workspace(kind);
     slack.server.failWith = kind === 'a webhook' ? { status: 500 } : { body: { ok: false, error: 'internal_error' } };
     for (let hour = 0; hour <= 24; hour++) {

@@ -19,7 +19,7 @@ const silence = (id, match, from, to, reason) => ({
 
 /**
  * prod has leftover webhooks from minute 30 until 100, silenced from 50 until 80, and is upgraded at 150.
- * staging is blind from 60 until 70, has no audit between 120 and 180, and has leftover webhooks from 200.
+ * staging is unreadable from 60 until 70, has no audit between 120 and 180, and has leftover webhooks from 200.
  * lab is deleted at 90.
  */
 export async function afternoon({ reason = 'fix is in review' } = {}) {

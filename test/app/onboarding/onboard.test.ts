@@ -65,7 +65,7 @@ test("the auditor's region is that of the settings, before the profile's", async
   expect((await planOf('open', '--config', fileWith('region: eu-west-1'))).readerRole).toBe(READER);
 });
 
-test('what a relay alone cannot mend is said, and --no-relay leaves it out', async () => {
+test('a note says what a relay alone cannot fix, and --no-relay leaves it out', async () => {
   await cannedAccount([described('fenced', { endpointPrivateAccess: false, publicAccessCidrs: ['203.0.113.0/24'] })]);
   expect(await planOf('fenced')).toMatchObject({
     relayStacks: [{ securityGroups: [] }],

@@ -152,7 +152,7 @@ test.for([15, 500])('%i NodePools that fail for hours are announced once, and al
   );
 });
 
-test('a flood of one denial does not push another out of sight', async () => {
+test('a flood of one denial does not hide another', async () => {
   const audit = timeline();
   const state = await live();
   await audit(0, state, reading(0, line(0, denial('iam:ListInstanceProfiles'))));

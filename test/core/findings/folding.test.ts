@@ -133,7 +133,7 @@ test('nodes that never join stay one finding while Karpenter replaces them', asy
   expect(said).toEqual(['opened node-registration-timeout']);
 });
 
-test('more notices than one transaction holds are spread over audits, and none is lost', async () => {
+test('more notices than fit in one transaction are spread over audits, and none is lost', async () => {
   const signatures = [1, 2, 3, 4].map((n) => ({
     id: `own-${n}`,
     contains: `fault${n}`,

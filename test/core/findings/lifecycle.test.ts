@@ -41,7 +41,7 @@ test('a fault is announced, left alone, resolved, and reopened under the same ke
   expect(heard[4][0].finding).toMatchObject({ firstSeen: ago(-80), resolvedAt: null });
 });
 
-test('losing sight of a cluster resolves nothing, and regaining it escalates nothing', async () => {
+test('losing access to a cluster resolves nothing, and regaining it escalates nothing', async () => {
   const audit = timeline();
   await audit(0, await stale());
   expect((await audit(5, lost)).findings[0]).toMatchObject({ rule: 'webhook-stale-admission', status: 'firing' });
@@ -57,7 +57,7 @@ test('a line from before the fix that arrives late reopens nothing, and a newer 
   expect((await audit(7, lost, rejected)).said).toEqual(['opened webhook-stale-admission']);
 });
 
-test('a fault that heals inside its grace period is never heard of', async () => {
+test('a fault that heals inside its grace period is never announced', async () => {
   const audit = timeline();
   const starting = (bundle) =>
     liveState([...controller('0.30.0', { startedAt: ago(0) }), ...admissionConfigs('0.30.0', { caBundle: bundle })]);
@@ -65,7 +65,7 @@ test('a fault that heals inside its grace period is never heard of', async () =>
   expect(await audit(6, await starting(caBundle))).toMatchObject({ said: [], findings: [] });
 });
 
-test('log evidence holds across audits, and only time in a trusted log wears it out', async () => {
+test('log evidence persists across audits, and expires only with time in a trusted log', async () => {
   const audit = timeline();
   const state = await liveState([
     ...controller('1.0.1'),
@@ -89,7 +89,7 @@ test('the version that the log once gave still rules out a wrong remedy when the
   expect(await audit(5, lost)).toMatchObject({ karpenter: { version: '0.37.3' }, said: [] });
 });
 
-test('a destination that is added later hears of what is open, and the others hear nothing', async () => {
+test('a destination that is added later is notified of what is open, and the others are not', async () => {
   const audit = timeline();
   await audit(0, await stale());
   const { items } = await audit(5, await stale(), { slack: { parameter: '/slack', routes: [] } });

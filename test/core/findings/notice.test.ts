@@ -8,7 +8,7 @@ import { silenceOf } from '../../support/store-suite.ts';
 
 const slack = { parameter: '/slack', routes: [] };
 
-/** Audits at each minute with its fault, and gives what each destination is owed as `minute type`. */
+/** Audits at each minute with its fault, and gives each destination's notices as `minute type`. */
 async function heard(script, { silence, grace } = {}) {
   const table = memoryTable();
   if (silence) await addSilence(table, silence);
@@ -79,7 +79,7 @@ test('a flapping fault that returns too briefly for its grace period is still re
   ]);
 });
 
-test('a resolution carries the gravest severity that was announced, so that a filter lets it through', async () => {
+test('a resolution carries the highest severity that was announced, so that a filter lets it through', async () => {
   const { notices } = await heard({ 0: 'critical', 5: 'info', 10: null });
   expect(notices.at(-1)).toMatchObject({ type: 'resolved', severity: 'critical', finding: { severity: 'info' } });
 });
@@ -109,7 +109,7 @@ test('a silence that fits only in part mutes nothing', async () => {
   expect((await heard({ 0: 'critical' }, { silence })).slack).toEqual(['0 opened']);
 });
 
-test('whoever heard the alert hears the resolution through a silence, and nothing else', async () => {
+test('whoever got the alert gets the resolution despite a silence, and nothing else', async () => {
   const [table, prod] = [memoryTable(), clusterNamed('prod')];
   const typesAt = async (hour, fault) =>
     (await auditScripted(table, prod, fault, { now: () => NOW + hours(hour) })).items

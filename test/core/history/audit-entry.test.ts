@@ -46,7 +46,7 @@ test('a steady record has passes, the trigger and both versions, fits its schema
   expect(JSON.stringify(record).length).toBeLessThan(8000);
 });
 
-test('a missed sweep and a blind audit are gaps, and a late sweep is not', async () => {
+test('a missed sweep and an unreadable cluster are gaps, and a late sweep is not', async () => {
   const records = await recordsOf([[0], [7], [10], [20], [25, 'blind'], [30, 'blind'], [35]]);
   expect(records.flatMap(({ coverage }) => coverage.gaps)).toEqual([
     { from: stamp(10), to: stamp(20), reason: 'no-audit' },
@@ -56,7 +56,7 @@ test('a missed sweep and a blind audit are gaps, and a late sweep is not', async
   expect(sights).toEqual(['full', 'full', 'full', 'full', 'blind', 'blind', 'full']);
 });
 
-test('a change of version is noted once, even across a blind spell', async () => {
+test('a change of version is noted once, even if the cluster was unreadable in between', async () => {
   const records = await recordsOf([[0], [5, 'blind'], [10, 'upgraded'], [70, 'upgraded']]);
   expect(records.map((record) => record.previousKarpenterVersion)).toEqual([null, null, '1.0.2', null]);
 });
@@ -71,7 +71,7 @@ test('a departure is recorded once, with the audits before it, and a return begi
   ]);
 });
 
-test('a storm of events is recorded before its ledger grows large', async () => {
+test('a storm of events is recorded before the list of unrecorded audits grows large', async () => {
   const storm = Array.from({ length: 120 }, (_, index) => [index / 60, 'healthy', { trigger: 'eks-event' }]);
   expect((await recordsOf(storm)).map(({ coverage }) => coverage.audits.length)).toEqual([1, 101]);
 });

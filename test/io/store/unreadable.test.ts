@@ -20,7 +20,7 @@ import { clusterRecordOf } from '../../support/store-suite.ts';
 const NEWER = { schemaVersion: 2 };
 const ENTRY = { type: 'configuration', settings: {} };
 
-test('an item that DynamoDB holds damaged is named, and the others are read', async () => {
+test('a damaged DynamoDB item is named, and the others are read', async () => {
   const item = (name, bytes) => ({ pk: { S: 'cluster' }, sk: { S: name }, packed: { B: bytes.toString('base64') } });
   const Items = [item('a', Buffer.from('not gzip')), item('b', gzipSync(JSON.stringify(clusterRecordOf('b', 1))))];
   const { url, stop } = await serve(() => ({ body: { Items } }));
@@ -51,7 +51,7 @@ test('status shows the other clusters, names what it left out, and changes nothi
   expect(readFileSync(path, 'utf8')).toBe('{"name":');
 });
 
-test('the other letters are woken, replayed and discarded, and the unreadable one is kept', async () => {
+test('the other outbox items are woken, replayed and discarded, and the unreadable one is kept', async () => {
   const table = memoryTable();
   const item = {
     destination: 'slack',

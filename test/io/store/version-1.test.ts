@@ -1,4 +1,4 @@
-/** version-1/ holds a row of every kind, and a dump, as the first release wrote them. Never write it anew. */
+/** version-1/ contains a row of every kind, and a dump, as the first release wrote them. Never regenerate it. */
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { threadStates } from '../../../shared/app/delivery/slack/thread-state.ts';

@@ -76,7 +76,7 @@ export function message(notification: string, blocks: KnownBlock[], mentions: st
   };
 }
 
-/** As many leading items as fit the room. */
+/** As many leading items as fit in `room`. */
 export function fitting<T>(items: T[], sizeOf: (item: T) => number, room: number): T[] {
   let left = room;
   const overflow = items.findIndex((item) => {

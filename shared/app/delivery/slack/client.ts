@@ -1,4 +1,4 @@
-/** Talks to Slack through a bot token or an incoming webhook, and sorts its errors into those that pass and those that do not. */
+/** Calls Slack with a bot token or an incoming webhook, and sorts its errors into transient and permanent. */
 import { SecretsProvider } from '@aws-lambda-powertools/parameters/secrets';
 import { SSMProvider } from '@aws-lambda-powertools/parameters/ssm';
 import { LogLevel, WebAPIPlatformError, WebAPIRateLimitedError, WebClient } from '@slack/web-api';
@@ -14,7 +14,7 @@ const TIMEOUT = seconds(10);
 /** In seconds: a rotated secret takes effect within a minute. */
 const SECRET_CACHE = { maxAge: 60 };
 
-/** The `ok: false` errors that are Slack's own trouble. All others are ours, and will come again. */
+/** The `ok: false` errors on Slack's side. Any other would recur on a retry. */
 const TRANSIENT = ['internal_error', 'service_unavailable', 'request_timeout', 'fatal_error', 'team_added_to_org'];
 const THROTTLING = ['ratelimited', 'rate_limited', 'message_limit_exceeded'];
 const UNEDITABLE = ['message_not_found', 'cant_update_message', 'edit_window_closed'];
@@ -48,19 +48,24 @@ export function slackSecretReader({ parameter, secret = '' }: SlackTarget): () =
   return () => secrets.get(secret, SECRET_CACHE);
 }
 
-/** A secret that is missing or wrong refuses nothing: once it is put right, delivery resumes by itself. */
+/** The code lets `karpwatch doctor` name the fix. */
+const setupError = (code: string, message: string, cause?: unknown): Error =>
+  Object.assign(new Error(message, { cause }), { code });
+
+/** A missing or wrong secret parks nothing, so delivery resumes by itself once the secret is fixed. */
 export async function connectToSlack(
   target: SlackTarget & { apiUrl?: string },
   readSecret: () => Promise<unknown>,
 ): Promise<Slack> {
   const place = target.parameter ? `the parameter ${target.parameter}` : `the secret ${target.secret}`;
   const stored = await readSecret().catch((cause) => {
-    throw new Error(`cannot read ${place}: ${messageOf(cause)}`, { cause });
+    throw setupError('secret_unreadable', `cannot read ${place}: ${messageOf(cause)}`, cause);
   });
   const secret = typeof stored === 'string' ? stored.trim() : '';
   if (isWebhookUrl(secret)) return webhook(secret);
-  if (!/^xox[\w.-]+$/.test(secret)) throw new Error(`${place} holds neither an https webhook URL nor a bot token`);
-  if (!target.channel) throw new Error('a bot token needs slack.channel in karpwatch.yml');
+  if (!/^xox[\w.-]+$/.test(secret))
+    throw setupError('secret_malformed', `${place} contains neither an https webhook URL nor a bot token`);
+  if (!target.channel) throw setupError('channel_unset', 'a bot token needs slack.channel in karpwatch.yml');
   return bot(secret, target.channel, target.apiUrl);
 }
 

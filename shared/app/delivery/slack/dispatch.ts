@@ -1,4 +1,4 @@
-/** Turns a channel's letters into messages, edits and replies. */
+/** Turns a channel's outbox items into messages, edits and replies. */
 
 import { unique } from '../../../base/collections.ts';
 import { carriesNotice, type OutboxQueue } from '../../../core/decision/outbox-item.ts';
@@ -51,7 +51,7 @@ export function slackDispatcher(queue: OutboxQueue, channel: SlackChannel, { tab
   };
 }
 
-/** Where the thread's first message is gone or locked, the news makes a message of its own. */
+/** If the thread's first message is deleted or locked, the update is posted as a new message. */
 async function show(
   { items, thread, broadcast }: PlannedMessage,
   slack: Slack,

@@ -39,7 +39,7 @@ export const MARKS: Record<Severity | 'resolved', string> = {
 
 /** What a message needs to know of the deployment. */
 export interface DeploymentInfo {
-  /** The stack's, which its commands name. */
+  /** The stack's region, for the commands in a message. */
   region: string;
   docsUrl?: string;
 }
@@ -60,7 +60,7 @@ export function findingMessage(notice: Notice, deployment: DeploymentInfo, menti
   ]);
   const title = line(bold(finding.title));
   const cause = line(bold('Cause:'), space, plain(finding.cause));
-  // The commands go once they are no longer wanted, so that nobody runs them late.
+  // A resolved finding's message drops the commands, so that nobody runs them late.
   const body = finding.resolution
     ? [richText(title, line(plain(`${outcomeOf(finding)} It lasted ${ageOf(notice)}.`)), cause)]
     : [richText(title, line(plain(finding.impact)), cause), ...advice(finding, deployment)];
@@ -105,7 +105,7 @@ function advice(finding: Finding, deployment: DeploymentInfo): KnownBlock[] {
   ];
 }
 
-/** Without a published manual, the same page is a command away. A team's own rule has none. */
+/** Without published docs, it gives the `explain` command. A custom rule has no page. */
 export function rulePage(rule: string, { docsUrl }: DeploymentInfo): RichTextElement[] {
   if (!BUILT_IN_RULES.some(({ id }) => id === rule)) return [];
   return [
@@ -121,7 +121,7 @@ export const silenceHint = (flags: string): Paragraph =>
 const listOf = (title: string, items: string[]): KnownBlock[] =>
   items.length > 0 ? [richText(line(bold(title)), bullets(items.map((item) => line(plain(item)))))] : [];
 
-/** Half a command could do something else than the whole, so a fix is cut only between steps. */
+/** Half a command could be dangerous, so a fix is cut only between steps. */
 function fixOf({ remedy }: Finding, inFull: string): Paragraph[] {
   const sizeOf = ({ text, command = '', onlyIf = '' }: Step): number =>
     command.length > LIMITS.text || onlyIf.length > LIMITS.prose - 10

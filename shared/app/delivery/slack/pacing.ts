@@ -22,20 +22,20 @@ export interface PlannedMessage {
   thread?: Thread;
   /** Whether a reply shows in the channel as well. */
   broadcast: boolean;
-  /** The board's paces once it is sent. */
+  /** The pacing state after it is sent. */
   paces: ThreadState['paces'];
 }
 
 interface PacingOptions {
   now: number;
-  /** How long it takes to hear from every cluster. */
+  /** How long it takes to audit every cluster. */
   sweepInterval: number;
 }
 
 const noticeIn = ({ content }: NoticeItem): Notice => content.notice;
 const clusterOf = (item: NoticeItem): string => noticeIn(item).cluster.id;
 
-/** Nobody follows the thread of a fault that they think is over, or is mild. */
+/** Nobody watches the thread of a resolved or minor finding, so these replies also go to the channel. */
 const broadcasts = ({ type, finding }: Notice): boolean =>
   type === 'opened' || (type === 'escalated' && finding.severity === 'critical');
 
@@ -62,7 +62,7 @@ export function nextMessage(
       return { items, thread: threadOf(items[0]), broadcast, paces: { ...state.paces, [type]: after } };
     };
 
-    // A finding's own thread is out of the channel's way, so what goes there never waits.
+    // A reply in a finding's own thread does not clutter the channel, so it is never delayed.
     const own = waiting.find((item) => threadOf(item)?.members.length === 1);
     if (own) {
       const planned = plan([own]);

@@ -34,7 +34,7 @@ export interface Summary {
   members: Member[];
 }
 
-/** A new message, a reply, or the first of a thread as it now stands, with the mended clusters struck out. */
+/** A new message, a reply, or the first of a thread as it now stands, with the resolved clusters struck out. */
 export function summaryMessage(
   { rule, type, members }: Summary,
   deployment: DeploymentInfo,

@@ -25,10 +25,10 @@ const threadSchema = z.object({
 const paceSchema = z.object({
   /** Since the channel was last quiet. */
   messages: z.int(),
-  /** The first few that those were about. */
+  /** The first few clusters that those messages were about. */
   clusters: z.array(z.string()),
   lastAt: z.number(),
-  /** The letters queued up to this time are due, though they did not all fit one message. */
+  /** The items queued up to this time are due, though they did not all fit one message. */
   dueUpTo: z.number(),
 });
 
@@ -51,7 +51,7 @@ export const memberOf = ({ key, cluster, finding }: Notice): Member => ({
   resolvedAt: finding.resolvedAt ? Date.parse(finding.resolvedAt) : undefined,
 });
 
-/** A fault that came back soon keeps its `firstSeen`, and with that its thread. One that came back later starts anew. */
+/** A fault that came back soon keeps its `firstSeen`, and with that its thread. One that came back later starts a new thread. */
 export function threadFinder(threads: Thread[]): (notice: Notice) => Thread | undefined {
   const places = new Map(threads.flatMap((thread) => thread.members.map((member) => [member.key, { thread, member }])));
   return ({ key, finding }) => {

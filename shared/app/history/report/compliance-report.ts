@@ -1,4 +1,4 @@
-/** The figures of a report: the stories of a period, added up. */
+/** The figures of a compliance report, computed from the timelines of a period. */
 import * as z from 'zod';
 import { seconds } from '../../../base/time.ts';
 import { findingSchema, SEVERITIES, severityRank } from '../../../core/findings/finding.ts';
@@ -16,10 +16,10 @@ const clusterSummarySchema = z.object({
   cluster: clusterSchema,
   watched: z.array(periodSchema).describe('From its first audit to its departure, within the period'),
   departed: z.boolean(),
-  coverage: z.number().describe('The share of the watched time that is in no gap, from 0 to 1'),
+  coverage: z.number().describe('The share of the watched time outside gaps, from 0 to 1'),
   audits: z.object({ full: z.int(), partial: z.int(), blind: z.int() }),
   gaps: z.array(gapSchema),
-  karpenterVersion: z.string().nullable().describe('The last that was known at the end of the period'),
+  karpenterVersion: z.string().nullable().describe('The last version known at the end of the period'),
   versionChanges: z.array(z.object({ at: time, from: z.string(), to: z.string() })),
 });
 
@@ -43,9 +43,11 @@ const fixTimes = z.object({
 export const complianceReportSchema = z.object({
   schemaVersion: z.literal(1),
   period: periodSchema,
-  coverage: z.number().describe('Of all clusters together'),
-  clusters: z.array(clusterSummarySchema).describe('The worst covered first'),
-  findings: z.array(findingSummarySchema).describe('Each at its gravest. One that ended after the period is open'),
+  coverage: z.number().describe('The coverage of all clusters together'),
+  clusters: z.array(clusterSummarySchema).describe('Sorted by coverage, lowest first'),
+  findings: z
+    .array(findingSummarySchema)
+    .describe('Each finding at its highest severity. One that ended after the period is shown as open'),
   timeToResolve: z
     .object({ bySeverity: z.array(fixTimes), byRule: z.array(fixTimes) })
     .describe('From first evidence to fix, without symptoms'),

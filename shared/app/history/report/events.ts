@@ -1,4 +1,4 @@
-/** What a record says happened, one thing a row. */
+/** Turns a record into events, one per row. */
 import * as z from 'zod';
 import { listed, plural } from '../../../base/text.ts';
 import { readableSpan, readableTime, seconds } from '../../../base/time.ts';
@@ -61,13 +61,13 @@ function auditEvents(entry: EntryOf<'audit'>, known: Set<string>): PartialEvent[
   const late = coverage.gaps.some(({ reason }) => reason === 'no-audit');
   const audits = [
     plural(coverage.audits.length, 'audit'),
-    ...(blind > 0 ? [`${blind} blind`] : []),
+    ...(blind > 0 ? [`${blind} could not read the cluster`] : []),
     ...(late ? [`none for ${readableSpan(seconds(coverage.longestWaitSeconds))}`] : []),
   ];
   const outcomes = `${count('pass')} checks pass, ${count('fail')} fail, ${count('unknown')} unknown`;
   const events: PartialEvent[] = [
     departed
-      ? { type: 'audit', event: departed, summary: 'Its audits end' }
+      ? { type: 'audit', event: departed, summary: 'The cluster is no longer audited' }
       : { type: 'audit', event: trigger.type, summary: `${audits.join(', ')}; ${outcomes}` },
     ...entry.findings.flatMap((finding) => findingEvent(finding, entry, known)),
   ];

@@ -13,13 +13,13 @@ const BLANK = { cluster: null, account: null, region: null, rule: null, severity
 
 export interface EventFilter extends HistorySelection {
   rule?: string[];
-  /** The mildest to show. */
+  /** The lowest severity to show. */
   severity?: Severity;
   type?: HistoryEvent['type'][];
 }
 
 function passes(filter: EventFilter, { type, clusterId, cluster, account, rule, severity }: PartialEvent): boolean {
-  // A silence names patterns, and what it leaves out it covers. It passes if it could cover what is asked for.
+  // A silence has patterns, and an unset field matches everything. It passes if it could cover what is asked for.
   const fits = (names: (string | null | undefined)[], wanted: string[] | undefined): boolean =>
     matchesAny(names, wanted) ||
     (type === 'silence' && matchesAny(wanted?.flatMap((one) => [one, namedCluster(one).name]) ?? [], names[0] ?? '*'));
@@ -32,7 +32,7 @@ function passes(filter: EventFilter, { type, clusterId, cluster, account, rule, 
   );
 }
 
-/** An EKS cluster's folder spells its account and name, which saves reading those of other clusters. */
+/** An EKS cluster's folder name contains its account and name, which saves reading those of other clusters. */
 function mayConcern({ account, cluster }: HistorySelection, slug: string): boolean {
   const [, itsAccount, name] = /^(\d{12})_[a-z0-9-]+_(.+)-\w{8}$/.exec(slug) ?? [];
   const byArn = cluster?.some((pattern) => /[:/]|^\*/.test(pattern));
@@ -48,7 +48,7 @@ async function* objectsFor(objectStore: ObjectStore, filter: EventFilter): Async
   }
 }
 
-/** Gives a day's events at a time, oldest first. It proves nothing, but leaves out a record that is plainly damaged. */
+/** Gives a day's events at a time, oldest first. It does not verify, but skips an obviously damaged record. */
 export async function* listEvents(
   objectStore: ObjectStore,
   filter: EventFilter,

@@ -1,4 +1,4 @@
-/** A review as one page that needs nothing else: no script, font or image. */
+/** A compliance report as one page that needs nothing else: no script, font or image. */
 import { compare, valid } from 'semver';
 import { unique } from '../../../base/collections.ts';
 import { listed } from '../../../base/text.ts';
@@ -28,7 +28,7 @@ import {
   unsealedCount,
 } from './wording.ts';
 
-/** Beyond these a page is no longer read, and the command line has the rest. */
+/** Limits that keep the page readable. The command line lists the rest. */
 const MAX_FINDINGS = 2000;
 const MAX_GAPS = 50;
 const MAX_PROBLEMS = 200;
@@ -49,7 +49,7 @@ function axis(period: Period): Column {
 
 const leftOut = (total: number, most: number, which: string, command: string): Content =>
   total > most &&
-  note(html`These are the ${count(most)} ${which} of ${count(total)}. <code>${command}</code> has all.`);
+  note(html`These are the ${count(most)} ${which} of ${count(total)}. <code>${command}</code> lists them all.`);
 
 function tiles({ verification, coverage, clusters, findings, silences }: ComplianceReport): Markup {
   const causes = findings.filter(({ symptom }) => !symptom);
@@ -87,7 +87,7 @@ function verificationPart({ verification }: ComplianceReport): Content {
   const unsealed = unsealedCount(verification);
   const verdict = intact
     ? html`<b class="good">Nothing sealed is altered, missing, reordered or forged.</b>`
-    : html`<b class="bad">This history is not intact, so the figures below may be wrong.</b> They leave out the records at fault.`;
+    : html`<b class="bad">This history is not intact, so the figures below may be wrong.</b> They leave out the faulty records.`;
   const rows = problems
     .slice(0, MAX_PROBLEMS)
     .map((problem) => [
@@ -99,7 +99,7 @@ function verificationPart({ verification }: ComplianceReport): Content {
     html`<p>${verdict} ${counted(records, 'record')} in ${counted(chains, 'chain')} were checked against ${digestsRead(verification)}. ${unsealed > 0 && `No digest covers the newest ${counted(unsealed, 'record')} yet.`} ${reachNote(verification)}</p>`,
     note(html`Read from <code>${place}</code> with the key <code>${keyFingerprint}</code>`),
     lapses.length > 0 &&
-      html`<p><b>Sealed late:</b> there is no digest ${listed(lapses.map(({ from, to }) => `from ${minuteOf(from)} to ${minuteOf(to)}`))}. Records of that time are proved unchanged only from its end.</p>`,
+      html`<p><b>Sealed late:</b> there is no digest ${listed(lapses.map(({ from, to }) => `from ${minuteOf(from)} to ${minuteOf(to)}`))}. Records from such a period are proved unchanged only since its end.</p>`,
     rows.length > 0 && table([['Problem', 'time'], ['Of', 'name'], ['Detail']], rows),
     leftOut(problems.length, MAX_PROBLEMS, 'first', 'karpwatch history verify'),
   ];
@@ -122,19 +122,19 @@ function coverageRow(
     audits.partial > 0 ? count(audits.partial) : '–',
     lost(blind),
     lost(late),
-    html`${karpenterVersion ?? '–'}${departed && html`<small>departed</small>`}`,
+    html`${karpenterVersion ?? '–'}${departed && html`<small>no longer audited</small>`}`,
   ];
 }
 
 function coverageTable(clusters: ClusterSummary[], period: Period): Markup {
-  const figures = ['Covered', 'Audits', 'Partly read', 'Blind', 'No audit', 'Karpenter'];
+  const figures = ['Covered', 'Audits', 'Partly read', 'Unreadable', 'No audit', 'Karpenter'];
   return table(
     [['Cluster', 'name'], axis(period), ...figures.map((name): Column => [name, 'figure'])],
     clusters.map((cluster) => coverageRow(cluster, period)),
   );
 }
 
-/** In a large fleet, the clusters with no gap wait at the end, so that the findings are not pages away. */
+/** In a large fleet, the clusters with no gap go last, so that the findings are not pages away. */
 const appendixOf = ({ clusters }: ComplianceReport): ClusterSummary[] =>
   clusters.length > SMALL_FLEET ? clusters.filter(({ coverage }) => coverage === 1) : [];
 
@@ -155,9 +155,9 @@ function coveragePart(compliance: ComplianceReport): Content {
   return [
     note([
       swatch('audited', 'Audited'),
-      swatch('blind', 'Blind: the cluster could not be read'),
+      swatch('blind', 'The cluster could not be read'),
       swatch('no-audit', 'No audit'),
-      swatch('track', 'Not yet found, or departed'),
+      swatch('track', 'Not yet discovered, or no longer audited'),
     ]),
     later > 0 &&
       note(html`The <a href="#${anchorOf(APPENDIX)}">${counted(later, 'cluster')} with no gap</a> come last.`),
@@ -199,7 +199,7 @@ function findingsPart({ findings, period }: ComplianceReport): Content {
       [['Cluster', 'name'], ['Finding', 'name'], axis(period), ['First seen', 'time'], ['Lasted', 'figure']],
       findings.filter((finding) => shown.has(finding)).map((finding) => findingRow(finding, period)),
     ),
-    leftOut(findings.length, MAX_FINDINGS, 'open or gravest', 'karpwatch history list'),
+    leftOut(findings.length, MAX_FINDINGS, 'open or most severe', 'karpwatch history list'),
   ];
 }
 
@@ -223,7 +223,7 @@ function fixTimesPart({ timeToResolve: { bySeverity, byRule } }: ComplianceRepor
 }
 
 function silencesPart({ silences, findings }: ComplianceReport): Content {
-  if (silences.length === 0) return note('No silence was in force in this period.');
+  if (silences.length === 0) return note('No silence was active in this period.');
   const rows = silences.map(({ id, match, author, reason, createdAt, endsAt, removal }) => [
     html`${
       Object.entries(match)

@@ -7,7 +7,7 @@ import { FLEET_CHAIN } from '../../../core/history/entry.ts';
 import { labelOf, namedCluster } from '../../../core/model/cluster.ts';
 import type { Problem, Sequences, Verification } from '../verify/verification.ts';
 
-export const GAP_WORDS: Record<Gap['reason'], string> = { 'no-audit': 'no audit', blind: 'blind' };
+export const GAP_WORDS: Record<Gap['reason'], string> = { 'no-audit': 'no audit', blind: 'unreadable' };
 
 export const count = (number: number): string => number.toLocaleString('en-US');
 
@@ -37,4 +37,6 @@ export const unsealedCount = ({ unsealed }: Verification): number =>
   unsealed.reduce((sum, { sequences: { first, last } }) => sum + last - first + 1, 0);
 
 export const reachNote = ({ mustReach, sealedAt }: Verification): string | undefined =>
-  mustReach || !sealedAt ? undefined : 'The end is not proved: --until says how far the history must reach.';
+  mustReach || !sealedAt
+    ? undefined
+    : 'The newest records could have been deleted unnoticed. Pass --until to check how far the history reaches.';

@@ -34,7 +34,7 @@ export const digestSchema = bodySchema.extend({
 
 export type Digest = z.infer<typeof bodySchema>;
 
-/** A digest whose signature holds. */
+/** A digest whose signature is valid. */
 export interface Authentic {
   digest: Digest;
   hash: string;

@@ -16,13 +16,13 @@ function ifPresent<T>(path: string, read: (path: string) => T): T | undefined {
   }
 }
 
-/** `folder` is what keys call `history/`. Its writers must take turns. */
+/** `folder` is what keys call `history/`. Writers must hold a lock. */
 export function folderStore(folder: string): ObjectStore {
   const pathOf = (key: string): string => join(folder, key.slice('history/'.length));
 
   function* walk(prefix: string, from: string): Generator<Stored> {
     const keys = (ifPresent(pathOf(prefix), (path) => readdirSync(path, { withFileTypes: true })) ?? [])
-      // A file manager's notes and a write that was cut short are hidden files, which Athena ignores too.
+      // A file manager's metadata and interrupted writes are hidden files, which Athena ignores too.
       .filter(({ name }) => !name.startsWith('.'))
       .map((entry) => `${prefix}${entry.name}${entry.isDirectory() ? '/' : ''}`);
     for (const key of keys.sort()) {

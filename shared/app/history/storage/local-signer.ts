@@ -20,7 +20,7 @@ export const signerWith = (privateKey: KeyObject): Signer => ({
   sign: async (message) => sign('sha256', message, privateKey),
 });
 
-/** The key of a local store, which its first run makes. Callers must take turns. */
+/** The key of a local store, which its first run makes. Callers must hold a lock. */
 export async function localSigner(store: string): Promise<Signer> {
   const paths = localKeyPaths(store);
   const isNew = !existsSync(paths.privateKey);

@@ -19,13 +19,13 @@ export const linkSchema = z.object({
   sequence: z.int().min(1).describe("Counts a chain's records from 1, with no gaps"),
   previousHash: hashSchema.nullable().describe("The SHA-256 of the chain's previous record, as stored"),
   previousDay: z.iso.date().nullable().describe('The day that the previous record is filed under'),
-  recordedAt: z.iso.datetime().describe('When it got its place in the chain. at is when it happened'),
+  recordedAt: z.iso.datetime().describe('When it was added to the chain. at is when it happened'),
   karpwatch: z.object({ version: z.string() }),
 });
 
 export const recordSchema = linkSchema.and(entrySchema);
 
-/** All that the proof needs. It holds for the records of a newer karpwatch too, whatever they say. */
+/** The fields that verification needs. Records from a newer karpwatch have them too. */
 const provableSchema = linkSchema.omit({ schemaVersion: true, karpwatch: true }).extend({ at: z.iso.datetime() });
 
 /** Names one record of a chain, and is enough to find it. */

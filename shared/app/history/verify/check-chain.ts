@@ -1,13 +1,13 @@
 /**
- * Judges the objects of one chain. A digest vouches for a head, and each vouched record for the one before it, so
- * the chain is judged a stretch at a time, from one sealed head to the next. A fault spoils only its own stretch.
+ * Verifies the objects of one chain. A digest proves a head, and each proven record proves the one before it, so the
+ * chain is checked one stretch at a time, between sealed heads. A fault affects only its own stretch.
  */
 import { type ChainLink, type Head, keyAt, predecessorOf } from '../storage/record.ts';
 import { only, type Problem, type Sequences, type Unsealed } from './verification.ts';
 
 export type Defect = Pick<Problem, 'kind' | 'detail'>;
 
-/** An object that is filed in the chain, under the number in its key. */
+/** An object that is stored in the chain, under the number in its key. */
 export type ChainObject<T> = { key: string; sequence: number } & (
   | { flaw: Defect }
   | { flaw?: undefined; link: ChainLink; hash: string; summary: T }
@@ -32,14 +32,14 @@ export interface ChainResult {
   unsealed: Unsealed | undefined;
 }
 
-const UNPROVEN: Defect = { kind: 'unproven', detail: 'the fault that follows cuts the link to the digest' };
+const UNPROVEN: Defect = { kind: 'unproven', detail: 'a later fault breaks the chain between it and its digest' };
 
 const forged = (detail: string): Defect => ({ kind: 'forged', detail });
 const isValid = <T>(object: ChainObject<T>): object is Valid<T> => !object.flaw;
 const soleValid = <T>(candidates: ChainObject<T>[] = []): Valid<T> | undefined =>
   candidates.length === 1 ? candidates.find(isValid) : undefined;
 
-/** `accept` gets the gist of each record that is not at fault itself, in order. */
+/** `accept` gets the summary of each record that is not at fault itself, in order. */
 export async function checkChain<T>(
   { chain, anchors, first, before, whyNotNew }: Chain,
   objects: AsyncIterable<ChainObject<T>>,
@@ -48,7 +48,7 @@ export async function checkChain<T>(
   const result: ChainResult = { problems: [], unsealed: undefined };
   const rejected = new Set<string | null>();
   let [next, previousHash] = [first, before?.hash];
-  /** The start of this stretch, which has been let go. It is vouched for if the record after it is. */
+  /** The start of this stretch, already released from memory. It is proven if the record after it is. */
   let released: Sequences | undefined;
 
   function flag(flaw: Defect, sequences: Sequences, key: string | null): void {
@@ -70,7 +70,7 @@ export async function checkChain<T>(
   }
 
   function faultOf({ hash, link }: Valid<T>, head: Head | undefined, isSealed: boolean): Defect | undefined {
-    if (head && head.hash !== hash) return forged('the digests vouch for another record of this number');
+    if (head && head.hash !== hash) return forged('the digests name a different record with this number');
     const follows = previousHash ? link.previousHash === previousHash : head || !rejected.has(link.previousHash);
     if (!follows) return forged('it does not follow from the genuine record before it');
     const why = isSealed ? undefined : whyNotNew(link);
@@ -109,7 +109,7 @@ export async function checkChain<T>(
     result.unsealed.sequences.last = sequence;
   }
 
-  /** Lets go of the oldest record if it is linked on both sides, so that a long stretch need not be held. */
+  /** Releases the oldest record if it is linked on both sides, so that a long stretch does not fill memory. */
   function release(stretch: Map<number, ChainObject<T>[]>, isSealed: boolean): void {
     const [oldest, successor] = [next, next + 1].map((sequence) => soleValid(stretch.get(sequence)));
     if (!oldest || successor?.link.previousHash !== oldest.hash || faultOf(oldest, undefined, isSealed)) return;
@@ -146,7 +146,7 @@ function provenIn<T>(stretch: Map<number, ChainObject<T>[]>, anchor: Head | unde
   return proven;
 }
 
-/** Of two records with one number and no digest to choose, the one that the chain goes on from is the likelier. */
+/** If two records have one number and no digest decides, prefers the one that the chain continues from. */
 function continuedFirst<T>(candidates: ChainObject<T>[], successors: ChainObject<T>[] = []): ChainObject<T>[] {
   const named = successors.filter(isValid).map(({ link }) => link.previousHash);
   const isContinued = (object: ChainObject<T>): number => Number(isValid(object) && named.includes(object.hash));

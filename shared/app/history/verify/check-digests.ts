@@ -1,4 +1,4 @@
-/** Checks the digests, newest first, and gathers what the authentic ones vouch for. */
+/** Checks the digests, newest first, and indexes the heads that the authentic ones name. */
 import type { KeyObject } from 'node:crypto';
 import { pMapIterable } from 'p-map';
 import { hours, readableTime } from '../../../base/time.ts';
@@ -10,7 +10,7 @@ import { HIDDEN, only, type Problem, type Verification } from './verification.ts
 /** A deployment's digests are hourly, and one may be late. */
 export const SEALED_WITHIN = hours(2);
 
-const FLAWS = { altered: 'its signature does not hold', forged: 'it is signed with another key' };
+const FLAWS = { altered: 'its signature is invalid', forged: 'it is signed with another key' };
 
 export interface DigestIndex {
   newest: Digest | undefined;
@@ -71,12 +71,12 @@ export async function checkDigests({
       });
 
     if (!opened) flag('missing', HIDDEN);
-    else if (!sequence) flag('forged', 'no digest is named so');
+    else if (!sequence) flag('forged', 'its name is not that of a digest');
     else if ('flaw' in opened) flag(opened.flaw, FLAWS[opened.flaw]);
-    else if (opened.digest.sequence !== sequence) flag('reordered', `it holds digest ${opened.digest.sequence}`);
+    else if (opened.digest.sequence !== sequence) flag('reordered', `it contains digest ${opened.digest.sequence}`);
     else {
       const { digest, hash } = opened;
-      if (named?.sequence === sequence && named.hash !== hash) flag('forged', 'the next digest names another');
+      if (named?.sequence === sequence && named.hash !== hash) flag('forged', 'the next digest names a different one');
       named = digest.previous;
       const isEarlier = Date.parse(digest.at) <= since;
       noteLapse(digest, index);
@@ -91,7 +91,7 @@ export async function checkDigests({
   return index;
 }
 
-/** Whoever can delete digests and rewrite the table can have a new past sealed, but not at the times of the old. */
+/** Someone who can delete digests and rewrite the table can get a false history sealed, but cannot backdate it. */
 function noteLapse({ at, whole }: Digest, { oldest: next, lapses }: DigestIndex): void {
   // A local store has no schedule, and never two whole digests in a row.
   if (whole && next?.whole && Date.parse(next.at) - Date.parse(at) > SEALED_WITHIN)

@@ -22,7 +22,7 @@ interface Bounds {
   unwanted: string[];
 }
 
-/** Leaves out what was sealed before the period. Silences reach into it from long before, so the fleet's chain stays. */
+/** Leaves out what was sealed before the period. The fleet's chain is kept, as older silences may still apply. */
 export async function takeInventory(
   objectStore: ObjectStore,
   { openings, firstDay, unwanted }: Bounds,
@@ -43,7 +43,8 @@ export async function takeInventory(
       if (skipped.has(slug)) continue;
       if (sequence < (firsts.get(slug) ?? 0)) {
         if (day < firstDay) continue;
-        // It was sealed before the time that it is about, as `audit --at` allows. Those after it may have been passed.
+        // It was sealed before its own date, as `audit --at` allows. Later records may have been skipped, so list
+        // again.
         firsts.set(slug, sequence);
         reachesBack = true;
       }

@@ -16,7 +16,7 @@ export const EVENT_TYPES = [
 export interface HistorySelection {
   since?: number;
   until?: number;
-  /** Names or ARNs, in which * stands for anything. */
+  /** Names or ARNs, in which * is a wildcard. */
   cluster?: string[];
   account?: string[];
 }

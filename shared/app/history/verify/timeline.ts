@@ -1,4 +1,4 @@
-/** What a chain's records add up to: when its cluster was in sight, what was found, and what it ran. */
+/** What a chain's records add up to: when its cluster was audited, what was found, and what it ran. */
 
 import { unique } from '../../../base/collections.ts';
 import { iso, seconds } from '../../../base/time.ts';
@@ -39,7 +39,7 @@ type AuditSummary = Pick<EntryOf<'audit'>, 'type' | 'at' | 'departed' | 'coverag
   findings: FindingState[];
 };
 
-/** The little of an entry that its story needs, since a record is held until it has been judged. */
+/** The part of an entry that the timeline needs. It is small, since records stay in memory until verified. */
 export type EntrySummary = AuditSummary | EntryOf<'silence'> | undefined;
 
 export function summaryOf(entry: HistoryEntry | undefined): EntrySummary {
@@ -62,7 +62,7 @@ export const newTimeline = (chain: string): Timeline => ({
   silences: new Map(),
 });
 
-/** Adds a chain's next record to its story. */
+/** Adds a chain's next record to its timeline. */
 export function addToTimeline(timeline: Timeline, summary: EntrySummary, period: HistorySelection): void {
   if (summary?.type === 'silence') {
     const { silence, action, at, author, reason } = summary;
@@ -83,7 +83,7 @@ function followCoverage(timeline: Timeline, { at, departed, coverage }: AuditSum
   const { newest, watched, gaps } = timeline;
   const interval = coverage.intervalSeconds === null ? undefined : seconds(coverage.intervalSeconds);
   if (!newest) watched.push({ from: coverage.from });
-  // Records are gone, or the table was lost. Audits that nothing accounts for prove nothing.
+  // Records are gone, or the table was lost. Audits without a record do not count.
   else if (Date.parse(coverage.from) - Date.parse(newest.at) > maxWaitFor(interval))
     addGap(gaps, { from: newest.at, to: coverage.from, reason: 'no-audit' });
   for (const gap of coverage.gaps) addGap(gaps, gap);

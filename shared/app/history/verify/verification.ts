@@ -1,4 +1,4 @@
-/** What verifying a history comes to. */
+/** The result of verifying a history. */
 import * as z from 'zod';
 import { gapSchema } from '../../../core/history/coverage.ts';
 
@@ -8,7 +8,9 @@ const numbers = z.object({ first: z.int(), last: z.int() });
 const problemSchema = z.object({
   kind: z
     .enum(['altered', 'missing', 'reordered', 'forged', 'cut', 'unproven', 'broken'])
-    .describe('cut: gone from the end. unproven: a fault parts it from its digest. broken: the sealer refused it'),
+    .describe(
+      'cut: deleted from the end. unproven: a fault lies between it and its digest. broken: the sealer refused it',
+    ),
   of: z.enum(['record', 'digest']),
   chain: z.string().nullable(),
   sequences: numbers.nullable(),
@@ -22,7 +24,9 @@ export const verificationSchema = z.object({
   place: z.string(),
   keyFingerprint: z.string(),
   since: time.nullable(),
-  mustReach: time.nullable().describe('If null, the newest digests may have gone unnoticed, with their records'),
+  mustReach: time
+    .nullable()
+    .describe('If null, the newest digests and their records could have been deleted unnoticed'),
   sealedFrom: time.nullable().describe('The time of the oldest authentic digest that was read'),
   sealedAt: time.nullable().describe('The time of the newest authentic digest'),
   chains: z.int(),

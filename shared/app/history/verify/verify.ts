@@ -1,4 +1,4 @@
-/** Verifies a history, one chain at a time, and gathers the story of each from the records that stand. */
+/** Verifies a history, one chain at a time, and builds each timeline from the valid records. */
 import type { KeyObject } from 'node:crypto';
 import pMap, { pMapIterable } from 'p-map';
 import { days, earliest, iso, latest, minutes, readableTime } from '../../../base/time.ts';
@@ -23,7 +23,7 @@ import {
 } from './timeline.ts';
 import { HIDDEN, type Problem, type Unsealed, type Verification } from './verification.ts';
 
-/** Covers the difference between two functions' clocks, and the time that a record's place takes to store. */
+/** Covers the difference between two functions' clocks, and the time to store a record's position. */
 const SEALING_SLACK = minutes(5);
 /** The reviewer's clock may be far worse. */
 const CLOCK_SLACK = days(1);
@@ -41,7 +41,7 @@ export interface VerifyOptions {
 export interface Verified {
   verification: Verification;
   timelines: Timeline[];
-  /** The one asked for. Where that is open, from the first audit or to the last. */
+  /** The requested period. An open start or end becomes the first or last audit. */
   period: Period;
 }
 
@@ -59,7 +59,7 @@ export async function verifyHistory(options: VerifyOptions): Promise<Verified> {
   });
   const unwanted = [...index.anchors.keys()].filter((chain) => !wants(chain));
   const { folders, strays } = await takeInventory(objectStore, { openings: index.openings, firstDay, unwanted });
-  // A chain too damaged to say whose it is goes by its folder's name, and may be one that was asked for.
+  // A chain too damaged to identify is named after its folder, and may be one that was asked for.
   const chains = (await chainsIn(folders, index, objectStore)).filter(([chain]) => wants(chain) || folders.has(chain));
   const total = chains.reduce((sum, [, listed]) => sum + listed.length, 0);
 
@@ -82,7 +82,7 @@ export async function verifyHistory(options: VerifyOptions): Promise<Verified> {
     const keys = new Set(listed.map(({ key }) => key));
     const read = (one: Listed): Promise<ChainObject<EntrySummary>> => {
       progress?.('records', ++done, total);
-      return file(one, keys, objectStore);
+      return readObject(one, keys, objectStore);
     };
     const objects = pMapIterable(listed, read, { concurrency: READS_AT_ONCE });
     const result = await checkChain(plan, objects, (summary) => addToTimeline(timeline, summary, selection));
@@ -128,12 +128,12 @@ async function chainsIn(
   return [...names].sort(([a], [b]) => (a < b ? -1 : 1)).map(([slug, chain]) => [chain, folders.get(slug) ?? []]);
 }
 
-/** Without a newest digest that is known to be the newest, records and digests could go from the end together. */
+/** Unless the newest digest is recent enough, records and digests could be deleted from the end together. */
 function shortfall(newest: Digest | undefined, mustReach: number | undefined): Problem[] {
   const cut = (detail: string): Problem[] => [
     { kind: 'cut', of: 'digest', chain: null, sequences: null, key: null, detail },
   ];
-  if (!newest) return cut('there is none that this key has signed, so nothing is proved');
+  if (!newest) return cut('no digest is signed with this key, so nothing is proved');
   if (mustReach === undefined || Date.parse(newest.at) >= mustReach) return [];
   return cut(`the newest is from ${readableTime(newest.at)}, but the history must reach ${readableTime(mustReach)}`);
 }
@@ -144,7 +144,7 @@ const strayProblem = (key: string): Problem => ({
   chain: null,
   sequences: null,
   key,
-  detail: 'no record is named so, but Athena would read it as one',
+  detail: 'its name is not that of a record, but Athena would read it as one',
 });
 
 function planFor(chain: string, [oldest]: Listed[], { anchors, openings, newest }: DigestIndex, now: number): Chain {
@@ -159,13 +159,13 @@ function planFor(chain: string, [oldest]: Listed[], { anchors, openings, newest 
     before: first === due ? opening : undefined,
     whyNotNew({ recordedAt }: ChainLink): string | undefined {
       if (Date.parse(recordedAt) > now + CLOCK_SLACK) return 'it is dated in the future';
-      return Date.parse(recordedAt) < allSealedTo ? 'a later digest does not know it' : undefined;
+      return Date.parse(recordedAt) < allSealedTo ? 'a later digest does not include it' : undefined;
     },
   };
 }
 
-/** Reads an object, and finds what is wrong with it that its own name shows. */
-async function file(
+/** Reads an object, and checks it against its own key. */
+async function readObject(
   listed: Listed,
   keys: ReadonlySet<string>,
   objectStore: ObjectStore,
@@ -183,7 +183,7 @@ async function file(
     return { key, sequence, link: record.link, hash: record.hash, summary: summaryOf(record.entry()) };
 
   const isMoved = record && (keys.has(record.key) || parseKey(record.key)?.hashStart === parseKey(key)?.hashStart);
-  if (isMoved) return flawed('reordered', `what it holds belongs at ${record.key}`);
+  if (isMoved) return flawed('reordered', `its content belongs at ${record.key}`);
   const which = listed.version ? `version ${listed.version}` : 'it';
   return flawed('altered', `${which} does not have the hash that it was stored under`);
 }

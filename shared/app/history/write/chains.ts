@@ -1,4 +1,4 @@
-/** Takes a chain's entries from the outbox to the archive, and keeps the table's side of sealing. */
+/** Takes a chain's entries from the outbox to the archive, and tracks the chain heads for sealing. */
 import * as z from 'zod';
 import { InputError } from '../../../base/errors.ts';
 import { systemClock } from '../../../base/time.ts';
@@ -47,7 +47,7 @@ async function nextRecords(chain: string, { table, clock }: DeliveryRun): Promis
   // The head is read first, so that the write conflicts if anyone has linked one of these entries since.
   const stored = await chains.get(table, chain);
   const { found: items, unreadable } = await outboxItems.list(table, queueKeyOf(chain));
-  // It may hold its place in the chain already, and going on without it would leave a gap there.
+  // The item may already be linked into the chain, and skipping it would leave a gap.
   if (unreadable[0]) throw new InputError(unreadable[0].error);
 
   const unwritten = items.flatMap((item) => (item.content.kind === 'record' ? { item, ...item.content } : []));
@@ -78,7 +78,7 @@ const resume = (table: Table, chain: string, head: Head | undefined): Promise<vo
     await table.write([chains.put(chain, { chain, revision, head }, revision)]);
   });
 
-/** For the command line, which has no queue to come back on. A chain that the table has lost goes on from its seal. */
+/** For the command line, which has no queue for retries. A chain that the table has lost resumes from its seal. */
 export async function archiveAll(table: Table, archive: Archive, sealed?: Sealed): Promise<void> {
   for (const { destination, address: chain } of queuesOf(await pendingItems(table))) {
     if (destination !== 'history') continue;
@@ -88,7 +88,7 @@ export async function archiveAll(table: Table, archive: Archive, sealed?: Sealed
   }
 }
 
-/** A record's letter is struck only after it is written, so the outbox, read after the heads, has all that are not. */
+/** An item is deleted only after its record is written, so the outbox, read after the heads, has all unwritten ones. */
 async function claimsIn(table: Table): Promise<{ claims: Map<string, ChainClaim>; unreadable: string[] }> {
   const heads = await chains.list(table);
   const items = await outboxItems.list(table);
@@ -98,7 +98,7 @@ async function claimsIn(table: Table): Promise<{ claims: Map<string, ChainClaim>
     if (content.kind === 'record' && claimed && content.sequence <= claimed.sequence)
       claims.set(address, { head: predecessorOf(linkOf(content.line)), writing: true });
   }
-  // A chain with a row that cannot be read is neither sealed nor set back. It waits for the row to be mended.
+  // A chain with an unreadable row is neither sealed nor reset until the row is repaired.
   const held = [
     ...heads.unreadable.flatMap(({ name }) => name ?? []),
     ...[...claims.keys()].filter((chain) => items.unreadable.some((row) => mayStartWith(row, queueKeyOf(chain)))),

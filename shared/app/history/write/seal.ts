@@ -1,6 +1,6 @@
 /**
- * Writes the next digest. A record is sealed only on two witnesses: the table says that karpwatch wrote it, and the
- * shelf holds it, with every record back to the last sealed one. Neither alone can get a forgery signed.
+ * Writes the next digest. A record is sealed only if the table says that karpwatch wrote it, and the object store has
+ * it and every record back to the last sealed one. Write access to just one cannot get a forgery signed.
  */
 
 import type { KeyObject } from 'node:crypto';
@@ -30,7 +30,7 @@ export interface Sealed {
 export interface ChainClaim {
   /** The newest record that has been written. */
   head: Head | undefined;
-  /** Whether later ones have their place, and wait to be written. */
+  /** Whether later ones are linked, and wait to be written. */
   writing: boolean;
 }
 
@@ -78,7 +78,7 @@ export async function lastSealed(objectStore: ObjectStore, publicKey: KeyObject)
   };
 }
 
-type Verdict = 'holds' | 'out of time' | { key: string; reason: string };
+type Verdict = 'valid' | 'out of time' | { key: string; reason: string };
 
 /** Follows a chain back from the claimed head, each record naming the one before, to the head that is sealed. */
 async function trace(chain: string, claimed: Head, sealed: Head | undefined, sealing: Sealing): Promise<Verdict> {
@@ -93,7 +93,7 @@ async function trace(chain: string, claimed: Head, sealed: Head | undefined, sea
     head = predecessorOf(record.link);
     if (!head && record.link.sequence > 1) return { key, reason: 'it named no record before it' };
   }
-  if (head?.hash === sealed?.hash) return 'holds';
+  if (head?.hash === sealed?.hash) return 'valid';
   return { key: keyAt(chain, claimed), reason: 'it did not follow from the sealed records' };
 }
 
@@ -112,7 +112,7 @@ export async function seal(
       const before = sealed.heads.get(chain);
       if (!head || head.hash === before?.hash) return;
       const verdict = await trace(chain, head, before, sealing);
-      if (verdict === 'holds') moved.set(chain, head);
+      if (verdict === 'valid') moved.set(chain, head);
       else if (verdict === 'out of time') unreached.push(chain);
       else broken.push({ chain, ...verdict });
     },
