@@ -300,7 +300,7 @@ describe('a local store', () => {
 
 test.for([
   ['verify --store EMPTY', 'there is no history in'],
-  ['list --copy EMPTY', 'is no copy of a history'],
+  ['list --copy EMPTY', 'is not a copy of a history'],
   ['verify --copy COPY', '--copy needs --public-key'],
   ['verify --copy COPY --public-key package.json', 'package.json is not the public key of a history'],
   ['verify --copy COPY --public-key absent.pem', 'no such file'],

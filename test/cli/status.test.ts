@@ -34,7 +34,7 @@ test('status lists each cluster with its last audit, and what is open', async ()
     { cluster: { name: 'prod' }, findings: [finding], auditedAt: finding.lastSeen, overdue: false },
   ]);
   expect(await text('status')).toMatch(/^prod +1\.0\.2 .* ago +1 critical$/m);
-  expect(await text('status', '--rule', 'iam-*')).toBe('Nothing fits the filters.\n');
+  expect(await text('status', '--rule', 'iam-*')).toBe('Nothing matches the filters.\n');
   const details = await text('status', '--finding', finding.id, '--details');
   for (const command of commandsOf(finding)) expect(details).toContain(command);
   expect(details).not.toContain('dev ');
@@ -56,7 +56,7 @@ test('a silence is added, listed and removed, and the history keeps who did it a
   });
 
   await text('silence', 'remove', silence.id, '--reason', 'merged');
-  expect(await text('silence', 'list')).toBe('No silence is in force.\n');
+  expect(await text('silence', 'list')).toBe('No silence is active.\n');
   expect(silenceRecords(store[1])).toMatchObject([
     { action: 'added', author: silence.author, silence },
     { action: 'removed', author: silence.author, reason: 'merged', silence },

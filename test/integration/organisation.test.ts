@@ -150,8 +150,8 @@ slack: { parameter: /bot, channel: '#karpenter', apiUrl: ${slack.apiUrl} }`;
     expect(records.find(({ account, region }) => account === member && region === FAR)).toMatchObject({
       found: [memberProd()],
       excluded: [
-        { id: arnOf('opted-out', FAR, member), reason: 'its tag karpwatch fits exclude.tags' },
-        { id: arnOf('tmp-1', FAR, member), reason: 'its name fits exclude.names' },
+        { id: arnOf('opted-out', FAR, member), reason: 'its tag karpwatch matches exclude.tags' },
+        { id: arnOf('tmp-1', FAR, member), reason: 'its name matches exclude.names' },
       ],
     });
     expect(await stack.history(undefined, 'configuration')).toMatchObject([{ settings: { regions: [REGION, FAR] } }]);
@@ -192,10 +192,10 @@ slack: { parameter: /bot, channel: '#karpenter', apiUrl: ${slack.apiUrl} }`;
       aws.clock.ahead += minutes(1);
     });
 
-    test('finds every link sound, and can send a test notice', async () => {
+    test('passes every check, and can send a test notice', async () => {
       slack.messages.length = 0;
       const { stdout, exitCode } = await karpwatch('doctor', memberProd(), '--test-notice');
-      expect([exitCode, stdout]).toEqual([0, expect.stringMatching(/through the relay.*No link is broken/s)]);
+      expect([exitCode, stdout]).toEqual([0, expect.stringMatching(/through the relay.*No check failed/s)]);
       expect(slack.messages).toMatchObject([{ text: expect.stringContaining('A test') }]);
       expect((await fleet()).map((notice) => [notice.type, violations('notice', notice)])).toEqual([
         ['opened', []],
@@ -235,7 +235,7 @@ slack: { parameter: /bot, channel: '#karpenter', apiUrl: ${slack.apiUrl} }`;
       });
       breakIt();
       const { stdout, exitCode } = await karpwatch('doctor', memberProd());
-      expect(stdout).toContain(`The first broken link is ${link}.`);
+      expect(stdout).toContain(`The first check that failed is ${link}.`);
       expect([stdout.replace(/\s+/g, ' '), exitCode]).toEqual([expect.stringContaining(fix), 1]);
     });
 

@@ -82,8 +82,8 @@ function accessEntry({ name, region }: PlannedCluster, { readerRole }: Plan): st
 }
 
 const mapRole = (plan: Plan): string => `\
-# For a cluster that takes no access entry. The nodes' own rows are in the same text, so this adds to it only where
-# it is a plain list, and only if nobody has changed it meanwhile. If Terraform or GitOps owns it, add the row there too.
+# For a cluster without access entries. mapRoles also has the nodes' rows, so this appends to it only if
+# it is a plain list that nobody has changed meanwhile. If Terraform or GitOps owns it, add the row there too.
 row=${sh`${awsAuthRow(plan).join('\n')}`}
 add_to_aws_auth() {
   version=$(kubectl --context "$1" -n kube-system get configmap aws-auth -o jsonpath='{.metadata.resourceVersion}')

@@ -169,7 +169,7 @@ test("the pods' logs are offered, and granted only when asked for, in the namesp
   const folder = folderWith();
   const { stderr } = await karpwatch('onboard', 'private', '--pod-logs', 'scaling', '--output', folder);
   expect(readdirSync(folder)).toContain('rbac-logs.yaml');
-  expect(stderr).toContain("passes on no pod's log");
+  expect(stderr).toContain('cannot read pod logs');
 });
 
 test('a path stays text in Terraform', () => {

@@ -93,7 +93,7 @@ test.for([
     'slack.routes.0.mention: expected here, channel, or the id',
   ],
   ['slack: { parameter: /a, routes: [{ match: { severity: [critical, high] } }] }', 'expected one of'],
-  ['slack: { parameter: /a, routes: [{ match: { rule: iam-denid } }] }', 'no rule fits iam-denid'],
+  ['slack: { parameter: /a, routes: [{ match: { rule: iam-denid } }] }', 'no rule matches iam-denid'],
   ['slack:\n  parameter: /a\n  channel: #karpenter', 'quote a name that starts with #'],
   ['accounts: [prod]', 'expected an account id of 12 digits'],
 ])('%j is refused', async ([text, message]) => {
