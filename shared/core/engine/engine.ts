@@ -2,7 +2,7 @@
 
 import { groupBy } from '../../base/collections.ts';
 import { messageOf } from '../../base/errors.ts';
-import { clip, listed, oneLine } from '../../base/text.ts';
+import { listed } from '../../base/text.ts';
 import { readableTime } from '../../base/time.ts';
 import type { AuditContext, OpenFinding } from '../context/audit-context.ts';
 import { presenceOf } from '../context/presence.ts';
@@ -10,21 +10,11 @@ import type { Assessment, Followup, Observation } from '../findings/assessment.t
 import { withoutAutoMode } from '../karpenter/auto-mode.ts';
 import { type LogMatch, lastSeen, stillHolds } from '../matching/log-match.ts';
 import { statusMatchesIn } from '../matching/status-match.ts';
-import { type Read, read, unread } from '../model/read.ts';
-import { accessError, resourceOf } from '../model/state.ts';
+import { gatherInputs } from './inputs.ts';
 import { observe } from './observation.ts';
 import { withOverflow } from './overflow.ts';
 import type { RuleSet } from './rule.ts';
-import {
-  cannotTell,
-  fail,
-  type Inputs,
-  type Need,
-  notApplicable,
-  type Rule,
-  type RuleMatches,
-  type Verdict,
-} from './rule.ts';
+import { cannotTell, fail, notApplicable, type Rule, type RuleMatches, type Verdict } from './rule.ts';
 import { followupOf } from './unobserved.ts';
 
 export interface RuleAssessment extends Assessment {
@@ -133,25 +123,6 @@ function verdictOf(rule: Rule, context: AuditContext, matches: RuleMatches): Ver
   const exemption = release && rule.ruledOut?.(release);
   if (exemption) return notApplicable(exemption);
 
-  const inputs: Partial<Record<Need, unknown>> = {};
-  for (const need of rule.needs) {
-    const input = inputFor(need, context);
-    if (!input.ok) return cannotTell(input.detail);
-    inputs[need] = input.value;
-  }
-  return rule.check({ ...(inputs as Inputs), ...matches }, context);
-}
-
-function inputFor(need: Need, context: AuditContext): Read<unknown> {
-  const { install, release } = context.karpenter;
-  if (need === 'install') return install.ok ? install : inputFor('deployments', context);
-  if (need === 'release') {
-    if (install.ok && install.value?.rollingOut)
-      return unread('failed', 'two Karpenter images are running side by side');
-    return release ? read(release) : unread('failed', "Karpenter's version is unknown");
-  }
-  const list = context.state[need];
-  if (list.ok) return list;
-  if (accessError(context.state)) return { ...list, detail: 'the cluster was not read' };
-  return { ...list, detail: `${resourceOf(need)} could not be read (${clip(oneLine(list.detail), 200)})` };
+  const inputs = gatherInputs(rule.needs, context);
+  return inputs.ok ? rule.check({ ...inputs.value, ...matches }, context) : cannotTell(inputs.detail);
 }

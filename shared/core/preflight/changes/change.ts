@@ -1,6 +1,6 @@
 /** A change in a release that matters only on the way to it, so that no rule of the audit looks for it. */
 
-import { clip, oneLine } from '../../../base/text.ts';
+import { gatherInputs, type PreflightInputs } from '../../engine/inputs.ts';
 import { refTo } from '../../engine/rule.ts';
 import type { ObjectRef, Step } from '../../findings/finding.ts';
 import { controllerContainer, findController, variable } from '../../karpenter/controller.ts';
@@ -8,9 +8,7 @@ import type { Install } from '../../karpenter/install.ts';
 import { within } from '../../karpenter/releases.ts';
 import { UPGRADE_GUIDE } from '../../karpenter/upgrades.ts';
 import type { Container } from '../../model/objects.ts';
-import { itemsIfRead, type Read, read, unread } from '../../model/read.ts';
-import { accessError, type Kind, type ObjectOf, resourceOf } from '../../model/state.ts';
-import type { ClusterNode, Workload } from '../../model/survey.ts';
+import { itemsIfRead } from '../../model/read.ts';
 import { inCluster } from '../../remedies/commands.ts';
 import { crosses, type Hop } from '../path.ts';
 import { type Answer, unanswered } from '../report.ts';
@@ -18,10 +16,7 @@ import type { Today } from '../today.ts';
 
 const MAX_OBJECTS = 20;
 
-export const NOT_SURVEYED = "only karpwatch preflight lists the cluster's pods and nodes";
-
-type Inputs = { [K in Kind]: ObjectOf<K>[] } & { install: Install; workloads: Workload[]; nodes: ClusterNode[] };
-type Need = keyof Inputs;
+type Need = keyof PreflightInputs;
 
 export interface Effect {
   title: string;
@@ -45,7 +40,7 @@ export interface Change<Needs extends Need = Need> {
   explainedBy?: readonly string[];
   reference?: string;
   needs: readonly Needs[];
-  effect(inputs: Pick<Inputs, Needs>, today: Today, hop: Hop): Effect | undefined;
+  effect(inputs: Pick<PreflightInputs, Needs>, today: Today, hop: Hop): Effect | undefined;
 }
 
 export const defineChange = <const Needs extends Need = never>(change: Change<Needs>): Change<Needs> => change;
@@ -59,13 +54,9 @@ export function examine(change: Change, today: Today, hop: Hop): Answer {
   if (!(typeof at === 'string' ? crosses(hop, at) : at(hop))) return answer;
 
   const blocks = change.blocks === true || (change.blocks?.(today, hop) ?? false);
-  const inputs: Partial<Record<Need, unknown>> = {};
-  for (const need of change.needs) {
-    const input = inputFor(need, today);
-    if (!input.ok) return unanswered(rule, input.detail, blocks);
-    inputs[need] = input.value;
-  }
-  const effect = change.effect(inputs as Inputs, today, hop);
+  const inputs = gatherInputs(change.needs, today);
+  if (!inputs.ok) return unanswered(rule, inputs.detail, blocks);
+  const effect = change.effect(inputs.value, today, hop);
   if (!effect || effect.objects?.length === 0) return answer;
 
   const { title, cause, objects = [], mild, avoid = [] } = effect;
@@ -79,16 +70,6 @@ export function examine(change: Change, today: Today, hop: Hop): Answer {
     blocks: blocks && !mild,
   };
   return { ...answer, concerns: [concern] };
-}
-
-function inputFor(need: Need, { state, karpenter }: Today): Read<unknown> {
-  if (accessError(state)) return unread('not-given', 'the cluster was not read');
-  const named = <T>(name: string, list: Read<T>): Read<T> =>
-    list.ok ? read(list.value) : { ...list, detail: `${name} could not be read (${clip(oneLine(list.detail), 200)})` };
-  if (need === 'install') return named(resourceOf('deployments'), karpenter.install);
-  if (need !== 'workloads' && need !== 'nodes') return named<unknown>(resourceOf(need), state[need]);
-  if (!state.survey) return unread('not-given', NOT_SURVEYED);
-  return need === 'nodes' ? named('nodes', state.survey.nodes) : named('pods', state.survey.pods);
 }
 
 export const deploymentRef = ({ deployment, namespace }: Install): ObjectRef =>
