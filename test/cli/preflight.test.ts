@@ -32,7 +32,7 @@ test('the text gives the path, the blocker with its objects and command, the fir
   expect(stdout).toMatch(/BLOCKER .*do-not-evict-dropped\)\n +Objects +Pod apps\/job\n/);
   expect(stdout).toContain('kubectl annotate pods -n apps job karpenter.sh/do-not-disrupt=true --overwrite\n');
   expect(stdout).toMatch(/To take step 1\n.*--version 0\.37\.8/s);
-  expect(stdout).toContain('None was found as far as Karpenter 0.37.8');
+  expect(stdout).toContain('Nothing was found to block the path as far as Karpenter 0.37.8');
 });
 
 test('the CRDs go before the controller, except to a release whose converter they would call too soon', async () => {
@@ -94,7 +94,7 @@ test.for([
   expect(result).toMatchObject({
     verdict: 'ready',
     exitCode: 0,
-    summary: expect.stringContaining(`judged it as ${known}`),
+    summary: expect.stringContaining(`checked it as ${known}`),
   });
   expect(JSON.stringify(result.next)).toContain(`--version ${to.replace('v', '')} `);
 });
@@ -146,7 +146,7 @@ test.for([
   ['1.5.0', '--to 1.4.0', /runs Karpenter 1\.5\.0, so 1\.4\.0 is a downgrade/],
   ['1.5.0', '--kubernetes 1.28', /runs Kubernetes 1\.29, so 1\.28 is a downgrade/],
   ['1.5.0', '--to latest --allow typo', /no check called typo/],
-  ['1.99.0', '--to latest', /newer than any that this karpwatch knows/],
+  ['1.99.0', '--to latest', /newer than any release that this karpwatch knows/],
 ])('on %s, "%s" gets one line that names the cause', async ([version, flags, message]) => {
   const { stdout, stderr, exitCode } = await run(soundCluster(version), ...flags.split(' ').filter(Boolean));
   expect({ stdout, exitCode }).toEqual({ stdout: '', exitCode: 2 });

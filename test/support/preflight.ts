@@ -56,7 +56,7 @@ const CRDS_OF = [
   [/^/, '1.14.1'],
 ];
 
-/** A sound install from both Helm charts. A later object replaces the one of its kind and name. */
+/** A healthy install from both Helm charts. A later object replaces the one of its kind and name. */
 export function soundCluster(version, options = {}) {
   const { converts, webhooksOnByDefault } = releaseOf(version);
   const { webhooks = webhooksOnByDefault } = options;

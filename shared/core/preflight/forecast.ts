@@ -1,4 +1,4 @@
-/** Asks the audit's rules about the cluster as an upgrade would leave it. */
+/** Runs the audit's rules on the cluster as an upgrade would leave it. */
 
 import { type AuditContext, installOf } from '../context/audit-context.ts';
 import { assess } from '../engine/engine.ts';
@@ -13,10 +13,10 @@ import { crdsFollow, crdsSurelyStay, hasCrdChart, imagePin, type Today } from '.
 interface Question {
   rule: string;
   context: AuditContext;
-  /** False where the fault is not this step's doing, or rests on a guess. It is then a warning. */
+  /** False if this step does not cause the fault, or the fault is a guess. It is then a warning. */
   blocks: boolean;
-  /** For a rule that would also take a log's word: the one list that can answer here. */
-  restsOn?: Kind;
+  /** For a rule that normally also reads the log: the list that it needs here. */
+  requires?: Kind;
 }
 
 export const FORECAST_RULES = [
@@ -52,14 +52,14 @@ function questionsAbout(today: Today, version: string): Question[] {
       },
     { rule: 'nodeclassref-incomplete', context, blocks: leavesLine },
     within(version, '1.0.x') && { rule: 'conversion-misconfigured', context, blocks: leavesLine },
-    within(version, '>=1.1.0') && { rule: 'crd-stored-version', context, blocks: true, restsOn: 'crds' },
+    within(version, '>=1.1.0') && { rule: 'crd-stored-version', context, blocks: true, requires: 'crds' },
     within(version, '>=1.1.0') && { rule: 'managed-fields-stale', context, blocks: beforeV1Only },
     { rule: 'kubelet-compat-annotation', context, blocks: within(from, '<1.6.0') },
     !crdsFollow(today) && {
       rule: 'crd-missing',
       context: withRelease(today, version),
       blocks: crdsSurelyStay(today),
-      restsOn: 'crds',
+      requires: 'crds',
     },
     (pin || !today.karpenter.install.ok) && {
       rule: 'version-skew',
@@ -78,7 +78,7 @@ export function forecast(today: Today, ruleSet: RuleSet, version: string): Answe
   return joined(answers);
 }
 
-/** Judges the two versions that were asked for. One that was not asked to move is taken to stay. */
+/** Checks that the two target versions are compatible. A version with no target stays as it is. */
 export function forecastRange(today: Today, ruleSet: RuleSet, { karpenter, kubernetes }: Versions): Answer {
   const rule = 'k8s-version-incompatible';
   if (!supportedRange(karpenter))
@@ -88,22 +88,22 @@ export function forecastRange(today: Today, ruleSet: RuleSet, { karpenter, kuber
   const context = withRelease(today, karpenter, {}, { kubernetesVersion: kubernetes ? `${kubernetes}.0` : null });
   if (moves) return ask({ rule, context, blocks: true }, ruleSet);
 
-  // A cluster that has outrun its Karpenter can get back in range only through the stops.
+  // If Kubernetes is already too new for Karpenter, the mandatory stops are the only way back in range.
   const from = today.karpenter.release.version;
-  const haven = running && firstAccepting(from, running);
-  const onTheWay = Boolean(haven && stopsBetween(from, haven).some(({ version }) => version === karpenter));
+  const compatible = running && firstAccepting(from, running);
+  const onTheWay = Boolean(compatible && stopsBetween(from, compatible).some(({ version }) => version === karpenter));
   const tooOld = running && minorOf(running) < minorOf(supportedRange(karpenter)?.oldest ?? running);
   return ask({ rule, context, blocks: Boolean(tooOld) || !onTheWay }, ruleSet);
 }
 
-function ask({ rule, context, blocks, restsOn }: Question, ruleSet: RuleSet): Answer {
+function ask({ rule, context, blocks, requires }: Question, ruleSet: RuleSet): Answer {
   if (ruleSet.overrides[rule] === 'off') return unanswered(rule, 'it is turned off in the settings', false);
-  if (restsOn && !context.state[restsOn].ok)
-    return unanswered(rule, `${resourceOf(restsOn)} could not be read`, blocks);
+  if (requires && !context.state[requires].ok)
+    return unanswered(rule, `${resourceOf(requires)} could not be read`, blocks);
   const only = { ...ruleSet, rules: ruleSet.rules.filter(({ id }) => id === rule), matchers: [] };
   return joined(
     assess(only, context, []).map(({ check, observations }): Answer => {
-      if (check.outcome === 'unknown' && !restsOn) return unanswered(rule, check.reason, blocks);
+      if (check.outcome === 'unknown' && !requires) return unanswered(rule, check.reason, blocks);
       return {
         concerns: observations.map(
           ({ title, cause, impact, objects, objectCount, evidence, remedy, avoid, references, severity, links }) => ({

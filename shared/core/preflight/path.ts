@@ -1,4 +1,4 @@
-/** The order of an upgrade: Karpenter's mandatory stops, and Kubernetes one minor at a time, as EKS takes it. */
+/** The order of an upgrade: Karpenter's mandatory stops, and Kubernetes one minor at a time, as EKS requires. */
 import semver from 'semver';
 import { accepts, firstAccepting, minorOf, supportedRange, within } from '../karpenter/releases.ts';
 import { STOPS } from '../karpenter/upgrades.ts';
@@ -31,7 +31,7 @@ export function stopsBetween(from: string, to: string): { version: string; reaso
 
 /**
  * Karpenter goes first, since a release supports older Kubernetes versions for longer than newer ones. Either version
- * moves unasked where the other needs it to. The path ends short of a Kubernetes that its Karpenter does not support.
+ * is also raised if the other requires it. The path stops before a Kubernetes that its Karpenter does not support.
  */
 export function planPath(start: Versions, target: Partial<Versions>): Hop[] {
   const hops: Hop[] = [];
@@ -45,7 +45,7 @@ export function planPath(start: Versions, target: Partial<Versions>): Hop[] {
     for (let minor = kubernetes ? minorOf(kubernetes) + 1 : minorOf(goal); minor <= minorOf(goal); minor++) {
       const newest = supportedRange(here().karpenter)?.newest;
       if (newest && minor > minorOf(newest)) return;
-      move('kubernetes', `1.${minor}`, minor === minorOf(goal) ? reason : 'EKS goes one minor version at a time.');
+      move('kubernetes', `1.${minor}`, minor === minorOf(goal) ? reason : 'EKS upgrades one minor version at a time.');
     }
   }
 
@@ -62,8 +62,8 @@ export function planPath(start: Versions, target: Partial<Versions>): Hop[] {
   return hops;
 }
 
-/** A release from before the compatibility matrix is as good as too old. One that is newer than the table is not. */
-const outrun = (karpenter: string, kubernetes: string): boolean =>
+/** A release that predates the compatibility matrix counts as too old. One that is newer than the matrix does not. */
+const isTooOld = (karpenter: string, kubernetes: string): boolean =>
   accepts(karpenter, kubernetes) === false || within(karpenter, '<0.21.0');
 
 function lastRelease(
@@ -71,7 +71,7 @@ function lastRelease(
   { karpenter, kubernetes }: Partial<Versions>,
 ): { version: string; reason: string } | undefined {
   if (karpenter) return semver.gt(karpenter, start.karpenter) ? { version: karpenter, reason: TARGET } : undefined;
-  if (!kubernetes || kubernetes === start.kubernetes || !outrun(start.karpenter, kubernetes)) return undefined;
+  if (!kubernetes || kubernetes === start.kubernetes || !isTooOld(start.karpenter, kubernetes)) return undefined;
   const version = firstAccepting(start.karpenter, kubernetes);
   return version ? { version, reason: `It is the nearest release that supports Kubernetes ${kubernetes}.` } : undefined;
 }

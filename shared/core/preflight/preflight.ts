@@ -1,4 +1,4 @@
-/** From a cluster and a target to the path, and what stands in its way. No I/O, and no clock. */
+/** Plans the upgrade path to a target, and finds what blocks it. */
 import semver from 'semver';
 import { InputError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
@@ -10,7 +10,7 @@ import { withoutAutoMode } from '../karpenter/auto-mode.ts';
 import { accepts, lineOf, minorOf, RELEASES, supportedRange, within } from '../karpenter/releases.ts';
 import { IAM_ACTIONS, UNSEEN_CHANGES } from '../karpenter/upgrades.ts';
 import { CHANGES } from './changes/catalog.ts';
-import { examine } from './changes/change.ts';
+import { checkChange } from './changes/change.ts';
 import { FORECAST_RULES, forecast, forecastRange } from './forecast.ts';
 import { instructionsFor } from './instructions.ts';
 import { crosses, type Hop, planPath, type Versions } from './path.ts';
@@ -27,9 +27,9 @@ export interface Request {
   allow?: readonly string[];
 }
 
-type Raised = Answer['concerns'][number] & { step: number | null };
+type StepConcern = Answer['concerns'][number] & { step: number | null };
 
-/** Throws an InputError where there is no path: the running release is unknown, or the target lies behind it. */
+/** Throws an InputError where there is no path: the running release is unknown, or the target is older. */
 export function preflight(
   context: AuditContext,
   ruleSet: RuleSet,
@@ -48,7 +48,10 @@ export function preflight(
   const presence = presenceOf(context);
   if (presence.kind !== 'present')
     return { ...blank, verdict: 'no-karpenter', summary: `${presence.reason}, so there is nothing to check.` };
-  if (!release) throw new InputError('cannot tell which Karpenter runs; give its Deployment, or a log with the commit');
+  if (!release)
+    throw new InputError(
+      'cannot tell which Karpenter version is running; give its Deployment, or a log that shows the commit',
+    );
   if (installOf(context)?.rollingOut)
     throw new InputError('two Karpenter images are running side by side; try again when the rollout is over');
 
@@ -66,11 +69,11 @@ export function preflight(
   const hops = planPath(start, target);
   const answers = hops.map((hop) => answerFor(hop, today, ruleSet));
   const range = forecastRange(today, ruleSet, goal);
-  const raised = eachOnce([
+  const raised = deduplicate([
     ...range.concerns.map((concern) => ({ ...concern, step: stepOutOfRange(hops, goal) })),
     ...answers.flatMap(({ concerns }, index) => concerns.map((concern) => ({ ...concern, step: index + 1 }))),
   ]);
-  const blocks = ({ blocks, rule }: Raised): boolean => blocks && !allow.includes(rule);
+  const blocks = ({ blocks, rule }: StepConcern): boolean => blocks && !allow.includes(rule);
   const unchecked = joined([range, ...answers])
     .unchecked.toSorted((a, b) => Number(b.mayBlock) - Number(a.mayBlock))
     .filter(({ rule }, index, all) => all.findIndex((other) => other.rule === rule) === index)
@@ -91,7 +94,7 @@ function refuseDowngrade(start: Versions, { karpenter, kubernetes }: Partial<Ver
   const goesBack = karpenter && semver.lt(karpenter, start.karpenter);
   if (goesBack && RELEASES.every((known) => within(start.karpenter, `>${lineOf(known)}`)))
     throw new InputError(
-      `the cluster runs Karpenter ${start.karpenter}, which is newer than any that this karpwatch knows; upgrade karpwatch`,
+      `the cluster runs Karpenter ${start.karpenter}, which is newer than any release that this karpwatch knows; upgrade karpwatch`,
     );
   if (goesBack)
     throw new InputError(
@@ -106,15 +109,15 @@ function refuseDowngrade(start: Versions, { karpenter, kubernetes }: Partial<Ver
 function answerFor(hop: Hop, today: Today, ruleSet: RuleSet): Answer {
   const { concerns, unchecked } = joined([
     ...(hop.moves === 'karpenter' ? [forecast(today, ruleSet, hop.to.karpenter)] : []),
-    ...CHANGES.map((change) => examine(change, today, hop)),
+    ...CHANGES.map((change) => checkChange(change, today, hop)),
   ]);
-  // A cause hides its symptom, but never a blocker behind a warning.
+  // A cause hides its symptom, but a warning never hides a blocker.
   const explained = ({ explainedBy = [], blocks }: Answer['concerns'][number]): boolean =>
     concerns.some((cause) => explainedBy.includes(cause.rule) && (cause.blocks || !blocks));
   return { concerns: concerns.filter((concern) => !explained(concern)), unchecked };
 }
 
-/** The first step that cannot be taken with the other version where it was asked to be. */
+/** The first step that is incompatible with the other component's target version. */
 function stepOutOfRange(hops: Hop[], { karpenter, kubernetes = '' }: Versions): number | null {
   const index = hops.findIndex(({ moves, to }) =>
     moves === 'kubernetes'
@@ -125,24 +128,24 @@ function stepOutOfRange(hops: Hop[], { karpenter, kubernetes = '' }: Versions): 
   return index < 0 ? null : index + 1;
 }
 
-/** A fault shows at every step after the one that brings it. It is told at the first that it blocks, or else the first. */
-function eachOnce(all: Raised[]): Raised[] {
-  const covers = (one: Raised, other: Raised): boolean =>
+/** A fault repeats at every later step. Report it once: at the first step that it blocks, or else where it starts. */
+function deduplicate(all: StepConcern[]): StepConcern[] {
+  const covers = (one: StepConcern, other: StepConcern): boolean =>
     one.rule === other.rule &&
     (one.title === other.title ||
       other.objects.every(({ kind, name }) =>
         one.objects.some((object) => object.kind === kind && object.name === name),
       ));
-  const kept: Raised[] = [];
+  const kept: StepConcern[] = [];
   for (const concern of all.toSorted((a, b) => Number(b.blocks) - Number(a.blocks)))
     if (!kept.some((earlier) => covers(earlier, concern))) kept.push(concern);
   return kept.sort((a, b) => (a.step ?? Number.MAX_VALUE) - (b.step ?? Number.MAX_VALUE));
 }
 
-const published = ({ rule, step, blocks: _, replacesNodes: __, explainedBy: ___, ...words }: Raised): Concern => ({
+const published = ({ rule, step, blocks: _, replacesNodes: __, explainedBy: ___, ...text }: StepConcern): Concern => ({
   rule,
   step,
-  ...words,
+  ...text,
 });
 
 const stepOf = (hop: Hop, answer: Answer | undefined): PathStep => ({
@@ -164,13 +167,18 @@ function verdictOn(
   const gaps = unchecked.filter(({ mayBlock }) => mayBlock).length;
   if (blockers[0]) {
     const clear = steps[(blockers[0].step ?? steps.length + 1) - 2];
-    const sofar = clear ? ` None was found as far as ${named(clear)}: run preflight again there.` : '';
-    return { verdict: 'blocked', summary: `Not ready for ${target}: ${plural(blockers.length, 'blocker')}.${sofar}` };
+    const clearSoFar = clear
+      ? ` Nothing was found to block the path as far as ${named(clear)}: run preflight again there.`
+      : '';
+    return {
+      verdict: 'blocked',
+      summary: `Not ready for ${target}: ${plural(blockers.length, 'blocker')}.${clearSoFar}`,
+    };
   }
   return gaps > 0
     ? {
         verdict: 'unknown',
-        summary: `No blocker found for ${target}, but ${plural(gaps, 'check')} that can find one could not run.`,
+        summary: `No blocker found for ${target}, but ${plural(gaps, 'check')} that could find one did not run.`,
       }
     : { verdict: 'ready', summary: `Ready for ${target}${steps.length > 1 ? `, in ${steps.length} steps` : ''}.` };
 }

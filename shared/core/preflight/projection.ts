@@ -1,6 +1,6 @@
 /**
- * The cluster as it would stand if today's objects met another release. Only what the charts and the API server do
- * is assumed, and nothing that an earlier step would mend given time: a pull request can skip that step.
+ * The cluster as it would be with today's objects and another release. This models only what the charts and the API
+ * server do. It leaves out what an earlier step would fix over time, because a pull request can skip that step.
  */
 
 import { unique } from '../../base/collections.ts';
@@ -33,7 +33,7 @@ const MAIN_CHART_ADDRESS = { name: 'karpenter', namespace: 'kube-system', port: 
 const mapped = <T>(list: Read<T[]>, change: (item: T) => T): Read<T[]> =>
   list.ok ? read(list.value.map(change)) : list;
 
-/** Today's scene with another release in it, and nothing else changed but `install` and `state`. */
+/** Today's context with another release, and any changes to `install` and `state`. */
 export function withRelease(
   today: Today,
   version: string,
@@ -78,7 +78,7 @@ export function afterUpgrade(today: Today, version: string, address?: Address): 
   );
 }
 
-/** A switch that differs from its default was set, and stays. So does off at 1.0, where a wrong guess is for good. */
+/** A non-default setting is kept. At 1.0 off is kept too, since wrongly assuming on would hide permanent damage. */
 function webhooksAfter(today: Today, release: Release): boolean {
   if (!release.hasWebhookServer) return false;
   const on = webhooksToday(today);
@@ -122,7 +122,7 @@ function addressFromSource(today: Today, services: Read<Service[]>): Address {
   return { name: install.service, namespace: install.namespace, port };
 }
 
-/** Where karpenter-crd aims conversion if it is given no values. */
+/** The conversion target of karpenter-crd with default values. */
 export function crdChartDefault(today: Today): Address {
   const owner = crdOwner(today);
   const namespace = owner?.tool === 'helm' ? owner.namespace : installOf(today)?.namespace;
@@ -132,7 +132,7 @@ export function crdChartDefault(today: Today): Address {
 const servesBothUnconverted = (crd: Crd): boolean =>
   CONVERTED_CRDS.includes(nameOf(crd)) && servedVersions(crd).length > 1 && !conversionClient(crd);
 
-/** Conversion keeps its target, and like the webhook stays off where that was a choice, or at 1.0. */
+/** Conversion keeps its target. Like the webhook, it stays off if it was turned off, or at 1.0. */
 function conversionAfter(crd: Crd, today: Today, release: Release, service: Address): Crd['spec']['conversion'] {
   if (release.converts && conversionClient(crd)) return crd.spec.conversion;
   const staysOff =
@@ -154,7 +154,7 @@ function crdAfter(crd: Crd, { version, converts }: Release, conversion: Crd['spe
   return { ...crd, spec: { ...crd.spec, versions, conversion }, status: { storedVersions } };
 }
 
-/** As 1.0 reads them: through the converter if one is at work, and otherwise just relabelled. */
+/** As 1.0 reads them: through the converter if one is running, and otherwise just relabelled. */
 function objectsAtV1(today: Today): Pick<ClusterState, 'nodePools' | 'nodeClaims'> {
   const { nodePools, nodeClaims, crds } = today.state;
   const apiVersion = 'karpenter.sh/v1';

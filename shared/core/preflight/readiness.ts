@@ -1,4 +1,4 @@
-/** Preflight in a line, for each cluster of a fleet. */
+/** A one-line preflight result for each cluster of a fleet. */
 import semver from 'semver';
 import * as z from 'zod';
 import { unique } from '../../base/collections.ts';

@@ -14,7 +14,7 @@ const concernSchema = findingSchema
   })
   .extend({
     rule: z.string().describe("An audit's rule, or one of preflight's own checks"),
-    step: z.int().nullable().describe('The step that it concerns, from 1. Null where the path ends before it'),
+    step: z.int().nullable().describe('The number of the step, from 1. Null if the path ends before that step'),
     impact: z.string().optional(),
     foreseen: z.array(z.string()).describe('What the rule sees in the cluster as the step would leave it'),
   });
@@ -26,8 +26,8 @@ const stepSchema = z.object({
   iamActions: z
     .array(z.object({ action: z.string(), onlyIf: z.string().optional() }))
     .describe("What the controller's role needs from this step on"),
-  replacesNodes: z.boolean().describe('Whether a warning says that it will'),
-  notes: z.array(z.string()).describe('Changes whose effect no read of the cluster can show'),
+  replacesNodes: z.boolean().describe('Whether a warning says that this step replaces nodes'),
+  notes: z.array(z.string()).describe('Changes that karpwatch cannot check from the cluster'),
 });
 
 const versions = z.object({ karpenter: z.string().nullable(), kubernetes: z.string().nullable() });
@@ -42,7 +42,7 @@ export const preflightSchema = z.object({
     .describe('unknown: no blocker was found, but a check that can find one could not run'),
   summary: z.string(),
   from: versions,
-  to: versions.describe('What was asked for'),
+  to: versions.describe('The requested target'),
   steps: z.array(stepSchema),
   blockers: z.array(concernSchema),
   warnings: z.array(concernSchema),
@@ -50,7 +50,7 @@ export const preflightSchema = z.object({
   next: findingSchema.shape.remedy.describe('How to take the first step'),
   firing: z
     .array(findingSchema.pick({ rule: true, severity: true, title: true }))
-    .describe('What an audit finds wrong today. It blocks nothing: the upgrade may be its remedy'),
+    .describe('The findings that fire today. They do not block, since the upgrade may fix them'),
 });
 
 export type Preflight = z.infer<typeof preflightSchema>;
@@ -58,7 +58,7 @@ export type PathStep = z.infer<typeof stepSchema>;
 export type Concern = z.infer<typeof concernSchema>;
 export type Unchecked = Preflight['unchecked'][number];
 
-/** What one rule or check says of one step. */
+/** The result of one rule or check for one step. */
 export interface Answer {
   concerns: (Omit<Concern, 'step'> & { blocks: boolean; replacesNodes?: boolean; explainedBy?: readonly string[] })[];
   unchecked: Unchecked[];

@@ -1,4 +1,4 @@
-/** The versions that a person can aim at, on the command line or in the settings. */
+/** The target versions that a user can give, on the command line or in the settings. */
 import * as z from 'zod';
 import { knownPatchBefore, minorOf, RELEASES } from '../karpenter/releases.ts';
 
@@ -19,7 +19,8 @@ export function releaseNamed(name: string, running = ''): string | undefined {
 export function caveatAbout(release = ''): string | undefined {
   const known = knownPatchBefore(release);
   return (
-    known && `This karpwatch does not know ${release}, and judged it as ${known}, the newest known patch of its line.`
+    known &&
+    `This karpwatch does not know ${release}, and checked it as ${known}, the newest known patch of that minor version.`
   );
 }
 

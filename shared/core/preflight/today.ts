@@ -1,4 +1,4 @@
-/** What a read shows of how Karpenter is installed, and so of what an upgrade will and will not change. */
+/** How Karpenter is installed today, which decides what an upgrade will change. */
 
 import { type AuditContext, installOf } from '../context/audit-context.ts';
 import { isGitOps } from '../karpenter/owner.ts';
@@ -10,7 +10,7 @@ import { crdOwner, sourceOf } from '../remedies/charts.ts';
 /** A cluster whose release is known. */
 export type Today = AuditContext & { karpenter: { release: Release } };
 
-/** Whether the chart runs webhooks today. Where the variable cannot be read, its port is the best witness. */
+/** Whether the chart runs webhooks today. If the variable cannot be read, the webhook port decides. */
 export function webhooksToday(today: Today): boolean {
   const install = installOf(today);
   const { version, webhooksOnByDefault } = today.karpenter.release;
@@ -28,16 +28,16 @@ export function crdsFollow(today: AuditContext): boolean {
   return fromTemplate(today) || owner?.tool === 'argocd' || (owner?.tool === 'flux' && owner.kind === 'Kustomization');
 }
 
-/** Flux does if its HelmRelease says so, which karpwatch does not read. */
+/** Flux upgrades CRDs if its HelmRelease says so, which karpwatch does not read. */
 export const crdsSurelyStay = (today: AuditContext): boolean => !crdsFollow(today) && crdOwner(today)?.tool !== 'flux';
 
-/** Whether the CRDs come from karpenter-crd, the only source whose conversion can be aimed. */
+/** Whether the CRDs come from karpenter-crd, the only source whose conversion target can be set. */
 export function hasCrdChart(today: AuditContext): boolean {
   const [crds, controller] = [crdOwner(today), installOf(today)?.owner];
   return fromTemplate(today) || (isGitOps(crds) && !(isGitOps(controller) && sourceOf(controller) === sourceOf(crds)));
 }
 
-/** How sure a read can be that the image is set apart from the chart, and so will not follow it. */
+/** Whether the values pin the image, so that a chart upgrade leaves it: certainly, or only probably. */
 export function imagePin(today: Today): 'overriding' | 'set-by-hand' | undefined {
   const { version } = today.karpenter.release;
   const { digest, tagVersion, chartVersion } = installOf(today) ?? {};

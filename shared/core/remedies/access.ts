@@ -12,7 +12,7 @@ import { disruptive, kubectl, safe } from './commands.ts';
 /** The Kubernetes group that infra/rbac.yaml binds. */
 export const READER_GROUP = 'karpwatch';
 
-const READ_CHECK = 'Check that the group may read: this prints yes. The next audit then closes this finding.';
+const READ_CHECK = 'Check that the group has read access: this prints yes. The next audit then closes this finding.';
 
 export function grantReads(context: AuditContext): Step[] {
   const apply = kubectl(context)`apply -f infra/rbac.yaml`;
@@ -35,12 +35,12 @@ export function grantReads(context: AuditContext): Step[] {
   ];
 }
 
-export function explainLockout({ reason }: Unread, { origin }: AuditContext): string {
+export function explainAccessError({ reason }: Unread, { origin }: AuditContext): string {
   const caller = origin.type === 'eks' ? (origin.principal ?? 'your AWS identity') : 'your kubeconfig user';
-  if (reason === 'unauthorized') return `The cluster does not accept the sign-in of ${caller}.`;
-  if (reason === 'denied') return `The cluster knows ${caller}, but lets it read nothing.`;
+  if (reason === 'unauthorized') return `The cluster does not accept the credentials of ${caller}.`;
+  if (reason === 'denied') return `The cluster authenticates ${caller}, but RBAC denies every read.`;
   if (reason === 'unreachable') return "The cluster's API endpoint does not answer from where karpwatch runs.";
-  return 'The cluster could not be signed in to or read.';
+  return 'karpwatch could not sign in to the cluster, or could not read it.';
 }
 
 export function regainAccess({ reason }: Unread, context: AuditContext): Step[] {
@@ -51,27 +51,31 @@ export function regainAccess({ reason }: Unread, context: AuditContext): Step[] 
       reason === 'unauthorized'
         ? 'Renew the credentials of this context'
         : 'Open the network path to the server (VPN, proxy, firewall)';
-    return [safe(`${action}, until this answers.`, kubectl(context)`get deployments -A`)];
+    return [safe(`${action}, until this command works.`, kubectl(context)`get deployments -A`)];
   }
 
   const { name, region } = origin.cluster;
   const { principal } = origin;
-  if (reason === 'unauthorized' || reason === 'denied') return [admit(reason, origin), ...grantReads(context)];
+  if (reason === 'unauthorized' || reason === 'denied') return [mapRole(reason, origin), ...grantReads(context)];
 
   const verify = safe('Check that the next audit closes this finding.');
   if (reason !== 'unreachable') {
     const role = onboard(
       origin,
-      'If the error is that the reader role cannot be assumed, write a script that makes it.',
+      'If the error is that the reader role cannot be assumed, generate a script that creates it.',
     );
-    return [safe('Mend what the error in the evidence names.'), ...(principal ? role : []), verify];
+    return [safe('Fix the error shown in the evidence.'), ...(principal ? role : []), verify];
   }
   const opening = principal
     ? onboard(
         origin,
-        'If the endpoint is private, or admits only some addresses, leave it so. Write a script that deploys a relay in its VPC, and admits port 443 from that relay.',
+        'If the endpoint is private, or allows only some addresses, keep it that way. Generate a script that deploys a relay in its VPC, and allows port 443 from that relay.',
       )
-    : [safe("Run karpwatch from a network that the endpoint admits, or with the right to invoke its VPC's relay.")];
+    : [
+        safe(
+          'Run karpwatch from a network that the endpoint allows, or with permission to invoke the relay in its VPC.',
+        ),
+      ];
   return [
     safe(
       'See who may reach the endpoint.',
@@ -94,14 +98,14 @@ export function onboard(origin: EksOrigin, text: string): Step[] {
   const folder = `onboard-${slugOf(origin.cluster.id)}`;
   return [
     safe(
-      `${text} If a StackSet makes the reader role, add --no-member.`,
+      `${text} If a StackSet creates the reader role, add --no-member.`,
       onboardCommand(origin) + sh` --output ${folder}`,
     ),
     disruptive('Read onboard.sh in that folder, and run it.', sh`(cd ${folder} && sh onboard.sh)`),
   ];
 }
 
-function admit(reason: 'unauthorized' | 'denied', origin: EksOrigin): Step {
+function mapRole(reason: 'unauthorized' | 'denied', origin: EksOrigin): Step {
   const { cluster, principal } = origin;
   if (!principal) {
     const text = `Have a cluster admin give your IAM role an access entry with the Kubernetes group ${READER_GROUP}.`;

@@ -38,7 +38,7 @@ export function stopgap(owner: Owner | undefined, step: Step): Step {
   return { ...step, text: `${step.text} This is a stopgap: ${undoing} until the next step is done.` };
 }
 
-/** A release that holds more than the controller is of a chart that wraps Karpenter's. Replacing that deletes the rest. */
+/** A release with more than the controller in it comes from a wrapper chart. Replacing that chart deletes the rest. */
 function wrapsKarpenter({ release, namespace }: HelmOwner, { state }: AuditContext): boolean {
   return [state.crds, state.nodePools, state.nodeClasses, state.provisioners]
     .flatMap((list) => itemsIfRead<{ metadata: Metadata }>(list))
@@ -54,7 +54,7 @@ interface ChartChange {
   onlyIf?: string;
 }
 
-/** Applies the published controller chart with the values in use. There is a command only where Helm alone owns it. */
+/** Applies the published controller chart with the values in use. There is a command only if Helm alone owns it. */
 export function applyChart(
   context: AuditContext,
   purpose: string,
@@ -90,7 +90,7 @@ export const installController = (
   values: Values = {},
 ): Step[] => applyChart(context, purpose, { version, values, unpinImage: true });
 
-/** Whoever applies the CRDs. Those that a GitOps tool takes from the main chart may carry no mark of their own. */
+/** Whoever applies the CRDs. Those that a GitOps tool takes from the main chart may have no owner label. */
 export function crdOwner(context: AuditContext): Owner | undefined {
   const crds = itemsIfRead(context.state.crds);
   const crd = crds.find((one) => CONVERTED_CRDS.includes(nameOf(one))) ?? crds[0];
@@ -99,13 +99,13 @@ export function crdOwner(context: AuditContext): Owner | undefined {
   return owner?.tool === 'none' && isGitOps(installer) ? installer : owner;
 }
 
-/** A cluster has these only if it was installed, or had its CRDs upgraded, since. karpwatch does not read them. */
+/** A cluster has these only if its CRDs are from that release or later. karpwatch does not read them. */
 const LATER_CRDS = [
   { name: 'nodeoverlays.karpenter.sh', since: '1.7.0' },
   { name: 'capacitybuffers.autoscaling.x-k8s.io', since: '1.14.0' },
 ];
 
-/** Those that the running release cannot start without. */
+/** The CRDs that the running release cannot start without. */
 function existingCrds({ karpenter: { release } }: AuditContext): string[] {
   const runs = (range: string): boolean => within(release?.version ?? '1.0.0', range);
   return [
@@ -115,7 +115,7 @@ function existingCrds({ karpenter: { release } }: AuditContext): string[] {
   ];
 }
 
-/** Installs the CRD chart with conversion aimed at the controller. The main chart's CRDs always aim at kube-system. */
+/** Installs the CRD chart with conversion pointed at the controller. The main chart's CRDs always use kube-system. */
 export function installCrds(
   context: AuditContext,
   install: Install,
@@ -138,7 +138,7 @@ export function installCrds(
     const skip = owner.tool === 'argocd' ? 'skipCrds: true' : 'crds: Skip';
     return [
       disruptive(
-        `${purpose} ${isOwnSource ? 'In' : 'Beside'} ${sourceOf(owner)}, ${use}. Set ${skip} on the main chart, and let nothing prune the CRDs.`,
+        `${purpose} ${isOwnSource ? 'In' : 'Beside'} ${sourceOf(owner)}, ${use}. Set ${skip} on the main chart, and make sure that nothing prunes the CRDs.`,
       ),
     ];
   }
@@ -173,12 +173,12 @@ function adoptCrds(context: AuditContext, { release, namespace }: HelmOwner): St
   return [
     safe('Let Helm take over the existing CRDs.', adopt(existingCrds(context))),
     ...LATER_CRDS.filter(({ since }) => within(context.karpenter.release?.version ?? '1.0.0', `>=${since}`)).map(
-      ({ name }) => safe(`Do the same for ${name}. If it is not found, go on.`, adopt([name])),
+      ({ name }) => safe(`Do the same for ${name}. If it is not found, continue.`, adopt([name])),
     ),
   ];
 }
 
-/** Brings the CRDs to `version`, or to the release that runs. Helm never upgrades those of the main chart. */
+/** Brings the CRDs to `version`, or to the running release. Helm never upgrades those of the main chart. */
 export function matchCrds(
   context: AuditContext,
   purpose: string,
@@ -186,7 +186,7 @@ export function matchCrds(
 ): Step[] {
   const install = installOf(context);
   if (install && version && within(version, '>=0.32.0')) return installCrds(context, install, version, purpose);
-  return [disruptive(`${purpose} Take them from the karpenter-crd chart of ${version ?? 'the release that runs'}.`)];
+  return [disruptive(`${purpose} Take them from the karpenter-crd chart of ${version ?? 'the running release'}.`)];
 }
 
 /** Moves both charts to `version`, with conversion on if it has any. The controller goes first: the CRDs will call it. */
@@ -195,14 +195,16 @@ export const installBoth = (context: AuditContext, version: string, purpose: str
   ...matchCrds(context, `Bring the CRDs to ${version} too.`, version),
 ];
 
-/** Sends a person to a stop on the upgrade path: with commands if it is the very next one. */
+/** Steps to reach a stop on the upgrade path. They have commands only if it is the next stop. */
 export function stopAt(context: AuditContext, stop: string, purpose: string): Step[] {
   const version = context.karpenter.release?.version;
   return version && lineOf(version) === lineOf(stop)
     ? installBoth(context, stop, `First run ${stop}, ${purpose}.`)
-    : [disruptive(`First follow the path as far as ${stop}, ${purpose}.`)];
+    : [disruptive(`First follow the upgrade path to ${stop}, ${purpose}.`)];
 }
 
-/** Goes before steps that work only where objects are kept at v1. */
+/** Goes before steps that work only once objects are stored at v1. */
 export const onceOnV1 = (version: string): Step[] =>
-  within(version, '<1.0.0') ? [disruptive(`First follow the path as far as ${V1_STOP}. Do the rest only then.`)] : [];
+  within(version, '<1.0.0')
+    ? [disruptive(`First follow the upgrade path to ${V1_STOP}. Only then do the steps below.`)]
+    : [];

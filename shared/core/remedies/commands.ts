@@ -65,6 +65,6 @@ export function selectCluster(context: AuditContext): Step {
 /** For when the install was not read: prints its namespace, name and image. */
 export const locateKarpenter = (context: AuditContext): Step =>
   safe(
-    "Find Karpenter's namespace, Deployment and image. Where the image has a digest, that decides what runs.",
+    "Find Karpenter's namespace, Deployment and image. If the image has a digest, the digest decides which version runs.",
     kubectl(context)`get deployments -A -l app.kubernetes.io/name=karpenter -o wide`,
   );

@@ -42,9 +42,9 @@ export function setValues(context: AuditContext, purpose: string, values: Values
   return [disruptive(`${purpose} In ${place}, set ${describeValues(values)}.`, undefined, onlyIf)];
 }
 
-/** Installs the chart of the release that runs, which brings its RBAC and webhooks back in line. The image stays. */
+/** Installs the chart of the running release, which brings its RBAC and webhooks back in line. The image stays. */
 export function reinstall(context: AuditContext, purpose: string, values: Values = {}): Step[] {
   const version = context.karpenter.release?.version;
   if (version) return applyChart(context, purpose, { version, values });
-  return [disruptive(`${purpose} Install the published chart of the release that runs.`)];
+  return [disruptive(`${purpose} Install the published chart of the running release.`)];
 }

@@ -35,7 +35,7 @@ export function grant(denial: Denial, context: AuditContext): { now: Step[]; lat
   const outside = resources.filter((arn) => !matchesAny([arn], covered));
   if (statements.length === 0 || (resources.length > 0 && outside.length === resources.length))
     return byHand(
-      `Find out why the controller asks for ${action}${outside[0] ? ` on ${outside[0]}` : ''}, which ${policy} does not allow. If your settings call for it, allow it on that resource alone.`,
+      `Find out why the controller asks for ${action}${outside[0] ? ` on ${outside[0]}` : ''}, which ${policy} does not allow. If your settings need it, allow it on that resource only.`,
     );
 
   const names = `the statement${statements.length > 1 ? 's' : ''} ${listed(statements.map(({ Sid }) => Sid))} of ${policy}`;
@@ -46,7 +46,7 @@ export function grant(denial: Denial, context: AuditContext): { now: Step[]; lat
   if (!role || document.includes(UNKNOWN))
     return byHand(`Give ${role ? `the role ${role}` : "Karpenter's role"} ${names}, with every condition.`);
 
-  // put-role-policy replaces a policy of the same name, which the digest makes one of the same content.
+  // put-role-policy replaces a policy of the same name, so the name includes a hash of the content.
   const inline = [
     '--role-name',
     role,
@@ -62,7 +62,7 @@ export function grant(denial: Denial, context: AuditContext): { now: Step[]; lat
       ),
     ],
     later: [
-      disruptive(`Wherever the role is defined, bring it up to the whole policy. See ${templateOf(version)}`),
+      disruptive(`Wherever the role is defined, update it to the release's full policy. See ${templateOf(version)}`),
       destructive(
         'Remove the stopgap.',
         sh`aws iam delete-role-policy ${inline}`,
@@ -83,7 +83,7 @@ function scopeOf({ resources }: Denial, context: AuditContext): Scope {
     partition: first(/^aws[a-z-]*$/, ...field(1), context.cluster.id.split(':')[1]),
     region: first(REGION, context.cluster.region, install?.region, ...field(3)),
     account: first(/^\d{12}$/, ...field(4), context.cluster.account),
-    // The tags hold the name that Karpenter was given.
+    // The tags contain the name that Karpenter was given.
     cluster: first(CLUSTER_NAME, install?.clusterName ?? (context.cluster.account && context.cluster.name)),
     nodeRole: first(/^[\w+=,.@/-]*\w$/, ...field(5).map((path) => /^role\/(.+)/.exec(path ?? '')?.[1])),
     queue: first(/^[\w-]{1,80}$/, install?.interruptionQueue, ...field(5)),

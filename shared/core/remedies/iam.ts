@@ -1,4 +1,4 @@
-/** Why AWS refuses the controller an action, as far as the error says, and the steps that mend it. */
+/** Why AWS denies the controller an action, as far as the error says, and the steps that fix it. */
 
 import type { AuditContext } from '../context/audit-context.ts';
 import type { FindingText, Step } from '../findings/finding.ts';
@@ -32,9 +32,9 @@ function advise(action: string | undefined, fields: DenialFields, context: Audit
   const [role, deniedBy] = [fields.role?.[0], fields.deniedBy?.[0]];
   const retry = tryAgain(action, fields, context);
   if (deniedBy) {
-    const exempt = `Ask whoever owns that ${deniedBy} to exempt ${role ? `the role ${role}` : "Karpenter's role"} for ${action ?? 'the refused action'}.`;
+    const exempt = `Ask whoever owns that ${deniedBy} to exempt ${role ? `the role ${role}` : "Karpenter's role"} for ${action ?? 'the denied action'}.`;
     return {
-      cause: `The ${deniedBy} refuses it, whatever else the role is allowed.`,
+      cause: `The ${deniedBy} denies it, regardless of what the role's policies allow.`,
       remedy: [disruptive(`${exempt} Adding an Allow to the role changes nothing.`), ...retry],
     };
   }
@@ -44,7 +44,7 @@ function advise(action: string | undefined, fields: DenialFields, context: Audit
         "The error names neither the action nor the policy. It may be a service control policy, a permissions boundary or the role's own policy.",
       remedy: [
         safe(
-          "Find the refused action in CloudTrail, or decode the line's message with aws sts decode-authorization-message. Then compare the role with this release's policy.",
+          "Find the denied action in CloudTrail, or decode the line's message with aws sts decode-authorization-message. Then compare the role with this release's policy.",
         ),
         ...retry,
       ],
@@ -62,14 +62,16 @@ function advise(action: string | undefined, fields: DenialFields, context: Audit
 }
 
 function tryAgain(action: string | undefined, { nodeClass }: DenialFields, context: AuditContext): Step[] {
-  if (action === TRIED_ONCE) return [restart(context, ', which does not try this call again by itself')];
+  if (action === TRIED_ONCE) return [restart(context, ', which does not retry this call by itself')];
   const version = context.karpenter.release?.version;
   if (!nodeClass || (action && !VALIDATED.test(action)) || (version && within(version, '<1.3.0'))) return [];
   const kept = version && within(version, '<1.7.0') ? 10 : 30;
-  return [restart(context, ` to validate the EC2NodeClass again, as it keeps a failed result for ${kept} minutes`)];
+  return [
+    restart(context, ` to validate the EC2NodeClass again, because it caches a failed result for ${kept} minutes`),
+  ];
 }
 
-/** The condition names only the call. It says that no identity-based policy allows it whenever it knows no better. */
+/** The condition names only the call. It blames identity-based policies by default, whatever the real cause. */
 function failedDryRun(call: string, retry: Step[], context: AuditContext): Advice {
   const event = `AttributeKey=EventName,AttributeValue=${call.replace('ec2:', '')}`;
   const own = "the role's own policy, which may lack the call, iam:PassRole on the node role, or ec2:CreateTags";
@@ -79,17 +81,17 @@ function failedDryRun(call: string, retry: Step[], context: AuditContext): Advic
   const [likeliest, next] = isLast ? [organization, own] : [own, organization];
   const stopgap = isLast ? skipDryRuns(context) : undefined;
   return {
-    cause: `Karpenter's dry run of ${call} was refused, and the condition does not say by what. The likeliest cause is ${likeliest}. Next comes ${next}. A permissions boundary can do it too.`,
+    cause: `Karpenter's dry run of ${call} was denied, and the condition does not say by which policy. The most likely cause is ${likeliest}. The next is ${next}. It can also be a permissions boundary.`,
     remedy: [
       safe(
-        'Find the dry run in CloudTrail. Its errorMessage names the action and the kind of policy that refused it.',
+        'Find the dry run in CloudTrail. Its errorMessage names the action and the kind of policy that denied it.',
         aws(
           context,
         )`cloudtrail lookup-events --lookup-attributes ${event} --max-items 20 --query ${'Events[].CloudTrailEvent'} --output text`,
       ),
       ...(stopgap?.set ?? []),
       disruptive(
-        "Mend the policy that it names, or make the EC2NodeClass meet it. Allow the role nothing beyond this release's own policy.",
+        "Fix that policy, or make the EC2NodeClass comply with it. Allow the role nothing beyond this release's own policy.",
       ),
       ...(stopgap?.unset ?? []),
       ...retry,
@@ -106,13 +108,13 @@ function skipDryRuns(context: AuditContext): { set: Step[]; unset: Step[] } | un
       context,
       'As a stopgap, turn the dry runs off, which 1.6.2 and later allow.',
       { [setting]: true },
-      'the policy refuses the dry run, and would let a real launch through',
+      'the policy denies the dry run, but would allow a real launch',
     ),
     unset: setValues(
       context,
       'Turn the dry runs on again.',
       { [setting]: false },
-      'you turned them off, and the policy now lets them through',
+      'you turned them off, and the policy now allows them',
     ),
   };
 }

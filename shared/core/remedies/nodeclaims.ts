@@ -1,4 +1,4 @@
-/** Steps that retire NodeClaims which cannot be repaired. */
+/** Steps that remove NodeClaims which cannot be repaired. */
 
 import { sh } from '../../base/shell.ts';
 import { plural } from '../../base/text.ts';
@@ -14,8 +14,8 @@ import { destructive, disruptive, kubectl, safe } from './commands.ts';
 const FINALIZER = 'karpenter.sh/termination';
 /** Finalizers come off one at a time, so a long list is worked through over several audits. */
 const MAX_AT_ONCE = 5;
-/** The test makes the patch fail, and change nothing, if anything else holds the object too. */
-const RELEASE_PATCH = JSON.stringify([
+/** The test makes the patch fail, and change nothing, if the object has any other finalizer. */
+const REMOVE_FINALIZER = JSON.stringify([
   { op: 'test', path: '/metadata/finalizers', value: [FINALIZER] },
   { op: 'remove', path: '/metadata/finalizers' },
 ]);
@@ -28,7 +28,7 @@ export interface Claim {
   providerID?: string;
 }
 
-/** Since when Karpenter's finalizer has been holding up its deletion. */
+/** When its deletion began, if Karpenter's finalizer is still on it. */
 export const deletingSince = ({ metadata }: NodeClaim): number | undefined =>
   metadata.finalizers.includes(FINALIZER) ? parseTime(metadata.deletionTimestamp) : undefined;
 
@@ -45,7 +45,7 @@ export function replaceClaims(claims: Claim[], context: AuditContext): Step[] {
   const columns =
     'custom-columns=NAME:.metadata.name,GROUP:.spec.nodeClassRef.group,DELETING-SINCE:.metadata.deletionTimestamp';
   return [
-    ...(stuck.length > 0 ? releaseAll(stuck, context) : []),
+    ...(stuck.length > 0 ? removeFinalizers(stuck, context) : []),
     ...prevent(context),
     ...(live ? [retire(live, context)] : []),
     safe(
@@ -60,19 +60,19 @@ const instanceOf = ({ providerID }: Claim): string | undefined => /\/(i-[0-9a-f]
 const drain = (node: string, context: AuditContext): string =>
   kubectl(context)`drain ${node} --ignore-daemonsets --delete-emptydir-data`;
 
-export function releaseAll(stuck: Claim[], context: AuditContext): Step[] {
+export function removeFinalizers(stuck: Claim[], context: AuditContext): Step[] {
   const claims = stuck.slice(0, MAX_AT_ONCE);
   const rest = stuck.length - claims.length;
   return [
     showInstances(claims, context),
-    ...claims.flatMap((claim) => release(claim, context)),
+    ...claims.flatMap((claim) => removeFinalizer(claim, context)),
     ...(rest > 0
       ? [safe(`Do the same for ${plural(rest, 'more NodeClaim')}; karpwatch audit then prints their commands.`)]
       : []),
   ];
 }
 
-function release(claim: Claim, context: AuditContext): Step[] {
+function removeFinalizer(claim: Claim, context: AuditContext): Step[] {
   const { name, node } = claim;
   const instance = instanceOf(claim) ?? 'its instance';
   return [
@@ -86,11 +86,11 @@ function release(claim: Claim, context: AuditContext): Step[] {
         ]
       : []),
     destructive(
-      `Release ${name}.`,
+      `Remove the finalizer from ${name}.`,
       kubectl(
         context,
-      )`patch ${`nodeclaims.${patchableVersion(context)}.karpenter.sh`} ${name} --type=json -p ${RELEASE_PATCH}`,
-      `it is in deletion, and ${instance} is terminated or no longer listed`,
+      )`patch ${`nodeclaims.${patchableVersion(context)}.karpenter.sh`} ${name} --type=json -p ${REMOVE_FINALIZER}`,
+      `it is being deleted, and ${instance} is terminated or no longer listed`,
     ),
   ];
 }
@@ -131,7 +131,7 @@ function prevent(context: AuditContext): Step[] {
 function retire({ name, node }: Claim, context: AuditContext): Step {
   const remove = kubectl(context)`delete nodeclaims.karpenter.sh ${name} --wait=false`;
   return destructive(
-    `Replace the NodeClaims that are not yet in deletion one at a time, starting with ${name}. emptyDir data is lost.`,
+    `Replace the NodeClaims that are not yet being deleted, one at a time, starting with ${name}. emptyDir data is lost.`,
     node ? `${drain(node, context)} && ${remove}` : remove,
     'it still has no group, and its pods can run elsewhere',
   );

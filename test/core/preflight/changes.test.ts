@@ -70,7 +70,7 @@ const RESERVING = classWith({ capacityReservationSelectorTerms: [{ id: 'cr-1' }]
 const DO_NOT_DISRUPT = { 'karpenter.sh/do-not-disrupt': 'true' };
 const ACCELERATOR = 'karpenter.k8s.aws/instance-accelerator-name';
 
-/** By check: the running release, the flags, what is added to a sound cluster, and whether that blocks, warns or is spared. */
+/** By check: the running release, the flags, what is added to a healthy cluster, and whether that blocks, warns or is spared. */
 const CASES = {
   'release-known-bad': [
     ['1.8.0', '--to 1.8.4', [], 'blocks'],

@@ -1,4 +1,4 @@
-/** What the audit's own rules say of a cluster that is projected onto a later release. */
+/** What the audit rules report for a cluster that is projected onto a later release. */
 import { describe, expect, test } from 'vitest';
 import releases from '../../../shared/core/karpenter/releases.json' with { type: 'json' };
 import { KUBELET_ANNOTATION } from '../../../shared/core/karpenter/upgrades.ts';
@@ -42,7 +42,7 @@ test.for([
   ['1.0.14', '1.14.1'],
   ['1.5.0', '1.5.8'],
   ['1.5.0', 'latest'],
-])('nothing blocks a sound %s on its way to %s', async ([from, to]) => {
+])('nothing blocks a healthy %s on its way to %s', async ([from, to]) => {
   expect(await check(soundCluster(from), to)).toMatchObject({ verdict: 'ready', blockers: [], exitCode: 0 });
 });
 
@@ -62,7 +62,7 @@ describe('webhook-stale-admission', () => {
     expect(commandsIn(blockers[0])).not.toContain('delete');
   });
 
-  test('has only the one deleted that no release frees first', async () => {
+  test('has only the webhook deleted whose owner no earlier release removes', async () => {
     const { blockers } = await check(under(ARGO_CD, '0.27.0'), '0.27.8');
     const stale = blockers.find(({ rule }) => rule === 'webhook-stale-admission');
     expect(stale.remedy.at(-1).text).toContain('turn automatic sync back on');
@@ -155,7 +155,7 @@ describe('nodeclassref-incomplete', () => {
     },
   );
 
-  test('is not said to pass where the switch cannot be read', async () => {
+  test('is not reported as passing where the switch cannot be read', async () => {
     const env = { WEBHOOK_PORT: '8443', DISABLE_WEBHOOK: undefined };
     expect(await check(soundCluster('0.37.8', { env }), '1.0.14')).toMatchObject({
       verdict: 'unknown',
@@ -197,7 +197,7 @@ describe('crd-stored-version', () => {
     ]);
   });
 
-  test('with the CRDs unread, the jump is still blocked, and the check is not said to pass', async () => {
+  test('with the CRDs unread, the jump is still blocked, and the check is not reported as passing', async () => {
     const result = await check(controller('0.37.8'), '1.1.0');
     expect(rulesOf(result.blockers)).toEqual(['mandatory-stop']);
     expect(result.unchecked).toContainEqual(expect.objectContaining({ rule: 'crd-stored-version', mayBlock: true }));
@@ -212,7 +212,7 @@ describe('kubelet-compat-annotation', () => {
     ]);
   });
 
-  test('is foreseen from the v1beta1 field that becomes the annotation, and does not block 1.0', async () => {
+  test('is predicted from the v1beta1 field that becomes the annotation, and does not block 1.0', async () => {
     const pool = nodePool('tuned', { version: 'v1beta1' });
     pool.spec.template.spec.kubelet = { maxPods: 20 };
     expect(await blockersOf([...soundCluster('0.37.8'), pool], '1.1.0')).toContain('kubelet-compat-annotation');

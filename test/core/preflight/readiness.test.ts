@@ -44,7 +44,7 @@ test('a cluster that was not read, or only in part, is never ready', async () =>
   });
 });
 
-test('a cluster without Karpenter is said to be so', async () => {
+test('a cluster without Karpenter is reported as such', async () => {
   expect(readinessOf(await audited(foreignWebhooks()), { karpenter: 'latest' }).verdict).toBe('no-karpenter');
 });
 

@@ -23,7 +23,7 @@ const granted = (finding) =>
     .flatMap(statementsIn);
 
 describe('a denied action', () => {
-  test("is allowed only on the cluster's own instances, and the stopgap is taken back", async () => {
+  test("is allowed only on the cluster's own instances, and the stopgap is removed afterwards", async () => {
     const finding = await findingFor({ error: denial('ec2:TerminateInstances') });
     expect(granted(finding)).toEqual([
       {
@@ -79,7 +79,7 @@ describe('a denied action', () => {
     [
       'the release does not allow the resource',
       { error: denial('ssm:GetParameter', 'arn:aws:ssm:us-west-2:111122223333:parameter/mine') },
-      'on that resource alone',
+      'on that resource only',
     ],
     [
       'the release is older than the known policies',
@@ -107,21 +107,21 @@ describe('a failed dry run', () => {
 
   test('of RunInstances suspects a service control policy first, and grants nothing', async () => {
     const finding = await dryRunOf('RunInstances', '1.14.1');
-    expect(finding.cause).toMatch(/likeliest cause is a service control policy.*the role's own policy/);
+    expect(finding.cause).toMatch(/most likely cause is a service control policy.*the role's own policy/);
     expect(granted(finding)).toEqual([]);
     expect(commandsOf(finding).join('\n')).toMatch(/disableDryRun=true.*disableDryRun=false.*rollout restart/s);
-    expect(JSON.stringify(finding.remedy)).toContain('keeps a failed result for 30 minutes');
+    expect(JSON.stringify(finding.remedy)).toContain('caches a failed result for 30 minutes');
   });
 
   test('before 1.6.2 cannot be turned off', async () => {
     const remedy = JSON.stringify((await dryRunOf('RunInstances', '1.6.1')).remedy);
     expect(remedy).not.toContain('disableDryRun');
-    expect(remedy).toContain('keeps a failed result for 10 minutes');
+    expect(remedy).toContain('caches a failed result for 10 minutes');
   });
 
   test('of CreateFleet is not turned off, as real launches make that call', async () => {
     const finding = await dryRunOf('CreateFleet', '1.14.1');
-    expect(finding.cause).toContain("likeliest cause is the role's own policy");
+    expect(finding.cause).toContain("most likely cause is the role's own policy");
     expect(JSON.stringify(finding.remedy)).not.toContain('disableDryRun');
   });
 });

@@ -29,7 +29,7 @@ const conversionFields = defineChange({
         kubectl(
           today,
         )`patch crd ${CONVERTED_CRDS} --type=merge -p ${'{"spec":{"conversion":{"strategy":"None","webhook":null}}}'}`,
-        'the apply has failed so, and status.storedVersions is just v1 on each CRD',
+        'the apply has failed with that error, and status.storedVersions is just v1 on each CRD',
       ),
     ],
   }),
@@ -49,19 +49,19 @@ const bottlerocketRaid = defineChange({
   blocks: true,
   needs: ['nodeClasses'],
   effect({ nodeClasses }, today) {
-    const striped = nodeClasses.filter(({ spec }) => spec.instanceStorePolicy === 'RAID0');
-    const old = striped.filter(pinsOldBottlerocket);
+    const raid0 = nodeClasses.filter(({ spec }) => spec.instanceStorePolicy === 'RAID0');
+    const old = raid0.filter(pinsOldBottlerocket);
     // An AMI chosen by id, name or tag does not show its version.
-    const unseen = striped.filter(
+    const unseen = raid0.filter(
       (one) =>
         one.spec.amiFamily === 'Bottlerocket' && one.spec.amiSelectorTerms.length > 0 && !bottlerocketVersion(one),
     );
     const classes = [...old, ...unseen];
     return {
-      title: 'instanceStorePolicy RAID0 takes effect on Bottlerocket, and needs its 1.22.0 or later',
+      title: 'instanceStorePolicy RAID0 takes effect on Bottlerocket, and needs Bottlerocket 1.22.0 or later',
       cause: 'A node with an older AMI does not join the cluster.',
       objects: refsTo('EC2NodeClass', classes),
-      mild: old.length === 0,
+      onlyWarns: old.length === 0,
       remedy: [
         change(today, 'nodeClasses', classes.map(nameOf), 'make sure that the AMI is Bottlerocket 1.22.0 or later.'),
       ],
@@ -93,7 +93,7 @@ const neuronNames = defineChange({
           workloads.filter((pod) => affected(selectorsOf(pod))),
         ),
       ],
-      remedy: [disruptive('Allow inferentia2 or trainium too, where those are meant.')],
+      remedy: [disruptive('Allow inferentia2 or trainium too, if you want those instances.')],
     };
   },
 });
@@ -126,7 +126,7 @@ const resourceClaims = defineChange({
   effect: ({ workloads }) => ({
     title: 'Karpenter launches no node for a pod that has ResourceClaims',
     cause:
-      'Before 1.7 it overlooked the claims and launched one. From 1.14 it supports them, if settings.ignoreDRARequests is false.',
+      'Before 1.7 it ignored the claims and launched a node. From 1.14 it supports them, if settings.ignoreDRARequests is false.',
     objects: refsTo(
       'Pod',
       workloads.filter(({ spec }) => spec.resourceClaims.length > 0),
@@ -142,9 +142,9 @@ const caBundleDrift = defineChange({
   needs: [],
   effect: (_, { state }) => ({
     title: 'Existing nodes will be marked as drifted, and replaced',
-    cause: "From 1.12 the hash by which Karpenter judges a node covers the cluster's CA bundle.",
+    cause: "From 1.12 the hash that Karpenter uses to detect drift includes the cluster's CA bundle.",
     objects: itemsIfRead(state.nodePools).length > 0 ? refsTo('NodePool', itemsIfRead(state.nodePools)) : undefined,
-    remedy: [safe("Set the pace beforehand, in each NodePool's spec.disruption.budgets.")],
+    remedy: [safe("Before you upgrade, limit how fast nodes are replaced in each NodePool's spec.disruption.budgets.")],
   }),
 });
 

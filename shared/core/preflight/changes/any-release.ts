@@ -26,14 +26,14 @@ const badRelease = defineChange({
     return {
       title: `Karpenter ${karpenter} ${bad.fault}`,
       cause: "Karpenter's upgrade guide warns against this release.",
-      mild: Boolean(bad.fromKubernetes && kubernetes && minorOf(kubernetes) < minorOf(bad.fromKubernetes)),
+      onlyWarns: Boolean(bad.fromKubernetes && kubernetes && minorOf(kubernetes) < minorOf(bad.fromKubernetes)),
       remedy: [safe(`Make ${newestPatch(karpenter)} the target instead.`)],
     };
   },
 });
 
-/** The last resort, for a cluster in which the objects that prove it are unread, or absent. */
-const stopNotMade = defineChange({
+/** The fallback for when the objects that would show a skipped stop are unread or absent. */
+const stopSkipped = defineChange({
   id: 'mandatory-stop',
   at: movesKarpenter,
   blocks: true,
@@ -51,9 +51,9 @@ const stopNotMade = defineChange({
   },
 });
 
-/** Fields by which a CRD shows its age. Without the first, Karpenter launches nothing. */
+/** Fields that show how old a CRD is. Without the first, Karpenter launches nothing. */
 const CRD_FIELDS = [
-  { since: '0.37.0', kind: 'nodeClasses', path: 'status.conditions', vital: true },
+  { since: '0.37.0', kind: 'nodeClasses', path: 'status.conditions', required: true },
   { since: '0.34.0', kind: 'nodePools', path: 'spec.disruption.budgets' },
   { since: '1.3.0', kind: 'nodeClasses', path: 'spec.capacityReservationSelectorTerms' },
   { since: '1.8.0', kind: 'nodePools', path: 'spec.replicas' },
@@ -81,27 +81,25 @@ const crdsBehind = defineChange({
     const behind = missingFields(crds, version).length > 0;
     if (crdsFollow(today) && !behind) return undefined;
     const missing = missingFields(crds, to.karpenter);
-    const vital = missing.some((field) => 'vital' in field);
+    const required = missing.some((field) => 'required' in field);
     const lack = `They lack ${listed(missing.map(({ kind, path }) => `${path} in ${resourceOf(kind)}`))}.`;
     return {
       title: behind
         ? `The CRDs are older than Karpenter ${version}`
         : 'Nothing upgrades the CRDs along with the controller',
       cause: [
-        crdsFollow(today)
-          ? ''
-          : 'Helm installs those of the main chart only once, and so does Flux unless it is told otherwise.',
+        crdsFollow(today) ? '' : "Helm installs the main chart's CRDs only once, and by default so does Flux.",
         missing.length > 0 ? lack : '',
-        vital ? 'Without status.conditions no EC2NodeClass becomes ready, and no node is launched.' : '',
+        required ? 'Without status.conditions no EC2NodeClass becomes ready, and no node is launched.' : '',
       ]
         .filter(Boolean)
         .join(' '),
       objects: refsTo('CustomResourceDefinition', crds),
-      mild: !vital || !(behind || crdsSurelyStay(today)),
+      onlyWarns: !required || !(behind || crdsSurelyStay(today)),
       remedy: behind
         ? matchCrds(today, `Install the CRDs of ${version}.`)
-        : vital
-          ? matchCrds(today, 'Give the CRDs a chart of their own, and upgrade it at each step.')
+        : required
+          ? matchCrds(today, 'Move the CRDs to the karpenter-crd chart, and upgrade it at each step.')
           : [safe('At each step, upgrade the CRDs too, from the karpenter-crd chart.')],
     };
   },
@@ -128,11 +126,11 @@ const webhooksDropped = defineChange({
         destructive(
           'Delete any that remain.',
           kubectl(today)`delete ${names.map(configResource)} --ignore-not-found`,
-          `${to.karpenter} is now what runs`,
+          `${to.karpenter} is now running`,
         ),
       ],
     };
   },
 });
 
-export const ANY_RELEASE: Change[] = [badRelease, stopNotMade, crdsBehind, webhooksDropped];
+export const ANY_RELEASE: Change[] = [badRelease, stopSkipped, crdsBehind, webhooksDropped];

@@ -1,4 +1,4 @@
-/** A change in a release that matters only on the way to it, so that no rule of the audit looks for it. */
+/** A breaking change that matters only during an upgrade, so no audit rule looks for it. */
 
 import { gatherInputs, type PreflightInputs } from '../../engine/inputs.ts';
 import { refTo } from '../../engine/rule.ts';
@@ -22,21 +22,21 @@ export interface Effect {
   title: string;
   cause: string;
   remedy: Step[];
-  /** Where it is given and empty, nothing is affected and nothing is said. */
+  /** An empty list means that nothing is affected, and nothing is reported. */
   objects?: ObjectRef[];
-  /** Set where a change that can block only warns here. */
-  mild?: boolean;
+  /** Reports a warning, even if the change can block. */
+  onlyWarns?: boolean;
   avoid?: string[];
 }
 
 export interface Change<Needs extends Need = Need> {
   id: string;
-  /** The release that brings it, or which steps do. */
+  /** The release that introduces it, or a test for the steps that it applies to. */
   at: string | ((hop: Hop) => boolean);
   /** Whether it can block: always, or at some steps. */
   blocks?: true | ((today: Today, hop: Hop) => boolean);
   replacesNodes?: true;
-  /** Rules and checks that say the same, more exactly. */
+  /** Rules and checks that report the same problem more precisely. */
   explainedBy?: readonly string[];
   reference?: string;
   needs: readonly Needs[];
@@ -48,7 +48,7 @@ export const defineChange = <const Needs extends Need = never>(change: Change<Ne
 export const refsTo = (kind: string, objects: { metadata: { name: string; namespace?: string } }[]): ObjectRef[] =>
   objects.map(({ metadata }) => refTo(kind, metadata));
 
-export function examine(change: Change, today: Today, hop: Hop): Answer {
+export function checkChange(change: Change, today: Today, hop: Hop): Answer {
   const { id: rule, at, replacesNodes, explainedBy, reference = UPGRADE_GUIDE } = change;
   const answer: Answer = { concerns: [], unchecked: [] };
   if (!(typeof at === 'string' ? crosses(hop, at) : at(hop))) return answer;
@@ -59,7 +59,7 @@ export function examine(change: Change, today: Today, hop: Hop): Answer {
   const effect = change.effect(inputs.value, today, hop);
   if (!effect || effect.objects?.length === 0) return answer;
 
-  const { title, cause, objects = [], mild, avoid = [] } = effect;
+  const { title, cause, objects = [], onlyWarns, avoid = [] } = effect;
   const concern = {
     ...{ rule, title, cause, avoid, replacesNodes, explainedBy },
     objects: objects.slice(0, MAX_OBJECTS),
@@ -67,7 +67,7 @@ export function examine(change: Change, today: Today, hop: Hop): Answer {
     foreseen: [],
     remedy: inCluster(today, effect.remedy),
     references: [reference],
-    blocks: blocks && !mild,
+    blocks: blocks && !onlyWarns,
   };
   return { ...answer, concerns: [concern] };
 }
@@ -78,7 +78,7 @@ export const deploymentRef = ({ deployment, namespace }: Install): ObjectRef =>
 export const controllerOf = ({ state }: Today): Container | undefined =>
   controllerContainer(findController(itemsIfRead(state.deployments))?.spec.template.spec.containers ?? []);
 
-/** The gate was off by default before 0.33, and went in 1.0. */
+/** The gate was off by default before 0.33, and was removed in 1.0. */
 export function driftIsOn(today: Today): boolean {
   const container = controllerOf(today);
   const gate = /\bDrift=(\w+)/.exec((container && variable(container, 'FEATURE_GATES')?.value) ?? '')?.[1];

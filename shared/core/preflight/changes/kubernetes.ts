@@ -16,12 +16,12 @@ const amiDrift = defineChange({
   needs: ['nodeClasses'],
   effect: ({ nodeClasses }, today, { to }) => ({
     title: 'Nodes will be replaced, to get the AMI of each new Kubernetes version',
-    cause: "These classes choose their AMI by the cluster's version, so their nodes drift when it changes.",
+    cause: "These EC2NodeClasses choose their AMI by the cluster's version, so their nodes drift when it changes.",
     objects:
       driftIsOn(today) || within(to.karpenter, '>=1.0.0')
         ? refsTo('EC2NodeClass', nodeClasses.filter(followsKubernetes))
         : [],
-    remedy: [safe("Set the pace beforehand, in each NodePool's spec.disruption.budgets.")],
+    remedy: [safe("Before you upgrade, limit how fast nodes are replaced in each NodePool's spec.disruption.budgets.")],
   }),
 });
 

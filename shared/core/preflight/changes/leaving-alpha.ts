@@ -28,7 +28,7 @@ const alphaObjectsLeft = defineChange({
       ({ metadata }) => PROVISIONER_LABEL in metadata.labels,
     );
     const names = provisioners.map(nameOf);
-    const arrived = within(today.karpenter.release.version, '>=0.32.0');
+    const servesBeta = within(today.karpenter.release.version, '>=0.32.0');
     const retire = runsAlpha(today)
       ? destructive(
           'Delete the Provisioners, one at a time. Karpenter drains and terminates their nodes.',
@@ -44,7 +44,7 @@ const alphaObjectsLeft = defineChange({
       cause: 'No node is launched for a Provisioner, and its nodes are never consolidated, replaced or terminated.',
       objects: [...refsTo('Provisioner', provisioners), ...refsTo('Node', nodes)],
       remedy: [
-        ...(arrived ? [] : stopAt(today, BETA_STOP, 'which serves both sets of kinds')),
+        ...(servesBeta ? [] : stopAt(today, BETA_STOP, 'which serves both the alpha and the beta kinds')),
         disruptive(
           'Create a NodePool and an EC2NodeClass for each Provisioner and AWSNodeTemplate. karpenter-convert writes them.',
         ),
@@ -86,9 +86,9 @@ const globalSettings = defineChange({
     const advice = 'Move every settings.aws value up to settings, starting with settings.clusterName.';
     return {
       title: 'CLUSTER_NAME is not set, and from 0.33 the karpenter-global-settings ConfigMap is not read',
-      cause: 'The controller exits as it starts without it.',
+      cause: 'Without CLUSTER_NAME the controller exits at startup.',
       objects: [deploymentRef(install)],
-      mild: !canSet || container.envFrom.length > 0,
+      onlyWarns: !canSet || container.envFrom.length > 0,
       remedy: [disruptive(canSet ? advice : `On 0.32: ${advice}`)],
     };
   },
@@ -138,7 +138,7 @@ const clusterDns = defineChange({
     return {
       title: "CoreDNS runs only on Karpenter's nodes, and from 0.34 Karpenter needs it",
       cause:
-        "The chart's dnsPolicy becomes ClusterFirst. If those nodes go, Karpenter cannot reach AWS to replace them.",
+        "The chart's dnsPolicy becomes ClusterFirst. If those nodes are lost, Karpenter cannot reach AWS to replace them.",
       objects: allOwn ? refsTo('Pod', dns) : [],
       remedy: [safe('Run CoreDNS on other nodes too, or set dnsPolicy=Default in the values as you upgrade.')],
     };

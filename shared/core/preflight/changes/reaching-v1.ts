@@ -40,7 +40,7 @@ const doNotEvict = defineChange({
           .slice(0, 5)
           .map((namespace) =>
             safe(
-              `Protect those that run now in ${namespace}.`,
+              `Protect the pods that are already running in ${namespace}.`,
               kubectl(
                 today,
               )`annotate pods -n ${namespace} ${namesIn(namespace).slice(0, 50)} ${DO_NOT_DISRUPT}=true --overwrite`,
@@ -63,7 +63,7 @@ const doNotConsolidate = defineChange({
     const names = marked.slice(0, 50).map(({ metadata }) => metadata.name);
     return {
       title: `Nodes rely on ${annotation}, which 1.0 ignores`,
-      cause: `Karpenter would consolidate them. ${DO_NOT_DISRUPT} takes its place, and holds off drift too.`,
+      cause: `Karpenter would consolidate them. ${DO_NOT_DISRUPT} replaces it, and also blocks replacement for drift.`,
       objects: [...refsTo('NodePool', pools), ...refsTo('Node', marked)],
       remedy: [
         ...(names.length > 0
@@ -134,7 +134,7 @@ const ubuntu = defineChange({
   effect({ nodeClasses }, today) {
     const classes = nodeClasses.filter(discoversUbuntu);
     return {
-      title: 'EC2NodeClasses leave it to Karpenter to find their Ubuntu AMIs, which 1.0 does not do',
+      title: 'EC2NodeClasses rely on Karpenter to find their Ubuntu AMIs, which 1.0 does not do',
       cause: 'They become not ready, and their NodePools launch nothing.',
       objects: refsTo('EC2NodeClass', classes),
       remedy: [change(today, 'nodeClasses', classes.map(nameOf), 'select the Ubuntu AMIs in spec.amiSelectorTerms.')],
@@ -170,7 +170,7 @@ const registrationTaint = defineChange({
           `as you upgrade, have the kubelet register with ${UNREGISTERED_TAINT}:NoExecute.`,
         ),
       ],
-      avoid: ['Do not add the taint long before the upgrade: a release that does not know it never removes it.'],
+      avoid: ['Do not add the taint long before the upgrade: an older release never removes it.'],
     };
   },
 });
@@ -180,9 +180,9 @@ const hopLimit = defineChange({
   id: 'imds-hop-limit',
   needs: ['nodeClasses'],
   effect: ({ nodeClasses }) => ({
-    title: 'Pods may lose the instance metadata service, whose default hop limit drops from 2 to 1',
+    title: 'Pods may lose access to the instance metadata service, whose default hop limit drops from 2 to 1',
     cause:
-      'A class that is created or replaced at v1 without the field gets 1, which only pods on the host network can reach.',
+      'An EC2NodeClass that is created or replaced at v1 without the field gets 1. Only pods on the host network can then reach the service.',
     objects: refsTo(
       'EC2NodeClass',
       nodeClasses.filter(({ spec }) => (spec.metadataOptions?.httpPutResponseHopLimit ?? 2) === 2),
@@ -199,7 +199,7 @@ const disruptionTaint = defineChange({
   needs: ['workloads'],
   effect: ({ workloads }) => ({
     title: 'Pods tolerate karpenter.sh/disruption, which becomes karpenter.sh/disrupted',
-    cause: 'They would be evicted from a node that is going, where today they stay to the end.',
+    cause: 'They would be evicted from a terminating node. Today they stay until it is gone.',
     objects: refsTo(
       'Pod',
       workloads.filter(({ spec }) => {
@@ -251,7 +251,7 @@ const droppedVariables = defineChange({
       title: `The controller sets ${names.join(' and ')}, which 1.0 ignores`,
       cause: assumes ? 'It would call AWS as its own role.' : 'Leader election would be on.',
       objects: names.length > 0 ? [deploymentRef(install)] : [],
-      mild: !assumes,
+      onlyWarns: !assumes,
       remedy: advice.map(([, text]) => disruptive(text)),
     };
   },

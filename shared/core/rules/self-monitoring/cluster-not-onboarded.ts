@@ -1,7 +1,7 @@
 import { defineRule, fail, notApplicable, pass } from '../../engine/rule.ts';
 import type { Unread } from '../../model/read.ts';
 import { accessError } from '../../model/state.ts';
-import { explainLockout, regainAccess } from '../../remedies/access.ts';
+import { explainAccessError, regainAccess } from '../../remedies/access.ts';
 
 export const clusterNotOnboarded = defineRule({
   id: 'cluster-not-onboarded',
@@ -22,7 +22,7 @@ export const clusterNotOnboarded = defineRule({
 
   describe: (failure: Unread, context) => ({
     title: 'karpwatch cannot read this cluster yet',
-    cause: explainLockout(failure, context),
+    cause: explainAccessError(failure, context),
     impact: context.logs.ok
       ? "Only Karpenter's log is audited, so faults are suspected and never confirmed or resolved."
       : "Nothing is audited: Karpenter's log is unread too.",

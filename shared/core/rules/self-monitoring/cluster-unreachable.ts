@@ -1,7 +1,7 @@
 import { defineRule, fail, notApplicable, pass } from '../../engine/rule.ts';
 import type { Unread } from '../../model/read.ts';
 import { accessError } from '../../model/state.ts';
-import { explainLockout, regainAccess } from '../../remedies/access.ts';
+import { explainAccessError, regainAccess } from '../../remedies/access.ts';
 
 /** A control plane upgrade or a throttled sign-in can cost a sweep or two. */
 const SWEEPS_OF_GRACE = 3;
@@ -27,7 +27,7 @@ export const clusterUnreachable = defineRule({
 
   describe: (failure: Unread, context) => ({
     title: 'karpwatch can no longer read this cluster',
-    cause: explainLockout(failure, context),
+    cause: explainAccessError(failure, context),
     impact: `Open findings cannot resolve, and ${context.logs.ok ? "only faults that show in Karpenter's log are" : 'no new fault is'} reported.`,
     remedy: regainAccess(failure, context),
     avoid: ['Do not delete and recreate the IAM role: an access entry is bound to the old one.'],

@@ -10,7 +10,7 @@ import { type NodeClaim, nameOf, trueSince } from '../../model/objects.ts';
 import { itemsIfRead } from '../../model/read.ts';
 import { installBoth } from '../../remedies/charts.ts';
 import { kubectl, safe } from '../../remedies/commands.ts';
-import { claimOf, deletingSince, releaseAll } from '../../remedies/nodeclaims.ts';
+import { claimOf, deletingSince, removeFinalizers } from '../../remedies/nodeclaims.ts';
 import { called } from '../../remedies/objects.ts';
 import { STOPS_AWS_CALLS, STOPS_WRITES } from '../causes.ts';
 
@@ -77,7 +77,7 @@ export const nodeclaimFinalizerStuck = defineErrorRule({
         ...(buggy
           ? installBoth(context, newestPatch('1.0.0'), `Upgrade to ${newestPatch('1.0.0')}, which lets them go.`)
           : []),
-        ...releaseAll(claims, context),
+        ...removeFinalizers(claims, context),
       ],
       avoid: ['Do not remove finalizers in bulk, or while an instance runs: that can leave the instance behind.'],
       verify: safe('Check that they are gone.', kubectl(context)`get nodeclaims.karpenter.sh`),
