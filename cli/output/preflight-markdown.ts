@@ -65,7 +65,7 @@ function stageBlocks({ title, step, blockers, warnings }: PreflightStage): strin
   );
   const blocks = [
     ...blockers.flatMap((concern) => [`#### Blocker: ${plain(concern.title)}`, ...concernBlocks(concern)]),
-    // Only HTML is read in a summary, so the title, which can hold a name, goes inside.
+    // Only HTML is read in a summary, so the title, which can contain a name, goes inside.
     ...warnings.flatMap((concern) => [
       `**Warning:** ${plain(concern.title)}`,
       ...folded('Details', concernBlocks(concern)),

@@ -16,7 +16,7 @@ export function memoize<T extends object>(read: (text: string) => T): (text: str
   };
 }
 
-/** Works something out once for each list of objects, however many subjects ask for it. */
+/** Computes a value once for each list of objects, however many subjects ask for it. */
 export function memoizePerList<T, Result extends object>(derive: (list: T[]) => Result): (list: T[]) => Result {
   const known = new WeakMap<T[], Result>();
   return (list) => {

@@ -38,7 +38,7 @@ const auditInto = (store) =>
 const runs = bestTimes({ fresh: auditInto(join(folder, 'fresh')), large: auditInto(large) }, 5);
 show('audit --store, 100,000 records / a new store', runs.large / runs.fresh, 'x', 2);
 
-/** Seals two new records in each of 1,000 chains, on a shelf that takes as long over a read as a slow S3 might. */
+/** Seals two new records in each of 1,000 chains, in an object store whose reads are as slow as S3's can be. */
 async function timeSeal(readTime) {
   const [files, claims, at] = [new Map(), new Map(), Date.now()];
   for (let index = 0; index < 2000; index++) {

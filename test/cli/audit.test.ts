@@ -18,8 +18,8 @@ import { admissionConfigs, ago, controller, foreignWebhooks, NOW, nodePool } fro
 import { violations } from '../support/published-schemas.ts';
 import { freePort } from '../support/servers/processes.ts';
 
-const mended = [...controller('1.0.2'), ...dumpedCrds('1.0.2'), ...foreignWebhooks()];
-const stale = [...mended, ...admissionConfigs('0.37.3')];
+const fixed = [...controller('1.0.2'), ...dumpedCrds('1.0.2'), ...foreignWebhooks()];
+const stale = [...fixed, ...admissionConfigs('0.37.3')];
 const log = repeated(ERRORS.rejected(), { version: '1.0.2' });
 const nowhere = async () => fileWith(kubeconfig('prod', { server: `https://127.0.0.1:${await freePort()}` }));
 
@@ -66,17 +66,17 @@ describe('a log file proves no more than it covers', () => {
     expect(outcomeOf(report, 'iam-denied')).toBe('unknown');
   });
 
-  test('errors that it ends in stand, however long before the audit it was saved', async () => {
+  test('errors at its end count, however long before the audit it was saved', async () => {
     const report = await auditOf({ log: denied(60, 25) });
     expect([outcomeOf(report, 'iam-denied'), report.log.staleSince]).toEqual(['fail', ago(25)]);
   });
 
-  test('errors that it outlasts do not', async () => {
+  test('errors that stopped before its end do not count', async () => {
     const report = await auditOf({ log: [...denied(60, 25), ...quiet(1)] });
     expect([report.findings, report.log.staleSince]).toEqual([[], undefined]);
   });
 
-  test('the time between two files is no silence', async () => {
+  test('the time between two files does not count as quiet', async () => {
     const report = await auditOf({ log: denied(60, 40) }, '--logs', fileWith(quiet(2, 1).join('\n')));
     expect(outcomeOf(report, 'iam-denied')).toBe('fail');
     expect(report.log.skipped).toMatchObject({ from: ago(40), to: ago(2) });
@@ -93,7 +93,7 @@ describe('a log file proves no more than it covers', () => {
   });
 
   test('one line ahead does not age a dump, and many routine lines do end an episode', async () => {
-    const objects = [...mended, nodePool('a', { creationTimestamp: ago(0) })];
+    const objects = [...fixed, nodePool('a', { creationTimestamp: ago(0) })];
     expect((await auditJson(...fileFlags({ objects, log: quiet(2, 1, -30) }))).at).toBe(ago(0));
     expect((await auditJson(...fileFlags({ log: [...log, ...quiet(-118, -119, -120)] }))).findings).toEqual([]);
   });
@@ -118,7 +118,7 @@ describe('a log file proves no more than it covers', () => {
 
 test("a dump of another namespace does not overrule the log's errors", async () => {
   const web = {
-    ...mended[0],
+    ...fixed[0],
     metadata: { name: 'web', namespace: 'kube-system' },
     spec: { selector: {}, template: { spec: {} } },
   };
@@ -128,7 +128,7 @@ test("a dump of another namespace does not overrule the log's errors", async () 
   });
 });
 
-test('Auto Mode is named, and is no fault', async () => {
+test('Auto Mode is named, and is not a fault', async () => {
   const objects = [nodePool('general', { nodeClassRef: { group: 'eks.amazonaws.com' } })];
   expect(await karpwatch('audit', ...fileFlags({ objects }))).toMatchObject({
     stdout: expect.stringContaining('EKS Auto Mode'),
@@ -150,8 +150,8 @@ describe('with a store', () => {
     const text = async (objects) => (await karpwatch('audit', ...fileFlags({ objects, log }), '--store', store)).stdout;
     expect(await text(stale)).toMatch(/\[new\].*1 finding, 1 new/s);
     expect(await text(stale)).toMatch(/Log, 30 times.*1 finding, none is new/s);
-    expect(await text(mended)).toContain('RESOLVED');
-    expect(await text(mended)).not.toContain('RESOLVED');
+    expect(await text(fixed)).toContain('RESOLVED');
+    expect(await text(fixed)).not.toContain('RESOLVED');
     expect(
       readdirSync(join(store, 'history/records'), { recursive: true }).filter((file) => file.endsWith('.json')),
     ).toHaveLength(2);
@@ -160,7 +160,7 @@ describe('with a store', () => {
   test('an older dump reopens nothing, and says why', async () => {
     const store = ['--store', folderWith()];
     await auditOf({ objects: stale, at: NOW - 1000 }, ...store);
-    await auditOf({ objects: mended }, ...store);
+    await auditOf({ objects: fixed }, ...store);
     expect(await auditOf({ objects: stale, at: NOW - 1000 }, ...store)).toMatchObject({
       findings: [],
       stderr: expect.stringContaining('later audit'),
@@ -170,7 +170,7 @@ describe('with a store', () => {
   test('--name keeps clusters apart', async () => {
     const store = ['--store', folderWith()];
     await auditOf({ objects: stale }, ...store, '--name', 'a');
-    expect((await auditOf({ objects: mended }, ...store, '--name', 'b')).changes).toEqual([]);
+    expect((await auditOf({ objects: fixed }, ...store, '--name', 'b')).changes).toEqual([]);
   });
 });
 

@@ -68,7 +68,7 @@ test('every rule can be shown by its id', async () => {
   }
 });
 
-test("no mix of the rules' own words makes a rule throw, or puts a hole in its advice", async () => {
+test("no mix of the rules' own words makes a rule throw, or leaves a value missing in its advice", async () => {
   const pieces = BUILT_IN_RULES.flatMap(({ signatures, example }) => [
     ...signatures.map(({ phrase }) => phrase),
     example?.line ?? '',

@@ -7,7 +7,7 @@ import { describe, expect, test } from 'vitest';
 import { openFolder } from '../../cli/options/local-store.ts';
 import { FLEET_CHAIN } from '../../shared/core/history/entry.ts';
 import { afternoon, LAB, PROD, STAGING } from '../app/history/afternoon.ts';
-import { rig, scenes, stamp, time } from '../app/history/rig.ts';
+import { clusterStates, rig, stamp, time } from '../app/history/rig.ts';
 import { auditOf, fileWith, folderWith, karpwatch } from '../support/command-line.ts';
 import { controller } from '../support/objects.ts';
 import { violations } from '../support/published-schemas.ts';
@@ -42,11 +42,11 @@ describe('verify', () => {
     expect(await json('verify', ...flags, '--cluster', 'pr*', '--fail-on', 'gaps')).toMatchObject({ exitCode: 0 });
   });
 
-  test('names a record at fault by its cluster and key, and the newest that no digest covers', async () => {
+  test('names a faulty record by its cluster and key, and the newest that no digest covers', async () => {
     const fleet = await afternoon();
     const { key } = fleet.records(LAB).at(-1);
     fleet.objectStore.files.set(key, fleet.objectStore.files.get(key).replace('cluster-deleted', 'withdrawn'));
-    await fleet.audit(PROD, 245, (await scenes()).blind);
+    await fleet.audit(PROD, 245, (await clusterStates()).blind);
     const { stdout, exitCode } = await history('verify', ...pinned(fleet));
     expect(stdout).toMatch(/ALTERED +record 3 of lab \(444455556666, eu-west-1\): it does not have the hash/);
     expect(stdout).toContain(key);
@@ -64,16 +64,16 @@ describe('verify', () => {
     expect(gaps).toMatchObject([PROD, STAGING].map((cluster) => ({ cluster, reason: 'no-audit', from: stamp(300) })));
   });
 
-  test('a cluster whose last record was sealed before the period is still missed', async () => {
+  test('a cluster whose last record was sealed before the period still shows its gap', async () => {
     const fleet = rig();
-    await fleet.audit(PROD, 0, (await scenes()).healthy);
+    await fleet.audit(PROD, 0, (await clusterStates()).healthy);
     await fleet.enter(PROD, 1, { type: 'configuration', settings: {} });
     for (const minute of [60, 1440 * 3]) await fleet.seal(minute);
     const period = ['--since', '2026-12-03', '--until', '2026-12-03'];
     expect(await json('verify', ...pinned(fleet), ...period)).toMatchObject({ records: 0, gaps: [{ cluster: PROD }] });
   });
 
-  test('names the hours with no digest, which is all that is left of a past that was sealed anew', async () => {
+  test('names the hours with no digest, the only trace of a rewritten and resealed history', async () => {
     const fleet = rig();
     await fleet.enter(FLEET_CHAIN, 0, { type: 'configuration', settings: {} });
     for (const minute of [1, 61, 600, 660]) await fleet.seal(minute);
@@ -193,7 +193,7 @@ describe('report', () => {
     });
   });
 
-  test('asks no digest of a period that is not over, as verify does', async () => {
+  test('unlike verify, needs no digest for a period that is not over', async () => {
     const flags = [...pinned(await afternoon()), '--until', '2999-01-01'];
     expect(await json('report', ...flags, ...output())).toMatchObject({ verification: { intact: true } });
     expect(await json('verify', ...flags)).toMatchObject({ intact: false });
@@ -202,7 +202,7 @@ describe('report', () => {
   test('is one page that loads nothing, in which outside text stays text', async () => {
     const hostile = '"><script src=//x.example></script><img src=x onerror=alert(1)>\u202e';
     const fleet = await afternoon({ reason: hostile });
-    await fleet.audit(hostile, 241, (await scenes()).stale);
+    await fleet.audit(hostile, 241, (await clusterStates()).stale);
     fleet.objectStore.files.set(`history/records/${hostile.replaceAll('/', '')}`, '');
     const { stdout: page, stderr } = await history('report', ...pinned(fleet), '--output', '-');
     expect(page.match(/&#34;&#62;&#60;script/g).length).toBeGreaterThanOrEqual(3);
@@ -238,7 +238,7 @@ describe('a local store', () => {
     });
   });
 
-  test('goes on with its chains after its state is deleted', async () => {
+  test('continues its chains after its state is deleted', async () => {
     const store = await twoRuns();
     rmSync(join(store, 'state'), { recursive: true });
     await auditInto(store, 600, '1.14.1');

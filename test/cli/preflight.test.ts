@@ -77,7 +77,7 @@ test('--allow lets a blocker through as a warning', async () => {
   });
 });
 
-test('what was not read is said, and fails the run only under --strict', async () => {
+test('what was not read is reported, and fails the run only under --strict', async () => {
   const flags = [...fileFlags({ log: [errorLine('anything', ago(1), '1.0.2')] }), '--to', 'latest'];
   expect(await karpwatch('preflight', ...flags)).toMatchObject({
     stdout: expect.stringMatching(/Could not check\n.*crd-stored-version.*No blocker found .* but \d+ checks/s),

@@ -92,59 +92,64 @@ describe.skipIf(!programs)('the deployed stack', () => {
     expect([...rolesIn(stack.template).keys()]).toContain(READER);
   });
 
-  test.for(Object.entries(FAULTS))('tells everyone once of %s, and once of its fix', async ([rule, fault]) => {
-    const cluster = await onboard(rule, fault);
-    expect(await sweepLater()).toEqual({ fleet: [], slack: [] });
-    const topic = `karpwatch-${ACCOUNT}-${REGION}-${rule}`;
-    const owners = [await stack.subscribe(topic), await stack.subscribe(topic)];
+  test.for(Object.entries(FAULTS))(
+    'notifies every destination once of %s, and once of its fix',
+    async ([rule, fault]) => {
+      const cluster = await onboard(rule, fault);
+      expect(await sweepLater()).toEqual({ fleet: [], slack: [] });
+      const topic = `karpwatch-${ACCOUNT}-${REGION}-${rule}`;
+      const owners = [await stack.subscribe(topic), await stack.subscribe(topic)];
 
-    // Three sweeps outlast every grace period.
-    const errors = await fault.cause(cluster);
-    for (let sweeps = 0; sweeps < 3; sweeps++) {
-      aws.clock.ahead += minutes(6);
+      // Three sweeps outlast every grace period.
+      const errors = await fault.cause(cluster);
+      for (let sweeps = 0; sweeps < 3; sweeps++) {
+        aws.clock.ahead += minutes(6);
+        await logErrors(rule, errors, cluster.karpenter.version);
+        await stack.sweep();
+      }
+      const opened = await news();
+      expect(opened.fleet).toMatchObject([
+        { type: 'opened', cluster: { id: arnOf(rule) }, finding: { rule, confidence: 'confirmed' } },
+      ]);
+      const [notice] = opened.fleet;
+      expect(violations('notice', notice)).toEqual([]);
+      expect(notice.finding.evidence).toContainEqual(
+        expect.objectContaining({ source: 'log', link: expect.stringContaining('cloudwatch') }),
+      );
+      for (const owner of owners) expect(await owner()).toEqual([notice]);
+      expect(opened.slack.map(({ blocks }) => textsIn(blocks))).toEqual([
+        expect.arrayContaining([notice.finding.title, ...commandsOf(notice.finding)]),
+      ]);
+      const records = await stack.history(rule);
+      expect(records.flatMap(({ changes }) => changes)).toEqual([{ key: notice.key, type: 'opened' }]);
+      expect(violations('history-record', records.at(-1))).toEqual([]);
+
       await logErrors(rule, errors, cluster.karpenter.version);
-      await stack.sweep();
-    }
-    const opened = await news();
-    expect(opened.fleet).toMatchObject([
-      { type: 'opened', cluster: { id: arnOf(rule) }, finding: { rule, confidence: 'confirmed' } },
-    ]);
-    const [notice] = opened.fleet;
-    expect(violations('notice', notice)).toEqual([]);
-    expect(notice.finding.evidence).toContainEqual(
-      expect.objectContaining({ source: 'log', link: expect.stringContaining('cloudwatch') }),
-    );
-    for (const owner of owners) expect(await owner()).toEqual([notice]);
-    expect(opened.slack.map(({ blocks }) => textsIn(blocks))).toEqual([
-      expect.arrayContaining([notice.finding.title, ...commandsOf(notice.finding)]),
-    ]);
-    const records = await stack.history(rule);
-    expect(records.flatMap(({ changes }) => changes)).toEqual([{ key: notice.key, type: 'opened' }]);
-    expect(violations('history-record', records.at(-1))).toEqual([]);
+      expect(await sweepLater()).toEqual({ fleet: [], slack: [] });
+      expect((await stack.history(rule)).flatMap(({ changes }) => changes)).toHaveLength(1);
 
-    await logErrors(rule, errors, cluster.karpenter.version);
-    expect(await sweepLater()).toEqual({ fleet: [], slack: [] });
-    expect((await stack.history(rule)).flatMap(({ changes }) => changes)).toHaveLength(1);
-
-    expect(commandsOf(notice.finding)[0]).toBe(
-      `aws eks update-kubeconfig --name ${rule} --region ${REGION} --kubeconfig ~/.karpwatch/kubeconfig`,
-    );
-    await followRemedy(fault, cluster, commandsOf(notice.finding), aws.clock.now());
-    const closed = await sweepLater();
-    expect(closed).toMatchObject({
-      fleet: [{ type: 'resolved', key: notice.key, finding: { resolution: 'fixed' } }],
-      slack: [{ text: expect.stringContaining('RESOLVED') }],
-    });
-    expect(await sweepLater()).toEqual({ fleet: [], slack: [] });
-    for (const owner of owners) expect(await owner()).toEqual(closed.fleet);
-    expect((await stack.history(rule)).flatMap(({ changes }) => changes).slice(1)).toEqual([
-      { key: notice.key, type: 'resolved' },
-    ]);
-    const receipts = await stack.history(rule, 'delivery');
-    expect(
-      receipts.map(({ destination, outcome, notices }) => `${destination} ${outcome} ${notices[0].type}`).sort(),
-    ).toEqual(['cluster-topic', 'fleet-topic', 'slack'].flatMap((to) => [`${to} sent opened`, `${to} sent resolved`]));
-  });
+      expect(commandsOf(notice.finding)[0]).toBe(
+        `aws eks update-kubeconfig --name ${rule} --region ${REGION} --kubeconfig ~/.karpwatch/kubeconfig`,
+      );
+      await followRemedy(fault, cluster, commandsOf(notice.finding), aws.clock.now());
+      const closed = await sweepLater();
+      expect(closed).toMatchObject({
+        fleet: [{ type: 'resolved', key: notice.key, finding: { resolution: 'fixed' } }],
+        slack: [{ text: expect.stringContaining('RESOLVED') }],
+      });
+      expect(await sweepLater()).toEqual({ fleet: [], slack: [] });
+      for (const owner of owners) expect(await owner()).toEqual(closed.fleet);
+      expect((await stack.history(rule)).flatMap(({ changes }) => changes).slice(1)).toEqual([
+        { key: notice.key, type: 'resolved' },
+      ]);
+      const receipts = await stack.history(rule, 'delivery');
+      expect(
+        receipts.map(({ destination, outcome, notices }) => `${destination} ${outcome} ${notices[0].type}`).sort(),
+      ).toEqual(
+        ['cluster-topic', 'fleet-topic', 'slack'].flatMap((to) => [`${to} sent opened`, `${to} sent resolved`]),
+      );
+    },
+  );
 
   test('audits a cluster that refuses it from the log, says what to grant, and confirms once that is done', async () => {
     const accessEntries = new Map();

@@ -1,4 +1,4 @@
-/** Lines as the controller writes them. `../replay/fixtures.test.ts` holds them against the recordings. */
+/** Lines as the controller writes them. `../replay/fixtures.test.ts` checks them against the recordings. */
 import releases from '../../shared/core/karpenter/releases.json' with { type: 'json' };
 import { ago } from './objects.ts';
 

@@ -43,7 +43,7 @@ const item = (address, position, destination = 'cluster-topic') => ({
 
 const roundOn = (table) => ({ table, clock: systemClock, deadline: Infinity });
 
-/** What must hold on every table. */
+/** The tests that every implementation of Table must pass. */
 export function testStore(open) {
   test('keeps each cluster apart, even where one name begins another', async () => {
     const [table, name] = [open(), randomUUID()];
@@ -58,7 +58,7 @@ export function testStore(open) {
     ]);
   });
 
-  test('refuses an audit that another has overtaken, and keeps none of its letters', async () => {
+  test('refuses an audit that another has overtaken, and stores none of its outbox items', async () => {
     const [table, name] = [open(), randomUUID()];
     for (const revision of [1, 2]) {
       await commit(table, clusterRecordOf(name, revision), []);
@@ -68,7 +68,7 @@ export function testStore(open) {
     expect(await pendingItems(table, { address: name, destination: 'cluster-topic' })).toEqual([]);
   });
 
-  test('resumes a delivery at the letter that failed', async () => {
+  test('resumes a delivery at the item that failed', async () => {
     const [table, name] = [open(), randomUUID()];
     await commit(table, clusterRecordOf(name, 1), [item(name, 'b'), item(name, 'a')]);
     await commit(table, clusterRecordOf(name, 2), [item(name, 'c')]);
@@ -90,7 +90,7 @@ export function testStore(open) {
     expect([sent, await pendingItems(table, queue)]).toEqual([['a', 'b', 'c'], []]);
   });
 
-  test('keeps a chain whole when an older entry arrives after a crash in mid-write', async () => {
+  test('keeps a chain intact when an older entry arrives after a crash in mid-write', async () => {
     const [table, chain] = [open(), randomUUID()];
     const enter = (at) =>
       table.write([enqueue(historyItem(chain, { type: 'configuration', at: iso(at), settings: {} }))]);

@@ -46,7 +46,7 @@ const deployment = ({ name, region, parameters }: PlannedStack, template: string
   content: `${comment(`Stack ${name}, in ${region}. The template's path starts at the repository's root.`)}\n${yaml({ 'template-file-path': template, parameters })}`,
 });
 
-/** A logical id holds only letters and digits. */
+/** A logical id may contain only letters and digits. */
 const logicalId = (prefix: string, name: string): string =>
   `${prefix}${name.replace(/[\W_]/g, '')}${idOf(name).slice(0, 8)}`;
 

@@ -112,7 +112,7 @@ export function decide(input: AuditInput, aggregator: MatchAggregator, options: 
   const refuted = assessments
     .filter((one) => one.spent.length > 0 && one.check.outcome !== 'fail')
     .map(({ check }) => check.rule);
-  const matchers = new Map(ruleSet.matchers.map((listener) => [listener.id, listener]));
+  const matchers = new Map(ruleSet.matchers.map((matcher) => [matcher.id, matcher]));
   const worthKeeping = (logMatch: LogMatch): boolean =>
     logMatch.last !== undefined &&
     !spent.has(logMatch) &&
@@ -143,7 +143,7 @@ export function decide(input: AuditInput, aggregator: MatchAggregator, options: 
   return { record, checks, context };
 }
 
-/** A finding with no trace of its own is looked for where its objects are. */
+/** A finding without a stored trace gets one from its objects. */
 function asOpen(tracked: TrackedFinding): OpenFinding {
   const { rule, subject, status, evidence, objects, lastSeen } = tracked.finding;
   function named(wanted: string): string[] | undefined {

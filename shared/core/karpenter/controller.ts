@@ -21,7 +21,7 @@ export function isController({ metadata, spec }: Deployment): boolean {
   return labelled || controllerContainer(spec.template.spec.containers) !== undefined;
 }
 
-/** Of several candidates, one that is meant to run beats one scaled to zero, and a sure sign beats a label. */
+/** Prefers a Deployment with replicas to one scaled to zero, and a definite sign of Karpenter to a label. */
 export function findController(deployments: Deployment[]): Deployment | undefined {
   const rank = ({ spec }: Deployment): number =>
     (spec.replicas > 0 ? 2 : 0) + (controllerContainer(spec.template.spec.containers) ? 1 : 0);

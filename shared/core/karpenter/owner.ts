@@ -1,6 +1,6 @@
 import type { Metadata } from '../model/objects.ts';
 
-/** The tool that put an object there, and through which a lasting change has to go. */
+/** The tool that manages an object. A lasting change has to go through it. */
 export type Owner =
   | { tool: 'argocd'; application?: string }
   | { tool: 'flux'; kind: 'HelmRelease' | 'Kustomization'; name?: string; namespace?: string }

@@ -35,7 +35,7 @@ export function newestPatch(version: string): string {
   return newest && semver.gt(newest, version) ? newest : version;
 }
 
-/** For a patch that is newer than the table, the newest known one of its line, by which it is judged. */
+/** For a patch newer than the table, the newest known patch of its minor version, which stands in for it. */
 export function knownPatchBefore(version: string): string | undefined {
   const newest = semver.valid(version) === version ? newestByLine.get(lineOf(version)) : undefined;
   return newest && !semver.prerelease(version) && semver.gt(version, newest) ? newest : undefined;

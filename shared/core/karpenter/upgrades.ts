@@ -13,7 +13,7 @@ export const V1_STOP = newestPatch('1.0.0');
 /** The release from which to go to 1.0. Any of 0.33 to 0.37 will do, at its newest patch. */
 export const lastBetaStop = (version: string): string => newestPatch(within(version, '<0.33.0') ? '0.37.0' : version);
 
-/** To get from before `gate` to it or beyond, a cluster must run `from` at least, and best stops at `stop`. */
+/** To upgrade to `gate` or beyond, a cluster must run at least `from`, and should stop at `stop` first. */
 export const STOPS: { gate: string; from: string; stop(running: string): string; reason: string }[] = [
   {
     gate: '0.33.0',

@@ -59,7 +59,7 @@ async function runTimeline(seed) {
 
 function checkNotices({ items, heard }, destination, faults) {
   for (const [{ name }, fault] of faults) {
-    const owed = items
+    const pending = items
       .filter((item) => item.destination === destination && item.content.notice?.cluster.name === name)
       .map(({ content: { notice } }) => notice);
     const arrived = heard.filter((one) => one.destination === destination && one.cluster === name && !one.unmarked);
@@ -67,8 +67,8 @@ function checkNotices({ items, heard }, destination, faults) {
       notices
         .filter(({ type }, index) => type !== 'reminder' || index === notices.length - 1)
         .map(({ type, id }) => (destination === 'slack' ? type : id));
-    assert.deepEqual(news(arrived), news(owed), `${destination} gets each notice once, in order`);
-    assert.ok(arrived.length <= owed.length, `${destination} gets no reminder twice`);
+    assert.deepEqual(news(arrived), news(pending), `${destination} gets each notice once, in order`);
+    assert.ok(arrived.length <= pending.length, `${destination} gets no reminder twice`);
 
     const story = arrived.map(({ type }) => `${type} `).join('');
     const [episode, closed] = ['opened (escalated |reminder )*', '(opened (escalated |reminder )*resolved )*'];

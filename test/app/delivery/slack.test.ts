@@ -185,7 +185,7 @@ describe('routes', () => {
       { rule: 'script*', severity: ['critical'] },
       { rule: 'script*', severity: 'warning' },
     ],
-  ])('take a finding that fits %j, and leave one that must fit %j to the default', async (matches) => {
+  ])('take a finding with the match %j, and leave it to the default with %j', async (matches) => {
     const places = [];
     for (const match of matches) {
       const slack = await workspace('a bot token', { routes: [{ match, ...payments }] });

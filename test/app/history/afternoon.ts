@@ -3,7 +3,7 @@ import { FLEET_CHAIN } from '../../../shared/core/history/entry.ts';
 import { namedCluster } from '../../../shared/core/model/cluster.ts';
 import { addSilence, removeSilence } from '../../../shared/io/store/silences.ts';
 import { ERRORS } from '../../support/log-lines.ts';
-import { arn, rig, scenes, stamp, time } from './rig.ts';
+import { arn, clusterStates, rig, stamp, time } from './rig.ts';
 
 export const [PROD, STAGING, LAB] = [arn('prod'), arn('staging'), arn('lab', '444455556666')];
 
@@ -23,7 +23,7 @@ const silence = (id, match, from, to, reason) => ({
  * lab is deleted at 90.
  */
 export async function afternoon({ reason = 'fix is in review' } = {}) {
-  const [fleet, { healthy, upgraded, stale, blind }] = [rig(), await scenes()];
+  const [fleet, { healthy, upgraded, stale, blind }] = [rig(), await clusterStates()];
   const failing = (id, minute) => fleet.audit(id, minute, stale, { errors: [ERRORS.rejected()] });
   await fleet.enter(FLEET_CHAIN, 0, { type: 'configuration', settings: { sweepMinutes: 5 } });
   await fleet.enter(FLEET_CHAIN, 0, {

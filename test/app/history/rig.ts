@@ -28,7 +28,7 @@ const installed = (version, ...more) =>
   liveState([...controller(version), ...dumpedCrds('1.0.2'), ...more], { kubernetesVersion: '1.30' });
 
 /** What an audit may find. Only a test can make these, since they go through files. */
-export const scenes = async () => ({
+export const clusterStates = async () => ({
   healthy: await installed('1.0.2'),
   upgraded: await installed('1.0.8'),
   stale: await installed('1.0.2', ...admissionConfigs('0.37.3')),

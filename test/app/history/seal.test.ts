@@ -65,7 +65,7 @@ test.for([
     (files, key) => files.set(key, files.get(key).replace('{}', '{"a":1}')),
     'it was not what had been written',
   ],
-])('a chain with a record %s is refused, and goes on from its seal', async ([, tamper, reason]) => {
+])('a chain with a record %s is refused, and resumes from its seal', async ([, tamper, reason]) => {
   const fleet = await started();
   const { key } = fleet.records()[2];
   tamper(fleet.objectStore.files, key);
@@ -98,7 +98,7 @@ test('a chain that is rewritten in both the table and the bucket is refused', as
   expect(sealed.digest.broken).toMatchObject([{ reason: 'it did not follow from the sealed records' }]);
 });
 
-test('after a crash in mid-write, what was written is sealed, and the rest is no fault however late', async () => {
+test('after a crash in mid-write, what was written is sealed, and the rest is not reported, however late', async () => {
   const fleet = await started();
   await fleet.table.write([enqueue(historyItem('prod', { ...ENTRY, at: stamp(63) }))]);
   await expect(fleet.write(63, () => Promise.reject(new Error('crash')))).rejects.toThrow('crash');
@@ -136,7 +136,7 @@ test('of two sealers at once, one writes the digest', async () => {
   expect(await problemsOf(fleet)).toEqual([]);
 });
 
-test('a forged digest is stepped over, and none of its heads is taken on', async () => {
+test('a forged digest is skipped, and none of its heads is trusted', async () => {
   const fleet = await started();
   const forged = fleet.objectStore.files
     .get(digestKey(1))
@@ -149,7 +149,7 @@ test('a forged digest is stepped over, and none of its heads is taken on', async
   expect(await problemsOf(fleet)).toMatchObject([{ kind: 'altered', key: digestKey(2) }]);
 });
 
-test('a chain that the table has lost goes on from its seal', async () => {
+test('a chain that the table has lost resumes from its seal', async () => {
   const fleet = await started();
   await fleet.seal(120);
   fleet.table = memoryTable();
@@ -159,7 +159,7 @@ test('a chain that the table has lost goes on from its seal', async () => {
   expect(await problemsOf(fleet)).toEqual([]);
 });
 
-test('partial digests name what has moved, between whole ones', async () => {
+test('partial digests list only the changed chains, between full ones', async () => {
   const fleet = rig({ maxPartial: 2 });
   const named = [];
   for (const [minute, chain] of [...'abcde'].entries()) {

@@ -281,7 +281,7 @@ describe('in a chain of six, sealed at three and six,', () => {
     return { fleet, files: fleet.objectStore.files, records: fleet.records(), problems };
   }
 
-  test('a fault leaves unproven only what it parts from a digest', async () => {
+  test('a fault leaves unproven only the records that it cuts off from a digest', async () => {
     const { files, records, problems } = await six();
     files.delete(records[2].key);
     expect(await problems()).toEqual(['unproven 1 2', 'missing 3 3']);
@@ -293,7 +293,7 @@ describe('in a chain of six, sealed at three and six,', () => {
     expect(await problems()).toEqual(['unproven 4 5', 'forged 6 6']);
   });
 
-  test('what has expired is no fault for a later period', async () => {
+  test('expired records do not fail a later period', async () => {
     const { files, records, problems } = await six();
     for (const { key } of records.slice(0, 3)) files.delete(key);
     expect(await problems()).toEqual(['missing 1 3']);

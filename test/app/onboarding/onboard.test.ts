@@ -77,7 +77,7 @@ test('a note says what a relay alone cannot fix, and --no-relay leaves it out', 
   });
 });
 
-test('a denied region and an unfinished cluster are reported, and cost no other cluster', async () => {
+test('a denied region and an unfinished cluster are reported, and do not affect other clusters', async () => {
   await cannedAccount([...FLEET, described('new', { status: 'CREATING' })], { deniedRegion: 'us-east-2' });
   expect(await planOf(...inBothRegions())).toMatchObject({
     clusters: { length: 4 },

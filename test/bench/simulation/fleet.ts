@@ -121,7 +121,7 @@ export function simulate(template, { clusters, nodes, thinking = 0 }) {
     ...Object.fromEntries(
       Object.entries(functions[0].Environment.Variables).map(([key, value]) => [key, nameIn(value) ?? 'karpwatch']),
     ),
-    // A process has one environment, so all the functions share the audit's patience.
+    // A process has one environment, so all the functions share the audit's retry settings.
     AWS_MAX_ATTEMPTS: template.Resources.AuditLambdaFunction.Properties.Environment.Variables.AWS_MAX_ATTEMPTS,
     KARPWATCH_PARTITION: 'aws',
     KARPWATCH_ACCOUNT: HOME.account,

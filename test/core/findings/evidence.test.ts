@@ -117,7 +117,7 @@ test.for([
   ]);
 });
 
-test('the moment between two NodeClaims that cannot launch is no fix', async () => {
+test('the moment between two NodeClaims that cannot launch is not a fix', async () => {
   const audit = timeline();
   const refused = claim('general-x2m8q', [
     condition('Launched', 'Unknown', 'Unauthorized', 'User is not authorized to perform this operation'),
@@ -165,7 +165,7 @@ test('a flood of one denial does not hide another', async () => {
   ]);
 });
 
-test("a finding whose lines a team's new signature takes is withdrawn, not fixed", async () => {
+test('a finding whose lines a new custom signature matches is withdrawn, not fixed', async () => {
   const [table, state] = [memoryTable(), await live()];
   await timeline({}, table)(0, state, reading(0, line(0, CLEAN_UP)));
   const signatures = [{ id: 'clean-up', contains: 'DeleteLaunchTemplate', ignore: true }];

@@ -149,7 +149,7 @@ test('more notices than fit in one transaction are spread over audits, and none 
   expect(new Set(audits.flatMap(({ notices }) => notices.map(({ key }) => key))).size).toBe(40);
 });
 
-test('a refused dry run is not put down to a refused clean-up call', async () => {
+test('a refused dry run is not attributed to a refused clean-up call', async () => {
   const { findings } = await auditOf({
     objects: clusterWith(refused),
     log: launchErrors(denial('iam:ListInstanceProfiles'), {}),

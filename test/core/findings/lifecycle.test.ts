@@ -19,14 +19,14 @@ import {
 } from '../../support/objects.ts';
 
 const { caBundle } = await certificate('karpenter', NOW);
-const mended = () => liveState([...controller('1.0.2'), ...dumpedCrds('1.0.2')]);
+const fixed = () => liveState([...controller('1.0.2'), ...dumpedCrds('1.0.2')]);
 const stale = () => liveState([...controller('1.0.2'), ...dumpedCrds('1.0.2'), ...admissionConfigs('0.37.3')]);
 const lost = unreadState(unread('unreachable', 'no answer'));
 const rejected = { errors: [ERRORS.rejected()], logs: logRead(0, 0) };
 
 test('a fault is announced, left alone, resolved, and reopened under the same key', async () => {
   const audit = timeline();
-  const states = [stale, stale, mended, mended, stale];
+  const states = [stale, stale, fixed, fixed, stale];
   const heard = [];
   for (const [index, state] of states.entries()) heard.push((await audit(index * 20, await state())).notices);
   expect(heard.map((notices) => notices.map(({ type }) => type))).toEqual([
@@ -52,12 +52,12 @@ test('losing access to a cluster resolves nothing, and regaining it escalates no
 test('a line from before the fix that arrives late reopens nothing, and a newer one does', async () => {
   const audit = timeline();
   await audit(0, await stale(), rejected);
-  await audit(5, await mended());
+  await audit(5, await fixed());
   expect((await audit(6, lost, { errors: [{ text: ERRORS.rejected(), time: NOW + minutes(4) }] })).said).toEqual([]);
   expect((await audit(7, lost, rejected)).said).toEqual(['opened webhook-stale-admission']);
 });
 
-test('a fault that heals inside its grace period is never announced', async () => {
+test('a fault that clears inside its grace period is never announced', async () => {
   const audit = timeline();
   const starting = (bundle) =>
     liveState([...controller('0.30.0', { startedAt: ago(0) }), ...admissionConfigs('0.30.0', { caBundle: bundle })]);

@@ -51,7 +51,7 @@ test.for([
   expect(await heard(script)).toMatchObject({ slack: expected, 'fleet-topic': expected, 'cluster-topic': expected });
 });
 
-test('a flapping fault is one finding, whose end is announced once it has held, while the history has every turn', async () => {
+test('a flapping fault is one finding, resolved once the fix lasts, while the history has every change', async () => {
   const script = { 0: 'warning', 5: null, 10: 'warning', 15: null, 20: 'warning', 25: null, 54: null, 55: null };
   const { slack, history, notices } = await heard(script);
   expect(slack).toEqual(['0 opened', '5 resolved', '10 opened', '55 resolved']);
@@ -104,7 +104,7 @@ test('a fault that comes and goes under a silence is never announced as resolved
   });
 });
 
-test('a silence that fits only in part mutes nothing', async () => {
+test('a silence that matches only in part mutes nothing', async () => {
   const silence = silenceOf({ cluster: 'prod', account: '999999999999' });
   expect((await heard({ 0: 'critical' }, { silence })).slack).toEqual(['0 opened']);
 });

@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { hours, minutes } from '../../../shared/base/time.ts';
-import { arn, rig, scenes, stamp } from '../../app/history/rig.ts';
+import { arn, clusterStates, rig, stamp } from '../../app/history/rig.ts';
 import { violations } from '../../support/published-schemas.ts';
 
 const PROD = arn('prod');
 
 async function recordsOf(audits, options) {
-  const [fleet, states] = [rig(options), await scenes()];
+  const [fleet, states] = [rig(options), await clusterStates()];
   for (const [minute, context = 'healthy', how] of audits)
     await fleet.audit(PROD, minute, states[context] ?? context, how);
   return fleet.records();
@@ -34,7 +34,7 @@ test.for([1, 5, 20, 30, 60])('sweeps %i minutes apart leave a record each hour, 
   });
 });
 
-test('a steady record has passes, the trigger and both versions, fits its schema, and is small', async () => {
+test('a steady record has passes, the trigger and both versions, matches its schema, and is small', async () => {
   const { key, ...record } = (await recordsOf(every(5, 55))).at(-1);
   expect(record).toMatchObject({
     trigger: { type: 'schedule' },
@@ -52,8 +52,8 @@ test('a missed sweep and an unreadable cluster are gaps, and a late sweep is not
     { from: stamp(10), to: stamp(20), reason: 'no-audit' },
     { from: stamp(25), to: stamp(35), reason: 'blind' },
   ]);
-  const sights = records.flatMap(({ coverage }) => coverage.audits.map(({ sight }) => sight));
-  expect(sights).toEqual(['full', 'full', 'full', 'full', 'blind', 'blind', 'full']);
+  const visibilities = records.flatMap(({ coverage }) => coverage.audits.map(({ sight }) => sight));
+  expect(visibilities).toEqual(['full', 'full', 'full', 'full', 'blind', 'blind', 'full']);
 });
 
 test('a change of version is noted once, even if the cluster was unreadable in between', async () => {
@@ -61,7 +61,7 @@ test('a change of version is noted once, even if the cluster was unreadable in b
   expect(records.map((record) => record.previousKarpenterVersion)).toEqual([null, null, '1.0.2', null]);
 });
 
-test('a departure is recorded once, with the audits before it, and a return begins afresh', async () => {
+test('a departure is recorded once, with the audits before it, and a return starts new coverage', async () => {
   const gone = 'cluster-deleted';
   const records = await recordsOf([[0], [5], [10, gone], [15, gone], [200, gone], [300, 'withdrawn'], [900]]);
   expect(records).toMatchObject([
@@ -85,7 +85,7 @@ test('runs with no schedule are recorded hourly, and a wait of two hours is a ga
 });
 
 test('in any order of times, each audit is accounted for once, and no two gaps overlap', async () => {
-  const states = await scenes();
+  const states = await clusterStates();
   const step = fc.tuple(fc.integer({ min: -30, max: 40 }), fc.constantFrom('healthy', 'healthy', 'blind'));
   const property = fc.asyncProperty(fc.array(step, { maxLength: 15 }), async (steps) => {
     const [fleet, times] = [rig(), []];

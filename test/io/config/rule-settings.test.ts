@@ -16,7 +16,7 @@ test('a rule can be given a severity, or turned off without its lines becoming u
   });
 });
 
-test("a team's signature finds a line of any level, once for each subject", async () => {
+test('a custom signature finds a line of any level, once for each subject', async () => {
   const log = ['east', 'west'].flatMap((zone) =>
     linesAt(HALF_AN_HOUR, `zonal shift began in ${zone}`, { level: 'INFO' }),
   );

@@ -70,7 +70,7 @@ test('the other outbox items are woken, replayed and discarded, and the unreadab
   expect(await backlogs(table)).toMatchObject({ found: [], unreadable: [{ name: 'newer' }] });
 });
 
-test('a damaged note on the fleet is written again', async () => {
+test('a damaged fleet record is written again', async () => {
   const table = memoryTable();
   await table.write([{ partition: 'fleet', name: 'discovery of accounts', value: {} }]);
   const entry = { type: 'discovery', at: stamp(0), account: null, region: null, found: [], excluded: [], error: null };

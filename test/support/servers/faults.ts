@@ -1,6 +1,6 @@
 /**
  * Each rule's fault, caused in a real API server. `healthy` builds the cluster before it, `cause` breaks it and
- * returns the errors that the controller would log, and `works` proves the cluster sound after the remedy.
+ * returns the errors that the controller would log, and `works` proves the cluster healthy after the remedy.
  */
 import { expect, onTestFinished, vi } from 'vitest';
 import { iso } from '../../../shared/base/time.ts';
@@ -113,7 +113,7 @@ export const FAULTS = {
         claims.map((claim) => errorOf(() => kubernetes.patch(claim, { metadata: { finalizers: null } }))),
       );
     },
-    /** The charts are not at hand, so the test applies what they hold. */
+    /** The charts are not at hand, so the test applies what they contain. */
     async afterStep(cluster, command, at) {
       if (command.startsWith('helm upgrade karpenter ')) await cluster.karpenter.run('1.0.14', { startedAt: iso(at) });
       if (command.startsWith('helm upgrade --install'))
@@ -130,7 +130,7 @@ export const FAULTS = {
       await kubernetes.remove(admissionConfig('defaulting.webhook.karpenter.sh'));
       return [ERRORS.noConfig()];
     },
-    /** The chart is not at hand, so the test applies what it holds. */
+    /** The chart is not at hand, so the test applies what it contains. */
     afterStep: (cluster, command) =>
       command.includes('helm upgrade karpenter ') && command.includes('--version v0.27.0') && installAlpha(cluster),
     works: (_, lastOutput) => expect(lastOutput).toContain('defaulting.webhook.karpenter.sh'),

@@ -71,12 +71,12 @@ export function findingMessage(notice: Notice, deployment: DeploymentInfo, menti
 export function replyMessage(notice: Notice, mentions: string[]): SlackMessage {
   const { type, finding, cluster } = notice;
   const lead = `${markOf(notice)} ${type === 'opened' ? 'Again ' : ''}${headline(notice)} on ${labelOf(cluster)}`;
-  const news = finding.resolution
+  const update = finding.resolution
     ? `${outcomeOf(finding)} It lasted ${ageOf(notice)}.`
     : type === 'reminder'
       ? `${finding.title}. It has lasted ${ageOf(notice)}.`
       : `${finding.title}. ${finding.impact}`;
-  return message(`${lead}: ${finding.title}`, [richText(line(bold(`${lead}:`), space, plain(news)))], mentions);
+  return message(`${lead}: ${finding.title}`, [richText(line(bold(`${lead}:`), space, plain(update)))], mentions);
 }
 
 function advice(finding: Finding, deployment: DeploymentInfo): KnownBlock[] {

@@ -61,8 +61,8 @@ export function threadFinder(threads: Thread[]): (notice: Notice) => Thread | un
 }
 
 export function withNotices(thread: Thread, notices: Notice[]): Thread {
-  const news = new Map(notices.map((notice) => [notice.key, memberOf(notice)]));
-  return { ...thread, members: thread.members.map((member) => news.get(member.key) ?? member) };
+  const updates = new Map(notices.map((notice) => [notice.key, memberOf(notice)]));
+  return { ...thread, members: thread.members.map((member) => updates.get(member.key) ?? member) };
 }
 
 /** A finding belongs to the newest thread that names it. */

@@ -1,4 +1,4 @@
-/** The page's pictures. They are SVG, which prints even where backgrounds do not. */
+/** The page's charts. They are SVG, which prints even where backgrounds do not. */
 import { unique } from '../../../base/collections.ts';
 import { lengthOf, type Period } from '../verify/timeline.ts';
 import { html, type Markup } from './markup.ts';

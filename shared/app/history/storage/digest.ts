@@ -18,14 +18,14 @@ const bodySchema = z.object({
   at: z.iso.datetime().describe('When the sealing began'),
   previous: z.object({ sequence: z.int(), hash: hashSchema }).nullable().describe('hash is what that digest signed'),
   keyFingerprint: hashSchema.describe('The SHA-256 of the public key, in DER'),
-  whole: z.boolean().describe('If false, heads has only those that have moved. Only a local store does that'),
+  whole: z.boolean().describe('If false, heads lists only the chains that changed. Only a local store does that'),
   heads: z
     .array(headSchema.extend({ chain: z.string() }))
     .describe('The newest record of each chain that was read back'),
   behind: z.array(z.string()).describe('Chains with newer records, still being written or not reached in time'),
   broken: z
     .array(z.object({ chain: z.string(), key: z.string(), reason: z.string() }))
-    .describe('Chains whose newer records were refused. Each goes on from the head that was last sealed'),
+    .describe('Chains whose newer records were rejected. Each continues from the head that was last sealed'),
 });
 
 export const digestSchema = bodySchema.extend({

@@ -27,7 +27,7 @@ export interface DigestIndex {
 interface DigestOptions {
   objectStore: ObjectStore;
   publicKey: KeyObject;
-  /** Reading stops at the first whole digest that is no newer than this. */
+  /** Reading stops at the first full digest that is no newer than this. */
   since: number;
   wants(chain: string): boolean;
   progress(done: number, total: number): void;
@@ -93,7 +93,7 @@ export async function checkDigests({
 
 /** Someone who can delete digests and rewrite the table can get a false history sealed, but cannot backdate it. */
 function noteLapse({ at, whole }: Digest, { oldest: next, lapses }: DigestIndex): void {
-  // A local store has no schedule, and never two whole digests in a row.
+  // A local store has no schedule, and never two full digests in a row.
   if (whole && next?.whole && Date.parse(next.at) - Date.parse(at) > SEALED_WITHIN)
     lapses.unshift({ from: at, to: next.at });
 }
