@@ -1,4 +1,4 @@
-# Optional, one for each cluster. docs/onboarding.md says how to deploy it.
+# Optional, one for each cluster. docs/deploy/first-deployment.md says how to deploy it.
 AWSTemplateFormatVersion: "2010-09-09"
 Description: Has karpwatch audit a cluster as soon as Karpenter logs a critical error
 

@@ -1,4 +1,4 @@
-/** The docs that follow from the code, by path. A test fails when one on disk differs. */
+/** The docs that are generated from the code, by path. A test fails when one on disk differs. */
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { silencesSchema } from '../../cli/commands/silence.ts';
@@ -37,12 +37,12 @@ const jsonSchema = (title: string, schema: z.ZodType): string =>
 
 function ruleFacts({ severity, grace, graceOfHarm, quiet, signatures, explainedBy, references }: Rule): string {
   const facts: [string, string[]][] = [
-    ['Severity at its gravest', [severity]],
+    ['Highest severity', [severity]],
     ['Grace period', [duration(grace)]],
-    ['Grace period while the cluster shows the harm', graceOfHarm === undefined ? [] : [duration(graceOfHarm)]],
-    ['Log lines hold', unique(signatures.flatMap(({ phrase }) => (phrase ? code(phrase.trim()) : [])))],
-    ['A line stays evidence for', signatures.length > 0 ? [duration(quiet)] : []],
-    ['Folds under', unique(explainedBy).map((cause) => `[${cause}](${cause}.md)`)],
+    ["Grace period when the cluster's state confirms it", graceOfHarm === undefined ? [] : [duration(graceOfHarm)]],
+    ['Matching log lines contain', unique(signatures.flatMap(({ phrase }) => (phrase ? code(phrase.trim()) : [])))],
+    ['A log line counts as evidence for', signatures.length > 0 ? [duration(quiet)] : []],
+    ['Can be a symptom of', unique(explainedBy).map((cause) => `[${cause}](${cause}.md)`)],
     ['Upstream', references.map((url) => `<${url}>`)],
   ];
   return facts.flatMap(([name, values]) => (values.length > 0 ? `- ${name}: ${values.join(', ')}` : [])).join('\n');
@@ -61,7 +61,7 @@ function rulePage(rule: Rule): string {
 }
 
 const ruleIndex = (): string =>
-  `${NOTE}\n# Rules\n\nA finding's words are written for its cluster. [Findings](../findings.md) explains the terms.\n\n` +
+  `${NOTE}\n# Rules\n\nEach rule detects one kind of fault. A real finding has your cluster's own names in its text and commands. The [glossary](../reference/glossary.md) explains the terms.\n\n` +
   `| Rule | Finds that |\n|---|---|\n${BUILT_IN_RULES.map(({ id, summary }) => `| [${id}](${id}.md) | ${summary} |\n`).join('')}`;
 
 async function commandReference(): Promise<string> {
@@ -81,8 +81,8 @@ async function commandReference(): Promise<string> {
 }
 
 export const generatedDocs = async (): Promise<Record<string, string>> => ({
-  'docs/slack-messages.md': `${NOTE}\n${await slackExample()}`,
-  'docs/commands.md': await commandReference(),
+  'docs/operate/slack-messages.md': `${NOTE}\n${await slackExample()}`,
+  'docs/reference/commands.md': await commandReference(),
   'docs/rules/README.md': ruleIndex(),
   ...Object.fromEntries(BUILT_IN_RULES.map((rule) => [`docs/rules/${rule.id}.md`, rulePage(rule)])),
   'docs/schemas/explanation.json': jsonSchema('The output of karpwatch explain --format json', explanationSchema),

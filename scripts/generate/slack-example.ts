@@ -1,4 +1,4 @@
-/** The Slack messages of one example cluster, made by the real pipeline and set down as text. */
+/** The Slack messages for one recorded fault, made by the real pipeline and written out as text. */
 import type { KnownBlock, RichTextBlock, RichTextElement } from '@slack/types';
 import { dumpSource, withLogFiles } from '../../shared/app/audit/local-sources.ts';
 import { audit } from '../../shared/app/audit/pipeline.ts';
@@ -14,14 +14,15 @@ import type { Notice } from '../../shared/core/findings/notice.ts';
 import { eksCluster } from '../../shared/core/model/cluster.ts';
 import { ruleSetFor } from '../../shared/core/rules/rule-set.ts';
 
-const DEPLOYMENT = { region: 'eu-west-1', docsUrl: 'https://git.example/karpwatch/docs' };
+export const DEPLOYMENT = { region: 'us-west-2', docsUrl: 'https://git.example/karpwatch/docs' };
 const WIDTH = 110;
 
-async function exampleNotice(): Promise<Notice> {
-  const cluster = eksCluster({ partition: 'aws', account: '111122223333', region: 'eu-west-1', name: 'payments' });
-  const files = (name: string) => ({ paths: [`examples/fleet/payments/${name}`], warn() {} });
+/** The files are the recording pass-role-denied, as it stood three minutes after the fault began. */
+export async function exampleNotice(): Promise<Notice> {
+  const cluster = eksCluster({ partition: 'aws', account: '123456789012', region: 'us-west-2', name: 'lab' });
+  const files = (name: string) => ({ paths: [`examples/pass-role-denied/${name}`], warn() {} });
   const { items } = await audit({
-    source: withLogFiles(dumpSource(cluster, files('cluster.yaml')), files('karpenter.log')),
+    source: withLogFiles(dumpSource(cluster, files('cluster.json')), files('karpenter.log')),
     ruleSet: ruleSetFor(),
     trigger: { type: 'schedule', detail: null },
     receivers: receiversFor(cluster, undefined),
@@ -67,15 +68,15 @@ export async function slackExample(): Promise<string> {
   ];
   return [
     '# Slack messages',
-    'As the code makes them, for the example cluster `payments`. `*Bold*`, `~struck~` and `[links]` are marked so, and commands are indented.',
+    'These are the messages for a real Karpenter 1.14 that has lost `iam:PassRole`, from a [lab recording](../contribute/lab.md). The times of the resolution and the other clusters are invented. Formatting is shown as `*bold*`, `~struck out~` and `[link]`, and commands are indented.',
     '## A finding',
     shown(findingMessage(opened, DEPLOYMENT)),
     '## Its resolution',
     'The message is edited to this:',
     shown(findingMessage(resolved, DEPLOYMENT)),
-    'And its thread gets this:',
+    'This reply goes in its thread:',
     shown(replyMessage(resolved, [])),
-    '## A storm',
+    '## The same fault in many clusters',
     `${shown(summaryMessage({ ...opened, members }, DEPLOYMENT))}\n`,
   ].join('\n\n');
 }

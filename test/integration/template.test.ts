@@ -225,7 +225,7 @@ test('the security page names every permission of every template', () => {
     .flatMap((name) => parseAllDocuments(readFileSync(`infra/${name}.yaml`, 'utf8'))[0].toJS().rules)
     .flatMap((rule) => rule.resources);
   const granted = [...actionsIn([template, grantsFor(configSchema.parse(settings), REGION), plain]), ...resources];
-  const page = readFileSync('docs/security.md', 'utf8');
+  const page = readFileSync('docs/reference/permissions.md', 'utf8');
   expect(granted).toContain('kms:Sign');
   expect([...new Set(granted)].filter((permission) => !page.includes(`\`${permission}\``))).toEqual([]);
 });

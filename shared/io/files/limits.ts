@@ -1,4 +1,4 @@
-/** Limits on input files. The docs state them, so change both together. */
+/** Limits on input files. docs/reference/inputs.md states them, so change both together. */
 
 export const MEGABYTE = 2 ** 20;
 

@@ -257,6 +257,6 @@ test('every check has a case that it raises, and one that it spares', () => {
 });
 
 test('the manual lists every check', () => {
-  const manual = readFileSync('docs/preflight.md', 'utf8');
+  const manual = readFileSync('docs/reference/preflight-checks.md', 'utf8');
   expect(CHECK_IDS.filter((id) => !manual.includes(`\`${id}\``))).toEqual([]);
 });

@@ -14,7 +14,7 @@ test('a file of comments gives the defaults', async () => {
   });
 });
 
-test.for(['configuration', 'alerts', 'organisation', 'history'])(
+test.for(['reference/configuration', 'troubleshoot/logs', 'operate/alerts', 'deploy/organisation', 'operate/history'])(
   'the examples in docs/%s.md are valid',
   async (page) => {
     const examples = [...readFileSync(`docs/${page}.md`, 'utf8').matchAll(/```yaml\n([^`]+)```/g)].map(
