@@ -1,14 +1,29 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 const setupFiles = 'test/support/environment.ts';
 
+/** These build the command line or replay every recording, and have no quick form. */
+const SLOW = ['test/cli/built.test.ts', 'test/replay/replay.test.ts'];
+
+/** These use test/support/scale.ts: `unit` runs a tenth of their generated cases, and `thorough` runs them all. */
+const SCALED = [
+  'test/app/delivery/model.test.ts',
+  'test/app/history/tampering.test.ts',
+  'test/core/findings/properties.test.ts',
+  'test/io/files/properties.test.ts',
+];
+
+/** Tests spend part of their time waiting, so one more worker than there are cores keeps the cores busy. */
+const maxWorkers = Math.min(availableParallelism() + 1, 8);
+
+/** These start when the unit tests are over, since some of those wait on real deadlines. */
+const heavy = { setupFiles, maxWorkers, sequence: { groupOrder: 1 }, testTimeout: 300_000, hookTimeout: 420_000 };
+
 const withServers = {
-  setupFiles,
+  ...heavy,
   globalSetup: 'test/support/servers/install.ts',
-  fileParallelism: false,
-  testTimeout: 180_000,
-  hookTimeout: 300_000,
-  expect: { poll: { timeout: 30_000, interval: 200 } },
+  expect: { poll: { timeout: 60_000, interval: 200 } },
 };
 
 export default defineConfig({
@@ -19,26 +34,17 @@ export default defineConfig({
           name: 'unit',
           setupFiles,
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{integration,reference,lab}/**'],
+          exclude: ['test/{integration,reference,lab}/**', ...SLOW],
+          maxWorkers,
+          // Loading the source anew for each file would take longer than the tests do.
+          isolate: false,
+          unstubEnvs: true,
           testTimeout: 30_000,
         },
       },
-      {
-        test: {
-          ...withServers,
-          name: 'servers',
-          include: ['test/integration/**/*.test.ts'],
-          sequence: { groupOrder: 1 },
-        },
-      },
-      {
-        test: {
-          ...withServers,
-          name: 'reference',
-          include: ['test/reference/**/*.test.ts'],
-          sequence: { groupOrder: 2 },
-        },
-      },
+      { test: { ...heavy, name: 'thorough', include: [...SLOW, ...SCALED], provide: { thorough: true } } },
+      { test: { ...withServers, name: 'servers', include: ['test/integration/**/*.test.ts'] } },
+      { test: { ...withServers, name: 'reference', include: ['test/reference/**/*.test.ts'] } },
       { test: { name: 'lab', setupFiles, include: ['test/lab/*.test.ts'], testTimeout: 2_400_000 } },
     ],
   },

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import {
   CreateBucketCommand,
@@ -17,7 +18,7 @@ import { iso } from '../../shared/base/time.ts';
 import { clusterTopicArn } from '../../shared/io/config/names.ts';
 import { dynamoTable } from '../../shared/io/store/dynamodb.ts';
 import { liveState, PROD, timeline } from '../support/audits.ts';
-import { auditJson, karpwatch } from '../support/command-line.ts';
+import { auditJson, folderWith, karpwatch } from '../support/command-line.ts';
 import { errorLine } from '../support/log-lines.ts';
 import { admissionConfigs, controller } from '../support/objects.ts';
 import { ACCOUNT, arnOf, REGION, startAws } from '../support/servers/aws.ts';
@@ -116,12 +117,13 @@ describe.skipIf(!programs)('against moto', () => {
         findings: [{ confidence: 'confirmed', evidence: [{ source: 'log', count: 1 }, { source: 'cluster' }] }],
       });
     }
-    await bundleCommandLine();
+    const dist = folderWith();
+    await bundleCommandLine(dist);
     for (const source of [
       ['--cluster', 'prod'],
       ['--kubeconfig', cluster.kubernetes.kubeconfigFor('reader')],
     ]) {
-      const bundled = await execute(process.execPath, ['dist/karpwatch.js', 'audit', ...source]);
+      const bundled = await execute(process.execPath, [join(dist, 'karpwatch.js'), 'audit', ...source]);
       expect(bundled).toEqual({ stdout: expect.stringContaining('CRITICAL'), stderr: '', exitCode: 1 });
     }
     expect((await auditJson('--cluster', 'prod', '--log-group', 'other')).findings[1]).toMatchObject({

@@ -8,7 +8,7 @@ import { alarm, auditRequest, eksCall, metricOf } from '../support/events.ts';
 import { ERRORS, errorLine, infoLine } from '../support/log-lines.ts';
 import { violations } from '../support/published-schemas.ts';
 import { ACCOUNT, arnOf, REGION, startAws } from '../support/servers/aws.ts';
-import { cfnLint, deploy, TEMPLATE_FILE } from '../support/servers/deployment.ts';
+import { cfnLint, deploy, templateIn } from '../support/servers/deployment.ts';
 import { clusterBefore, FAULTS, followRemedy, paste } from '../support/servers/faults.ts';
 import { rolesIn } from '../support/servers/iam.ts';
 import { programs } from '../support/servers/kubernetes.ts';
@@ -86,7 +86,7 @@ describe.skipIf(!programs)('the deployed stack', () => {
   }
 
   test('passes cfn-lint, and the deploy prints the topic and the next step', async () => {
-    expect(await cfnLint(TEMPLATE_FILE)).toMatchObject({ stdout: '', exitCode: 0 });
+    expect(await cfnLint(templateIn(stack.folder))).toMatchObject({ stdout: '', exitCode: 0 });
     expect(stack.output).toContain(`arn:aws:sns:${REGION}:${ACCOUNT}:karpwatch-fleet`);
     expect(stack.output).toContain(`karpwatch onboard --all --auditor-account ${ACCOUNT} --auditor-region ${REGION}`);
     expect([...rolesIn(stack.template).keys()]).toContain(READER);

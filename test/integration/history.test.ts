@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import {
   CreateBucketCommand,
   DeleteBucketCommand,
@@ -16,11 +15,11 @@ import { fileWith, folderWith, karpwatch } from '../support/command-line.ts';
 import { infoLine } from '../support/log-lines.ts';
 import { violations } from '../support/published-schemas.ts';
 import { ACCOUNT, arnOf, REGION, startAws } from '../support/servers/aws.ts';
-import { deploy, TEMPLATE_FILE } from '../support/servers/deployment.ts';
+import { cfnLint, deploy, templateIn } from '../support/servers/deployment.ts';
 import { clusterBefore, FAULTS } from '../support/servers/faults.ts';
 import { allows, evaluate, rolesIn } from '../support/servers/iam.ts';
 import { programs } from '../support/servers/kubernetes.ts';
-import { execute, freePort } from '../support/servers/processes.ts';
+import { freePort } from '../support/servers/processes.ts';
 
 const BUCKET = `karpwatch-history-${ACCOUNT}-${REGION}`;
 const roleArn = (name) => `arn:aws:iam::${ACCOUNT}:role/karpwatch-${name}-${REGION}`;
@@ -84,8 +83,7 @@ describe.skipIf(!programs)("the deployed stack's history", () => {
   }
 
   test('is locked as the settings say, and no role may delete from it or write as another', async () => {
-    const lint = ['-c', 'from cfnlint.runner import main; main()', TEMPLATE_FILE];
-    expect(await execute(join(programs.tools, 'python'), lint)).toMatchObject({ stdout: '', exitCode: 0 });
+    expect(await cfnLint(templateIn(stack.folder))).toMatchObject({ stdout: '', exitCode: 0 });
     const { Resources } = stack.template;
     expect(Resources.HistoryBucket.Properties).toMatchObject({
       VersioningConfiguration: { Status: 'Enabled' },

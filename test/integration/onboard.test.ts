@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { sh } from '../../shared/base/shell.ts';
 import { AUDITOR, cannedAccount, described, FLEET, MEMBER, READER } from '../app/onboarding/canned-account.ts';
+import { checkoutIn } from '../support/checkout.ts';
 import { auditJson, fileWith, folderWith, karpwatch } from '../support/command-line.ts';
 import { programs, startKubernetes } from '../support/servers/kubernetes.ts';
 import { succeed } from '../support/servers/processes.ts';
@@ -18,10 +19,12 @@ async function fleetAs(style) {
 }
 
 test('the files that the package ships are enough to write a whole folder', async () => {
-  await succeed('npm', ['run', 'build']);
-  const [installed, cwd] = [folderWith(), folderWith()];
+  const [checkout, installed, cwd] = [checkoutIn(folderWith()), folderWith(), folderWith()];
+  await succeed('npm', ['run', 'build'], { cwd: checkout });
   const { files } = JSON.parse(readFileSync('package.json', 'utf8'));
-  await succeed('sh', ['-c', `tar -c package.json ${files.join(' ')} | ${sh`tar -x -C ${installed}`}`]);
+  await succeed('sh', ['-c', `tar -c package.json ${files.join(' ')} | ${sh`tar -x -C ${installed}`}`], {
+    cwd: checkout,
+  });
   await cannedAccount(FLEET);
   const command = [join(installed, 'dist/karpwatch.js'), 'onboard', 'private', ...AUDITOR, '--output', '.'];
   await succeed(process.execPath, command, { cwd });

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { GetRoleCommand, IAMClient } from '@aws-sdk/client-iam';
 import { DescribeKeyCommand, KMSClient } from '@aws-sdk/client-kms';
 import {
@@ -96,7 +97,7 @@ slack: { parameter: /bot, channel: '#karpenter', apiUrl: ${slack.apiUrl} }`;
     stack = await deploy(aws, settings);
     fleet = await stack.subscribe('karpwatch-fleet');
     // With no environment, the relay could not call AWS if it tried.
-    relay = startFunction(readFileSync('.build/relay.zip'), { timeout: 70, clock: aws.clock });
+    relay = startFunction(readFileSync(join(stack.folder, '.build/relay.zip')), { timeout: 70, clock: aws.clock });
     relayArn = `arn:aws:lambda:${FAR}:${member}:function:karpwatch-relay-${VPC}`;
     aws.functions.set(relayArn, relay.invoke);
     aws.refuse = refusesClosed;

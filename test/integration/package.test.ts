@@ -1,18 +1,10 @@
-import { cpSync, readdirSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
+import { checkoutIn } from '../support/checkout.ts';
 import { folderWith } from '../support/command-line.ts';
 import { execute, succeed } from '../support/servers/processes.ts';
 
-/** A copy of the project as a user would have it after `npm ci`, less what that builds. */
-function checkout() {
-  const folder = folderWith();
-  for (const entry of readdirSync('.').filter((name) => !/^(?:\.|node_modules$|dist$|karpwatch\.ya?ml$)/.test(name))) {
-    cpSync(entry, join(folder, entry), { recursive: true });
-  }
-  symlinkSync(resolve('node_modules'), join(folder, 'node_modules'));
-  return folder;
-}
+const checkout = () => checkoutIn(folderWith());
 
 test('npm start lists the findings, says on a second run that none is new, and ends with a command that works', async () => {
   const cwd = checkout();

@@ -1,22 +1,32 @@
-import { readFileSync } from 'node:fs';
-import { beforeAll, expect, test } from 'vitest';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { grantsFor } from '../../infra/stack/grants.ts';
 import { configSchema } from '../../shared/io/config/schema.ts';
 import { readTemplate } from '../infra/plain-templates.ts';
+import { checkoutIn } from '../support/checkout.ts';
 import { fileWith } from '../support/command-line.ts';
 import { ACCOUNT, REGION } from '../support/servers/aws.ts';
-import { cfnLint, TEMPLATE_FILE } from '../support/servers/deployment.ts';
+import { cfnLint, templateIn } from '../support/servers/deployment.ts';
 import { allows, evaluate, resourcesOf, rolesIn } from '../support/servers/iam.ts';
 import { programs } from '../support/servers/kubernetes.ts';
-import { execute, succeed } from '../support/servers/processes.ts';
+import { execute, LESS_GO_GC, succeed } from '../support/servers/processes.ts';
 
+const cwd = mkdtempSync(join(tmpdir(), 'karpwatch-stack-'));
 let template;
 
 beforeAll(async () => {
-  await succeed('npm', ['run', 'package'], { env: { AWS_ACCESS_KEY_ID: '', AWS_SECRET_ACCESS_KEY: '' } });
-  template = JSON.parse(readFileSync(TEMPLATE_FILE, 'utf8'));
+  checkoutIn(cwd);
+  await succeed('npm', ['run', 'package'], {
+    cwd,
+    env: { ...LESS_GO_GC, AWS_ACCESS_KEY_ID: '', AWS_SECRET_ACCESS_KEY: '' },
+  });
+  template = JSON.parse(readFileSync(templateIn(cwd), 'utf8'));
 });
+
+afterAll(() => rmSync(cwd, { recursive: true }));
 
 const all = (type) => resourcesOf(template, type);
 const roleOf = (name, from = template) => rolesIn(from).get(`arn:aws:iam::${ACCOUNT}:role/karpwatch-${name}-${REGION}`);
@@ -189,11 +199,11 @@ organization: { id: o-a1b2c3d4e5, role: 'arn:aws:iam::111122223333:role/list-acc
 vpc: { subnetIds: [subnet-0a1b2c3d], securityGroupIds: sg-0a1b2c3d }
 sweepMinutes: 1
 slack: { secret: bot, routes: [{ parameter: /hook }] }`;
-    await succeed('npm', ['run', 'package', '--', '--config', fileWith(settings)]);
-    const full = JSON.parse(readFileSync(TEMPLATE_FILE, 'utf8'));
+    await succeed('npm', ['run', 'package', '--', '--config', fileWith(settings)], { cwd, env: LESS_GO_GC });
+    const full = JSON.parse(readFileSync(templateIn(cwd), 'utf8'));
     const retained = Object.entries(full.Resources).filter(([, { DeletionPolicy }]) => DeletionPolicy);
     // What outlives the stack is imported by itself, so it may refer to nothing else.
-    for (const file of [TEMPLATE_FILE, fileWith(JSON.stringify({ Resources: Object.fromEntries(retained) }))])
+    for (const file of [templateIn(cwd), fileWith(JSON.stringify({ Resources: Object.fromEntries(retained) }))])
       expect(await cfnLint(file)).toMatchObject({ stdout: '', exitCode: 0 });
 
     expect(resourcesOf(full, 'AWS::Lambda::Function').filter(({ VpcConfig }) => VpcConfig)).toMatchObject([

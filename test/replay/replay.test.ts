@@ -22,13 +22,11 @@ async function mistakesIn(name) {
   return plays.flatMap((played) => judge(story, played).mistakes);
 }
 
-const SLOW = { timeout: 120_000 };
-
-test.for(STORIES.filter((name) => !STILL_WRONG.includes(name)))('the story %s is right', SLOW, async (name) => {
+test.for(STORIES.filter((name) => !STILL_WRONG.includes(name)))('the story %s is right', async (name) => {
   expect(await mistakesIn(name)).toEqual([]);
 });
 
-test.for(STILL_WRONG)('the story %s is still wrong', SLOW, async (name) => {
+test.for(STILL_WRONG)('the story %s is still wrong', async (name) => {
   expect(await mistakesIn(name)).not.toEqual([]);
 });
 

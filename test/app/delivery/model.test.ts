@@ -2,11 +2,12 @@ import assert from 'node:assert/strict';
 import { expect, test } from 'vitest';
 import { sha256 } from '../../../shared/base/hash.ts';
 import { days, hours, minutes } from '../../../shared/base/time.ts';
+import { scaled } from '../../support/scale.ts';
 import { clusterNamed } from '../../support/scripted-faults.ts';
 import { hostileWorld } from './hostile-world.ts';
 
 const BATCHES = 10;
-const TIMELINES_PER_BATCH = 1000;
+const TIMELINES_PER_BATCH = scaled(1000);
 const TOPICS = ['cluster-topic', 'fleet-topic'];
 
 /** Numbers in [0, 1) from a 32-bit counter, scrambled. */
@@ -96,8 +97,7 @@ function checkHistory({ items, records }) {
 }
 
 test.for([...Array(BATCHES).keys()])(
-  'no notice or record is lost, reordered or needlessly repeated, in batch %i of a thousand timelines',
-  { timeout: 180_000 },
+  `no notice or record is lost, reordered or needlessly repeated, in batch %i of ${TIMELINES_PER_BATCH} timelines`,
   async (batch) => {
     const mishaps = new Set();
     for (let seed = batch * TIMELINES_PER_BATCH; seed < (batch + 1) * TIMELINES_PER_BATCH; seed++) {

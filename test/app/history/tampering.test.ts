@@ -5,6 +5,7 @@ import { newPrivateKey, signerWith } from '../../../shared/app/history/storage/l
 import { keyOf, link, RECORDS } from '../../../shared/app/history/storage/record.ts';
 import { fingerprintOf } from '../../../shared/app/history/storage/signer.ts';
 import { sha256 } from '../../../shared/base/hash.ts';
+import { scaled } from '../../support/scale.ts';
 import { arn, rig, stamp, time } from './rig.ts';
 
 const CHAINS = [arn('prod'), arn('staging'), 'laptop'];
@@ -65,7 +66,7 @@ function catches(tamper) {
     if (expected.every((one) => one.chain))
       expect(new Set(problems.map((one) => one.chain))).toEqual(new Set([record.chain]));
   });
-  return () => fc.assert(property, { seed: 5, numRuns: 60 });
+  return () => fc.assert(property, { seed: 5, numRuns: scaled(60) });
 }
 
 const naming = ({ chain, sequence }, ...kinds) => ({ chain, sequence, kinds });
@@ -104,7 +105,7 @@ test('an untouched history passes, from any time on', () =>
         unsealed: [{ chain: CHAINS[0], sequences: { first: sequence, last: sequence } }],
       });
     }),
-    { seed: 5, numRuns: 100 },
+    { seed: 5, numRuns: scaled(100) },
   ));
 
 describe('verify names a record', () => {
@@ -264,7 +265,7 @@ test('a fault is caught from any time before it', () =>
         expect.objectContaining({ chain: record.chain, kind: expect.stringMatching(/missing|cut/) }),
       );
     }),
-    { seed: 5, numRuns: 60 },
+    { seed: 5, numRuns: scaled(60) },
   ));
 
 describe('in a chain of six, sealed at three and six,', () => {

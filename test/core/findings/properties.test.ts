@@ -8,8 +8,9 @@ import { liveState, logRead, timeline } from '../../support/audits.ts';
 import { claim, clusterWith, condition, nodeClass, pendingPod, pool, unreadyPool } from '../../support/cluster.ts';
 import { denial, fleetError } from '../../support/log-lines.ts';
 import { admissionConfigs, ago, NOW, nodeClaim, nodePool } from '../../support/objects.ts';
+import { scaled } from '../../support/scale.ts';
 
-const SEEDED = { seed: 12, numRuns: 60 };
+const SEEDED = { seed: 12, numRuns: scaled(60) };
 
 const lines = (text, fields) =>
   [28, 21, 14, 7, 3, 1].map((minute) => ({ text, fields, level: 'ERROR', time: NOW - minutes(minute) }));

@@ -5,10 +5,11 @@ import { InputError } from '../../../shared/base/errors.ts';
 import { parseDocuments } from '../../../shared/io/files/documents.ts';
 import { lineBatches } from '../../../shared/io/files/lines.ts';
 import { recordsIn } from '../../../shared/io/logs/parse/assemble.ts';
+import { scaled } from '../../support/scale.ts';
 import { recordsOf } from '../logs/parse/reading.ts';
 import { HOSTILE_DOCUMENTS, HOSTILE_LOGS } from './adversaries.ts';
 
-const SEEDED = { seed: 1, numRuns: 500 };
+const SEEDED = { seed: 1, numRuns: scaled(500) };
 
 /** Resolves to what was read, or to nothing if the input was refused in one line. */
 async function readOrRefused(read) {
@@ -136,10 +137,10 @@ test('lines are the same wherever the chunks end', async () => {
 // At these sizes a quadratic reader would outlast the test. The benchmark measures the growth itself.
 
 test.for(Object.entries(HOSTILE_LOGS))('a log of %s is read or refused', async ([, text]) => {
-  const records = await readOrRefused(() => recordsOf(text(2e6), { routinePhrases: [] }));
+  const records = await readOrRefused(() => recordsOf(text(scaled(2e6)), { routinePhrases: [] }));
   expect(records.every(isValid)).toBe(true);
 });
 
 test.for(Object.entries(HOSTILE_DOCUMENTS))('a dump of %s is read or refused', async ([, text]) => {
-  expect(await readOrRefused(() => parseDocuments(text(6e5), 'dump'))).toBeInstanceOf(Array);
+  expect(await readOrRefused(() => parseDocuments(text(scaled(6e5)), 'dump'))).toBeInstanceOf(Array);
 });

@@ -9,7 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseJson } from '../../../shared/base/json.ts';
 import { certificate } from '../certificates.ts';
 import { kubeconfig } from '../command-line.ts';
-import { freePort, serve, startServer, succeed } from './processes.ts';
+import { freePort, LESS_GO_GC, serve, startServer, succeed } from './processes.ts';
 
 /** `reader` is in the group that infra/rbac.yaml binds, and `stranger` in none. */
 const TOKENS = 'admin,admin,1,system:masters\nreader,reader,2,karpwatch\nstranger,stranger,3\n';
@@ -95,11 +95,12 @@ export async function startApiServer(programs, version, options = {}) {
   const apiServer = await startServer(
     join(programs[version], 'kube-apiserver'),
     Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`),
-    { cwd: folder, ready: () => request('GET', '/readyz') },
+    { cwd: folder, env: LESS_GO_GC, ready: () => request('GET', '/readyz') },
   );
 
   const kubeconfigFor = (token) => write(`${token}.kubeconfig`, kubeconfig(context, cluster, token));
   const env = {
+    ...LESS_GO_GC,
     KUBECONFIG: kubeconfigFor('admin'),
     KUBECACHEDIR: join(folder, 'cache'),
     PATH: [programs[version], programs.tools, process.env.PATH].join(delimiter),

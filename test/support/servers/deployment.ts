@@ -15,13 +15,14 @@ import {
   ReceiveMessageCommand,
   SQSClient,
 } from '@aws-sdk/client-sqs';
+import { checkoutIn } from '../checkout.ts';
 import { ACCOUNT, REGION } from './aws.ts';
 import { allows, permissionsFor, resourcesOf, rolesIn } from './iam.ts';
 import { programs } from './kubernetes.ts';
 import { startFunction } from './lambda.ts';
-import { execute, succeed } from './processes.ts';
+import { execute, LESS_GO_GC, succeed } from './processes.ts';
 
-export const TEMPLATE_FILE = '.serverless/cloudformation-template-update-stack.json';
+export const templateIn = (checkout) => join(checkout, '.serverless/cloudformation-template-update-stack.json');
 
 /** The package's own launcher is broken. */
 export const cfnLint = (file) =>
@@ -40,12 +41,14 @@ function matchesPattern(pattern, value) {
 }
 
 export async function deploy(aws, settings) {
-  const folder = mkdtempSync(join(tmpdir(), 'karpwatch-stack-'));
+  const folder = checkoutIn(mkdtempSync(join(tmpdir(), 'karpwatch-stack-')));
   const [lambda, s3, sns, sqs] = [LambdaClient, S3Client, SNSClient, SQSClient].map((Client) => aws.client(Client));
   const flags = settings ? ['--', '--config', join(folder, 'karpwatch.yml')] : [];
   if (settings) writeFileSync(flags[2], settings);
-  const output = await succeed('npm', ['run', 'deploy', ...flags], { env: { AWS_ENDPOINT_URL: aws.endpoint } });
-  const template = JSON.parse(readFileSync(TEMPLATE_FILE, 'utf8'));
+  const npmRun = (script) =>
+    succeed('npm', ['run', script, ...flags], { cwd: folder, env: { ...LESS_GO_GC, AWS_ENDPOINT_URL: aws.endpoint } });
+  const output = await npmRun('deploy');
+  const template = JSON.parse(readFileSync(templateIn(folder), 'utf8'));
 
   // moto would consume a mapped queue itself, and forgets the mapping only with the queue.
   const queueUrl = (name) => `${aws.endpoint}/${ACCOUNT}/${name}`;
@@ -61,7 +64,7 @@ export async function deploy(aws, settings) {
 
   const buckets = (await s3.send(new ListBucketsCommand({}))).Buckets.map(({ Name }) => Name);
   const download = async (Bucket, Key) => (await s3.send(new GetObjectCommand({ Bucket, Key }))).Body;
-  const deployment = { output, template, functionLogs: '', paused: [] };
+  const deployment = { folder, output, template, functionLogs: '', paused: [] };
 
   async function host({ id, FunctionName, Code, Timeout }) {
     const { Environment, Role, Handler } = await lambda.send(new GetFunctionConfigurationCommand({ FunctionName }));
@@ -214,7 +217,7 @@ export async function deploy(aws, settings) {
     },
 
     async remove() {
-      await succeed('npm', ['run', 'remove', ...flags], { env: { AWS_ENDPOINT_URL: aws.endpoint } });
+      await npmRun('remove');
       deployment.stop();
     },
 

@@ -1,7 +1,10 @@
 """moto, taught to retain and import a stack's resources as CloudFormation does."""
 
+import gc
 import json
+import logging
 
+from moto import backends
 from moto.cloudformation.models import ChangeSet
 from moto.cloudformation.parsing import ResourceMap
 from moto.dynamodb.models.dynamo_type import Item
@@ -66,5 +69,12 @@ ResourceMap.build_resource_diff = diff_properties
 ChangeSet.apply = apply_or_import
 # moto copies the whole table before each transaction. karpwatch replaces items and never updates one, so they can be shared.
 Item.__deepcopy__ = lambda item, memo: item
+
+# moto lists its own folder, and logs a line, for every request.
+module_names = frozenset(backends.list_of_moto_modules())
+backends.list_of_moto_modules = lambda: module_names
+logging.getLogger("werkzeug").setLevel(logging.ERROR)
+# Most of the heap is models of AWS's APIs, which are never garbage.
+gc.set_threshold(100_000)
 
 main()

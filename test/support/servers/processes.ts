@@ -1,4 +1,5 @@
 import { execFile, spawn } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import http from 'node:http';
 import { text } from 'node:stream/consumers';
@@ -27,15 +28,29 @@ export async function serve(answer) {
   return { url: `http://127.0.0.1:${port}`, stop };
 }
 
+/** Each of Vitest's workers has ports of its own, below those from 32768 up that Linux hands to any program. */
+const PORTS_PER_WORKER = 1000;
+const FIRST_PORT = 10_000 + (Number(process.env.VITEST_POOL_ID ?? 0) % 20) * PORTS_PER_WORKER;
+let portsTried = randomInt(PORTS_PER_WORKER);
+
+/** A port that stays free until the caller uses it, even while other test files start servers. */
 export async function freePort() {
-  const { port, stop } = await listen(http.createServer());
-  await stop();
-  return port;
+  const port = FIRST_PORT + (portsTried++ % PORTS_PER_WORKER);
+  try {
+    await (await listen(http.createServer(), '127.0.0.1', port)).stop();
+    return port;
+  } catch (error) {
+    if (error.code === 'EADDRINUSE') return freePort();
+    throw error;
+  }
 }
 
+/** Go collects garbage each time its heap doubles. Programs that live for seconds are better off keeping it. */
+export const LESS_GO_GC = { GOGC: '800' };
+
 /** Starts a server, and waits until `ready` stops throwing. */
-export async function startServer(program, args, { cwd, ready }) {
-  const child = spawn(program, args, { cwd, stdio: ['ignore', 'ignore', 'pipe'] });
+export async function startServer(program, args, { cwd, env, ready }) {
+  const child = spawn(program, args, { cwd, env: { ...process.env, ...env }, stdio: ['ignore', 'ignore', 'pipe'] });
   const exited = once(child, 'exit');
   let output = '';
   child.stderr.on('data', (chunk) => {
