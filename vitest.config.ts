@@ -1,4 +1,6 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
 
 const setupFiles = 'test/support/environment.ts';
@@ -6,13 +8,10 @@ const setupFiles = 'test/support/environment.ts';
 /** These build the command line or replay every recording, and have no quick form. */
 const SLOW = ['test/cli/built.test.ts', 'test/replay/replay.test.ts'];
 
-/** These use test/support/scale.ts: `unit` runs a tenth of their generated cases, and `thorough` runs them all. */
-const SCALED = [
-  'test/app/delivery/model.test.ts',
-  'test/app/history/tampering.test.ts',
-  'test/core/findings/properties.test.ts',
-  'test/io/files/properties.test.ts',
-];
+/** `unit` runs a part of each of these, and `thorough` the whole. */
+const SCALED = readdirSync('test', { recursive: true, encoding: 'utf8' })
+  .map((file) => join('test', file))
+  .filter((file) => file.endsWith('.test.ts') && readFileSync(file, 'utf8').includes('/support/scale.ts'));
 
 /** Tests spend part of their time waiting, so one more worker than there are cores keeps the cores busy. */
 const maxWorkers = Math.min(availableParallelism() + 1, 8);

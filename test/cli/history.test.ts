@@ -11,6 +11,7 @@ import { clusterStates, rig, stamp, time } from '../app/history/rig.ts';
 import { auditOf, fileWith, folderWith, karpwatch } from '../support/command-line.ts';
 import { controller } from '../support/objects.ts';
 import { violations } from '../support/published-schemas.ts';
+import { thorough } from '../support/scale.ts';
 
 const history = (...args) => karpwatch('history', ...args);
 
@@ -259,7 +260,7 @@ describe('a local store', () => {
     );
   });
 
-  test('takes runs that start together, in several processes', async () => {
+  test.runIf(thorough)('takes runs that start together, in several processes', async () => {
     const store = folderWith();
     const dump = ['--snapshot', 'examples/fleet/storefront/cluster.yaml', '--store', store];
     const spawned = ['a', 'b'].map((name) =>
@@ -268,7 +269,7 @@ describe('a local store', () => {
     const own = [...'cdef'].map((name) => karpwatch('audit', ...dump, '--name', name));
     await Promise.all([...spawned, ...own, openFolder(store).writeHistory(expect.fail)]);
     expect(await json('verify', '--store', store)).toMatchObject({ exitCode: 0, records: 6, digests: 7, unsealed: [] });
-  }, 120_000);
+  });
 
   test('with its key lost, says so, goes on with a new one, and keeps the old public key', async () => {
     const store = await twoRuns();

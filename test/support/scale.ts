@@ -1,4 +1,8 @@
+/** A test file that imports this runs twice: in part in the `unit` project, and in full in `thorough`. */
 import { inject } from 'vitest';
 
-/** A count or a size: whole in the `thorough` project, and a tenth in `unit`. List the file in vitest.config.ts. */
-export const scaled = (amount) => (inject('thorough') ? amount : Math.ceil(amount / 10));
+/** For `test.runIf`, on a test that takes seconds and has no smaller form. */
+export const thorough = inject('thorough') === true;
+
+/** A count of generated cases, or a size, of which `unit` takes a tenth. */
+export const scaled = (amount) => (thorough ? amount : Math.ceil(amount / 10));

@@ -8,6 +8,7 @@ import { liveState, timeline } from '../../support/audits.ts';
 import { commandsOf } from '../../support/command-line.ts';
 import { dumpedCrds } from '../../support/crds.ts';
 import { admissionConfigs, controller } from '../../support/objects.ts';
+import { scaled } from '../../support/scale.ts';
 import { textsIn, withinLimits } from '../../support/servers/slack.ts';
 
 const HERE = { region: 'eu-west-1' };
@@ -68,7 +69,7 @@ test('outside text cannot mention anyone, forge a link, or break a limit of Slac
       expect(subjectOf(hostile)).toMatch(/^[!-~][ -~]{0,98}$/);
       expect(emailOf(hostile)).not.toContain('\x1b');
     }),
-    { seed: 1, numRuns: 150 },
+    { seed: 1, numRuns: scaled(150) },
   );
 });
 

@@ -6,7 +6,7 @@ import { scaled } from '../../support/scale.ts';
 import { clusterNamed } from '../../support/scripted-faults.ts';
 import { hostileWorld } from './hostile-world.ts';
 
-const BATCHES = 10;
+const BATCHES = scaled(10);
 const TIMELINES_PER_BATCH = scaled(1000);
 const TOPICS = ['cluster-topic', 'fleet-topic'];
 

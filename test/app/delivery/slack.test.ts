@@ -9,6 +9,7 @@ import { slackSchema } from '../../../shared/io/config/slack-settings.ts';
 import { pendingItems } from '../../../shared/io/store/outbox.ts';
 import { memoryTable } from '../../support/memory-table.ts';
 import { NOW } from '../../support/objects.ts';
+import { thorough } from '../../support/scale.ts';
 import { auditScripted, clusterNamed, virtualClock } from '../../support/scripted-faults.ts';
 import { BOT_TOKEN, inChannel, startSlack, textsIn } from '../../support/servers/slack.ts';
 
@@ -123,7 +124,7 @@ test('where someone has deleted the message, the next change is a new one, with 
 });
 
 describe.for(KINDS)('a storm, with %s', (kind) => {
-  test.for([
+  test.runIf(thorough).for([
     ['at once', () => 0, 10],
     ['evenly over ten minutes', () => seconds(3), 100],
     ['in two sweeps', (index) => (index === 100 ? minutes(5) : 200), 100],
@@ -148,7 +149,7 @@ describe.for(KINDS)('a storm, with %s', (kind) => {
     },
   );
 
-  test('of clusters that are not onboarded is one summary', async () => {
+  test.runIf(thorough)('of clusters that are not onboarded is one summary', async () => {
     const slack = await workspace(kind);
     for (let index = 0; index < 250; index++)
       await slack.audit(`new-${index}`, 'info', { rule: 'cluster-not-onboarded' });

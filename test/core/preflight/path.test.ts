@@ -2,6 +2,7 @@ import semver from 'semver';
 import { expect, test } from 'vitest';
 import { accepts, RELEASES, supportedRange } from '../../../shared/core/karpenter/releases.ts';
 import { planPath } from '../../../shared/core/preflight/path.ts';
+import { thorough } from '../../support/scale.ts';
 
 const reached = (start, target) =>
   planPath(start, target).map(({ moves, to }) =>
@@ -72,25 +73,28 @@ function flawsAmong(cases) {
   return flaws.slice(0, 5);
 }
 
-test('between no two releases does a path skip a mandatory stop or leave the supported Kubernetes range', () => {
-  const cases = RELEASES.flatMap((karpenter, index) =>
-    RELEASES.slice(index + 1).flatMap((later) => {
-      const { minors } = FACTS.get(karpenter);
-      return [
-        [
-          { karpenter, kubernetes: minors[0] },
-          { karpenter: later, kubernetes: FACTS.get(later).minors.at(-1) },
-        ],
-        [{ karpenter, kubernetes: minors[0] }, { karpenter: later }],
-        [{ karpenter, kubernetes: minors.at(-1) }, { karpenter: later }],
-      ];
-    }),
-  );
-  expect(cases).toHaveLength((3 * RELEASES.length * (RELEASES.length - 1)) / 2);
-  expect(flawsAmong(cases)).toEqual([]);
-}, 60_000);
+test.runIf(thorough)(
+  'between no two releases does a path skip a mandatory stop or leave the supported Kubernetes range',
+  () => {
+    const cases = RELEASES.flatMap((karpenter, index) =>
+      RELEASES.slice(index + 1).flatMap((later) => {
+        const { minors } = FACTS.get(karpenter);
+        return [
+          [
+            { karpenter, kubernetes: minors[0] },
+            { karpenter: later, kubernetes: FACTS.get(later).minors.at(-1) },
+          ],
+          [{ karpenter, kubernetes: minors[0] }, { karpenter: later }],
+          [{ karpenter, kubernetes: minors.at(-1) }, { karpenter: later }],
+        ];
+      }),
+    );
+    expect(cases).toHaveLength((3 * RELEASES.length * (RELEASES.length - 1)) / 2);
+    expect(flawsAmong(cases)).toEqual([]);
+  },
+);
 
-test('nor does a path to any Kubernetes version, from any that a release supports', () => {
+test.runIf(thorough)('nor does a path to any Kubernetes version, from any that a release supports', () => {
   const cases = RELEASES.flatMap((karpenter) =>
     FACTS.get(karpenter).minors.flatMap((kubernetes) =>
       MINORS.filter((later) => minor(later) > minor(kubernetes) && accepts(RELEASES.at(-1), later)).map((later) => [
@@ -100,4 +104,4 @@ test('nor does a path to any Kubernetes version, from any that a release support
     ),
   );
   expect(flawsAmong(cases)).toEqual([]);
-}, 60_000);
+});

@@ -10,6 +10,7 @@ import { readLiveCluster } from '../../../shared/io/kubernetes/live.ts';
 import { cannedCluster, invokeRelay, TOKEN } from '../../support/canned-servers.ts';
 import { dumpedCrds } from '../../support/crds.ts';
 import { controller, nodeClaim, nodePool } from '../../support/objects.ts';
+import { thorough } from '../../support/scale.ts';
 import { variedClaims } from '../../support/varied-claims.ts';
 
 const LAMBDA_LIMIT = 6 * 2 ** 20;
@@ -47,7 +48,7 @@ test('the reply holds no token, other variable, other annotation or user data', 
   expect(state.nodeClasses.value).toMatchObject([{ spec: { userData: 'karpenter.sh/unregistered' } }]);
 });
 
-test('5,000 varied NodeClaims, over 10 MB as the server sends them, fit in under 1 MB', async () => {
+test.runIf(thorough)('5,000 varied NodeClaims, over 10 MB as the server sends them, fit in under 1 MB', async () => {
   const claims = variedClaims(5000);
   const { wire, state } = await relayed([...install, ...claims]);
   expect(JSON.stringify(claims).length).toBeGreaterThan(10e6);

@@ -7,6 +7,7 @@ import { auditJson, fileWith, kubeconfig } from '../../support/command-line.ts';
 import { dumpedCrds } from '../../support/crds.ts';
 import { ERRORS } from '../../support/log-lines.ts';
 import { controller, conversionTo, nodePool } from '../../support/objects.ts';
+import { thorough } from '../../support/scale.ts';
 import { variedClaims } from '../../support/varied-claims.ts';
 
 async function readWith(objects, interfere, options) {
@@ -82,7 +83,7 @@ test('after the deadline, nothing is asked', async () => {
   expect([accessError(state).detail, requests]).toEqual([expect.stringContaining('skipped'), []]);
 });
 
-test.for([
+test.runIf(thorough).for([
   ['at once', () => 'hang', 1],
   ['after telling its version', (url) => (url === '/version' ? undefined : 'hang'), 5],
 ])('a server that hangs %s is given up after 5 seconds', async ([, interfere, count]) => {
