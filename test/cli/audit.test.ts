@@ -190,23 +190,23 @@ test.for([
   ],
   ['a cluster that does not answer, with no log', async () => ['--kubeconfig', await nowhere()], 'ECONNREFUSED'],
   ['a missing file', () => ['--logs', 'nowhere.log'], 'cannot read nowhere.log: no such file'],
-  ['an empty folder', () => ['--snapshot', folderWith()], 'holds no .json or .yaml file'],
+  ['an empty folder', () => ['--snapshot', folderWith()], 'contains no .json or .yaml file'],
   ['a dump that was cut short', () => ['--snapshot', fileWith(listOf(stale).slice(0, 500))], 'not valid JSON or YAML'],
-  ["kubectl's table", () => ['--snapshot', fileWith('NAME READY\nkarpenter 2/2')], 'holds no Kubernetes object'],
+  ["kubectl's table", () => ['--snapshot', fileWith('NAME READY\nkarpenter 2/2')], 'contains no Kubernetes object'],
   ['a dump of nothing', () => ['--snapshot', fileWith(listOf([]))], 'none of the kinds'],
   [
     'a malformed object',
     () => ['--snapshot', fileWith(listOf([{ ...stale[0], spec: 7 }]))],
     'Deployment karpenter: spec',
   ],
-  ['a dump given as a log', () => ['--logs', fileWith(listOf(stale))], 'no line that reads as a Karpenter log'],
+  ['a dump given as a log', () => ['--logs', fileWith(listOf(stale))], 'no line that looks like a Karpenter log'],
   [
     "another program's log",
     () => [
       '--logs',
       fileWith('{"level":"error","ts":"2026-12-01T10:00:00Z","caller":"ipamd.go:1","msg":"no address"}'),
     ],
-    'no line that reads as a Karpenter log',
+    'no line that looks like a Karpenter log',
   ],
   [
     "kubectl's errors in place of a log",
@@ -217,7 +217,7 @@ test.for([
 Error from server (Forbidden): pods "karpenter-a" is forbidden: User "b" cannot get resource "pods/log"`,
       ),
     ],
-    'no line that reads as a Karpenter log',
+    'no line that looks like a Karpenter log',
   ],
   [
     'a time far ahead, with a store',

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { recordsOf } from '../io/logs/parse/reading.ts';
+import { recordsOf } from '../io/logs/parse/read-log.ts';
 import { reference } from './folder.ts';
 
 const EVENTS = readFileSync(reference('logs/envelopes.jsonl'), 'utf8')

@@ -4,7 +4,7 @@ import { latest } from '../../base/time.ts';
 
 const PEM_BLOCK = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
-/** When the last certificate of a base64 PEM bundle expires, or undefined if it holds none. */
+/** When the last certificate of a base64 PEM bundle expires, or undefined if it contains none. */
 export function bundleExpiry(caBundle: string): number | undefined {
   const blocks = Buffer.from(caBundle, 'base64').toString().match(PEM_BLOCK) ?? [];
   return latest(blocks.map(expiryOf));

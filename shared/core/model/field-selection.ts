@@ -54,19 +54,19 @@ export function fieldsOf(schema: z.core.$ZodType): FieldSelection {
 }
 
 /** Returns a function that cuts a value down to `fields`. What it leaves parses just as the whole would. */
-export function cutter({ keys, values, only }: FieldSelection): (value: unknown) => unknown {
+export function fieldPicker({ keys, values, only }: FieldSelection): (value: unknown) => unknown {
   const allowed = only === undefined ? undefined : new RegExp(only);
-  const inner = keys && Object.entries(keys).map(([key, fields]) => [key, cutter(fields)] as const);
-  const cutValue = values && cutter(values);
+  const inner = keys && Object.entries(keys).map(([key, fields]) => [key, fieldPicker(fields)] as const);
+  const pickValue = values && fieldPicker(values);
 
-  function cut(value: unknown): unknown {
-    if (Array.isArray(value)) return value.map(cut);
+  function pick(value: unknown): unknown {
+    if (Array.isArray(value)) return value.map(pick);
     if (!isRecord(value)) return value;
-    if (cutValue) return Object.fromEntries(Object.entries(value).map(([key, one]) => [key, cutValue(one)]));
+    if (pickValue) return Object.fromEntries(Object.entries(value).map(([key, one]) => [key, pickValue(one)]));
     if (!inner) return value;
     return Object.fromEntries(
-      inner.filter(([key]) => Object.hasOwn(value, key)).map(([key, cutInner]) => [key, cutInner(value[key])]),
+      inner.filter(([key]) => Object.hasOwn(value, key)).map(([key, pickInner]) => [key, pickInner(value[key])]),
     );
   }
-  return allowed ? (value) => cut(allowedIn(value, allowed)) : cut;
+  return allowed ? (value) => pick(allowedIn(value, allowed)) : pick;
 }

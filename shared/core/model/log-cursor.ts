@@ -18,7 +18,7 @@ const layoutSchema = z.discriminatedUnion('by', [
   z.object({ by: z.literal('envelope'), shipper: z.enum(['fluent-bit', 'otel']), perNode: z.boolean().optional() }),
   // Each event names its pod somewhere. `?` terms cannot be added to that, so routine lines are downloaded too.
   z.object({ by: z.literal('mention') }),
-  // The owner has said which streams.
+  // The configuration names the streams.
   z.object({ by: z.literal('setting'), prefix: z.string() }),
 ]);
 
@@ -45,11 +45,11 @@ const containerSchema = z.object({
 export const identitySchema = z.object({
   namespace: z.string(),
   deployment: z.string(),
-  /** Pod names less their random suffix, newest first. The hash in them differs between clusters. */
+  /** Pod names without their random suffix, newest first. The hash in them differs between clusters. */
   stems: z.array(z.string()),
   /** Those that run now, then those that earlier audits saw. */
   containers: z.array(containerSchema).default([]),
-  /** When an audit last met a container that was new to it. */
+  /** When an audit last saw a container that was new to it. */
   changedAt: z.number().default(0),
   /** When the oldest running replica started. A controller always logs as it starts. */
   startedAt: z.number().optional(),
@@ -62,17 +62,18 @@ export type SeenContainer = z.infer<typeof containerSchema>;
 
 const progressSchema = z.object({
   readTo: z.number(),
-  /** Fingerprints of the lines already counted that the next scan will meet again, with their timestamps. */
+  /** Fingerprints of the lines already counted that the next scan will return again, with their timestamps. */
   seen: z.record(z.string(), z.number()),
   /** Lines up to this time are not counted again, though their fingerprints are not kept. */
   countedTo: z.number(),
 });
 
 const cloudWatchSchema = progressSchema.extend({
+  /** The log's location. This key, like all in this file, is stored and cannot be renamed. */
   place: logLocationSchema,
-  /** Since when every window has been read whole. */
+  /** Since when the log has been read without a gap. */
   wholeSince: z.number(),
-  /** The controller's newest line in this group, of any level. */
+  /** The last seen line of the controller in this group, of any level. */
   heard: z.object({ at: z.number(), stream: z.string() }),
   /** Up to when the shipper is known to have delivered the controller's lines. */
   shippedTo: z.number().optional(),
@@ -85,22 +86,24 @@ const searchSchema = z.object({
   /** When the first search with these was made, and the latest. */
   since: z.number(),
   at: z.number(),
-  /** Why it found nothing, and the likeliest place for the log to turn up. */
+  /** Why it found nothing, and the candidate location that later audits check first. */
   failure: z.object({ ok: z.literal(false), reason: z.enum(UNREAD_REASONS), detail: z.string() }).optional(),
   lookout: logLocationSchema.optional(),
 });
 
 /** A container's newest line that was read: its millisecond, and how many lines of that millisecond were. */
-const markSchema = z.object({ time: z.number(), lines: z.number(), restarts: z.number() });
+const logPositionSchema = z.object({ time: z.number(), lines: z.number(), restarts: z.number() });
 
 export const cursorSchema = z.object({
   identity: identitySchema.optional(),
-  /** The controller's newest line from any source. */
+  /** When the controller's last seen line was logged, from any source. */
   heardAt: z.number().optional(),
   search: searchSchema.optional(),
   cloudWatch: cloudWatchSchema.optional(),
-  /** Kept only while the pods stand in for CloudWatch. */
-  pods: z.object({ readTo: z.number(), wholeSince: z.number(), marks: z.record(z.string(), markSchema) }).optional(),
+  /** Kept only while the pods are read in place of CloudWatch. */
+  pods: z
+    .object({ readTo: z.number(), wholeSince: z.number(), marks: z.record(z.string(), logPositionSchema) })
+    .optional(),
   controlPlane: progressSchema.optional(),
   /** The span that log files have covered without a gap. */
   files: z.object({ from: z.number(), to: z.number() }).optional(),
@@ -110,7 +113,7 @@ export type Cursor = z.infer<typeof cursorSchema>;
 export type Progress = z.infer<typeof progressSchema>;
 export type CloudWatchCursor = z.infer<typeof cloudWatchSchema>;
 export type Search = z.infer<typeof searchSchema>;
-export type Mark = z.infer<typeof markSchema>;
+export type LogPosition = z.infer<typeof logPositionSchema>;
 
 export function scanStart(readTo: number | undefined, now: number): number {
   if (readTo === undefined) return now - FIRST_LOOKBACK;

@@ -4,7 +4,7 @@ import { type Read, unread } from './read.ts';
 /** One entry of the controller's log, whatever its encoding and whatever carried it. */
 export interface LogRecord {
   time?: number;
-  /** The message and the error together: which of the two holds the cause depends on the release. */
+  /** The message and the error together: which of the two has the cause depends on the release. */
   text: string;
   /** In upper case. Undefined for a line that has none, such as a process's panic. */
   level?: string;
@@ -16,13 +16,13 @@ export interface LogRecord {
   link?: string;
 }
 
-/** Whoever wants the log, and the text by which a reader can tell which lines to skip. */
+/** Receives a log's records, and lists the phrases that let a reader skip other lines. */
 export interface LogListener {
-  /** Takes a record, and says whether a rule knew it. */
+  /** Takes a record, and says whether a rule matched it. */
   add(record: LogRecord): boolean;
-  /** Every line that matters holds one of these. None has a quote or a backslash. */
+  /** Every line that matters contains one of these. None has a quote or a backslash. */
   phrases: readonly string[];
-  /** An INFO or DEBUG line that holds none of these matters only for its time and commit. */
+  /** An INFO or DEBUG line that contains none of these matters only for its time and commit. */
   routinePhrases: readonly string[];
 }
 
@@ -38,11 +38,11 @@ export interface LogWindow {
   source: string;
   from?: number;
   to?: number;
-  /** The span in which a silence means something: read without a gap, from a source shown to be alive. */
+  /** The span in which the absence of an error counts as evidence: read without a gap, from a source shown to be alive. */
   trusted: Span;
-  /** The part of the window that was left unread. `overflow` means that it held more than one audit reads. */
+  /** The part of the window that was left unread. `overflow` means that it contained more than one audit reads. */
   skipped?: Span & { why: string; overflow?: boolean };
-  /** Whether this source hands over each line only once across audits. A file may be audited twice. */
+  /** Whether this source delivers each line only once across audits. A file may be audited twice. */
   incremental: boolean;
 }
 

@@ -22,7 +22,7 @@ const KEPT_VARIABLES = [
 ];
 const KEPT_VARIABLE = new RegExp(`^(?:${KEPT_VARIABLES.join('|')})$`);
 const KEPT_ARGUMENT = /^--?disable-webhook(?:=\w+)?$/;
-// Other annotations can hold a whole manifest, environment included: kubectl's last-applied-configuration does.
+// Other annotations can contain a whole manifest, environment included: kubectl's last-applied-configuration does.
 const KEPT_ANNOTATION =
   /^(?:meta\.helm\.sh\/release-name(?:space)?|argocd\.argoproj\.io\/tracking-id|karpenter\.sh\/nodeclaim-termination-timestamp|compatibility\.karpenter\.sh\/v1beta1-kubelet-conversion|compatibility\.karpenter\.k8s\.aws\/v1beta1-ubuntu)$/;
 
@@ -55,7 +55,7 @@ export const textMapOf = (kept: RegExp) => allowing(kept, textMap);
 export const requirements = list(z.object({ key: z.string(), values: list(scalar) }));
 
 /** Karpenter copies AWS's errors into conditions and events, secrets and all. */
-const message = text.transform((words) => words && redact(words.slice(0, 4000)));
+const message = text.transform((message) => message && redact(message.slice(0, 4000)));
 
 const conditions = list(
   z.object({ type: z.string(), status: scalar, reason: text, message, lastTransitionTime: text }),
@@ -313,7 +313,7 @@ export const nodeClassSchema = z.object({
       amiFamily: text,
       instanceStorePolicy: text,
       metadataOptions: z.object({ httpPutResponseHopLimit: z.number().nullish() }).nullish(),
-      // A script can hold secrets, so all that is kept is its mention of the taint.
+      // A script can contain secrets, so all that is kept is its mention of the taint.
       userData: allowing(/karpenter\.sh\/unregistered/, text),
       capacityReservationSelectorTerms: list(z.object({})),
       amiSelectorTerms: selectorTerms,

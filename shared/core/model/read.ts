@@ -1,12 +1,12 @@
 import { redact } from '../../base/redact.ts';
 
 export const UNREAD_REASONS = [
-  'not-given', // no source was named, or the dump holds nothing of this kind
+  'not-given', // no source was named, or the dump contains nothing of this kind
   'unreachable', // no answer from the endpoint
   'unauthorized', // the cluster does not know the caller
   'denied', // RBAC or IAM refused the read
   'missing', // there is no such log group
-  'silent', // the log group holds nothing from the controller
+  'silent', // the log group contains nothing from the controller
   'failed',
 ] as const;
 
@@ -18,7 +18,7 @@ export type UnreadCode = 'http-error' | 'relay-too-old' | 'via-relay' | 'no-such
 export interface Unread {
   ok: false;
   reason: UnreadReason;
-  /** The server's own words, which may be the evidence: a broken conversion webhook fails a list. */
+  /** The server's own message, which may be the evidence: a broken conversion webhook fails a list. */
   detail: string;
   code?: UnreadCode;
 }
@@ -39,7 +39,7 @@ export const unread = (reason: UnreadReason, detail: string, code?: UnreadCode):
 export const restoreUnread = (reason: UnreadReason, detail: string): Unread =>
   unread(reason, detail, detail.startsWith('HTTP') ? 'http-error' : undefined);
 
-/** For evidence that only adds detail. A verdict must never rest on the emptiness of this list. */
+/** For evidence that only adds detail. A verdict must never depend on the emptiness of this list. */
 export const itemsIfRead = <T>(list: Read<T[]>): T[] => (list.ok ? list.value : []);
 
 export const narrowed = <T>(list: Read<T[]>, keep: (item: T) => boolean): Read<T[]> =>

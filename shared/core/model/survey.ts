@@ -1,4 +1,4 @@
-/** Other people's pods, and the nodes: what an upgrade can upset. Listing them is too much for every audit. */
+/** The workloads and nodes that an upgrade can affect. Listing them is too expensive for every audit. */
 import * as z from 'zod';
 import { list, requirements, text, textMapOf } from './objects.ts';
 import type { Read } from './read.ts';
@@ -52,7 +52,7 @@ export type Workload = z.infer<typeof workloadSchema>;
 export type ClusterNode = z.infer<typeof nodeSchema>;
 
 export interface Survey {
-  /** Only those that bear on upgrades. */
+  /** Only those that affect upgrades. */
   pods: Read<Workload[]>;
   nodes: Read<ClusterNode[]>;
 }
@@ -67,7 +67,7 @@ export const selectorsOf = ({ spec }: Workload): { key: string; values: string[]
 
 export const isClusterDns = ({ metadata }: Workload): boolean => metadata.labels['k8s-app'] === 'kube-dns';
 
-export function bearsOnUpgrades(pod: Workload): boolean {
+export function affectsUpgrades(pod: Workload): boolean {
   const { metadata, spec, status } = pod;
   if (status.phase === 'Succeeded' || status.phase === 'Failed') return false;
   const marks = [Object.keys(metadata.annotations), selectorsOf(pod), spec.tolerations, spec.resourceClaims];

@@ -15,7 +15,7 @@ import {
 } from '../../core/model/objects.ts';
 import { itemsIfRead, narrowed, type Read, read, unread } from '../../core/model/read.ts';
 import { type ClusterState, KINDS, listsFrom } from '../../core/model/state.ts';
-import { bearsOnUpgrades, nodeSchema, workloadSchema } from '../../core/model/survey.ts';
+import { affectsUpgrades, nodeSchema, workloadSchema } from '../../core/model/survey.ts';
 import { displayName, readText } from '../files/decode.ts';
 import { parseDocuments } from '../files/documents.ts';
 import { filesAt } from '../files/paths.ts';
@@ -44,26 +44,29 @@ export async function readDump(paths: string[], warn: (message: string) => void)
 
   for (const path of paths) {
     const files = await filesAt(path, DUMP_FILE, '.json or .yaml file');
-    const strangers: string[] = [];
+    const unrecognised: string[] = [];
     for (const file of files) {
       const documents = parseDocuments(await readText(file, MAX_MEGABYTES), displayName(file));
       const saved = documents.find(isSavedSnapshot);
       if (saved) {
-        if (paths.length > 1 || files.length > 1) throw new InputError(`${file} is a whole snapshot, so give it alone`);
+        if (paths.length > 1 || files.length > 1)
+          throw new InputError(`${file} is a complete karpwatch snapshot, so pass it without other dumps`);
         return restoreSnapshot(saved, displayName(file));
       }
       const objects = documents.flatMap((document) => objectsIn(document, file));
       const version = documents.map((document) => versionSchema.safeParse(document).data).find(Boolean);
       kubernetesVersion = versionIn(version?.serverVersion.gitVersion) ?? kubernetesVersion;
-      if (objects.length === 0 && !version && !documents.every(isEmpty)) strangers.push(file);
+      if (objects.length === 0 && !version && !documents.every(isEmpty)) unrecognised.push(file);
       for (const object of objects) {
         const { apiVersion, kind, metadata } = object;
         found.set([groupOf(apiVersion), kind, metadata.namespace, metadata.name].join('/'), { file, object });
       }
     }
-    if (strangers.length === files.length)
-      throw new InputError(`${path} holds no Kubernetes object; expected the output of kubectl get -o json or -o yaml`);
-    for (const file of strangers) warn(`skipped ${file}, which holds no Kubernetes object`);
+    if (unrecognised.length === files.length)
+      throw new InputError(
+        `${path} contains no Kubernetes object; expected the output of kubectl get -o json or -o yaml`,
+      );
+    for (const file of unrecognised) warn(`skipped ${file}, which contains no Kubernetes object`);
   }
 
   return stateOf([...found.values()], kubernetesVersion);
@@ -91,43 +94,43 @@ function objectsIn(document: unknown, file: string): Found['object'][] {
 /** Keeps what a live read would have asked for. A dump of some other namespace, or other CRDs, says nothing of Karpenter. */
 function stateOf(found: Found[], kubernetesVersion: string | undefined): ClusterState {
   const lists = listsFrom((kind) => listOf(KINDS[kind], found));
-  const lacking = (what: string): Read<never> => unread('not-given', `the dump has no ${what}`);
+  const notInDump = (what: string): Read<never> => unread('not-given', `the dump has no ${what}`);
 
   const crds = itemsIfRead(lists.crds).filter((crd) => KARPENTER_CRDS.includes(nameOf(crd)));
   const custom = [...itemsIfRead(lists.nodePools), ...itemsIfRead(lists.nodeClaims), ...itemsIfRead(lists.nodeClasses)];
   const controller = findController(itemsIfRead(lists.deployments));
   const ownPods = controller ? podsOf(controller, itemsIfRead(lists.pods)) : [];
 
-  function beside<T extends { metadata: { namespace?: string } }>(list: Read<T[]>): Read<T[]> {
+  function inControllerNamespace<T extends { metadata: { namespace?: string } }>(list: Read<T[]>): Read<T[]> {
     const own = narrowed(list, ({ metadata }) => metadata.namespace === controller?.metadata.namespace);
-    return own.ok && own.value.length === 0 ? lacking("such object from Karpenter's namespace") : own;
+    return own.ok && own.value.length === 0 ? notInDump("such object from Karpenter's namespace") : own;
   }
 
   const hasWorkloads = itemsIfRead(lists.pods).some(
     ({ metadata }) => metadata.namespace !== controller?.metadata.namespace,
   );
-  const noWorkloads = lacking("Pod from outside Karpenter's namespace");
+  const noWorkloads = notInDump("Pod from outside Karpenter's namespace");
   const workloads = listOf({ ...KINDS.pods, schema: workloadSchema }, found);
   return {
     ...lists,
     deployments:
       controller || showsNoController(lists, crds.length + custom.length > 0)
         ? narrowed(lists.deployments, isController)
-        : lacking("Deployment from Karpenter's namespace"),
-    pods: ownPods.length > 0 ? read(ownPods) : lacking('Karpenter Pod'),
-    services: beside(lists.services),
-    endpointSlices: beside(lists.endpointSlices),
-    leases: beside(lists.leases),
+        : notInDump("Deployment from Karpenter's namespace"),
+    pods: ownPods.length > 0 ? read(ownPods) : notInDump('Karpenter Pod'),
+    services: inControllerNamespace(lists.services),
+    endpointSlices: inControllerNamespace(lists.endpointSlices),
+    leases: inControllerNamespace(lists.leases),
     pendingPods: hasWorkloads ? narrowed(lists.pendingPods, isUnschedulable) : noWorkloads,
     events: narrowed(lists.events, isKarpenterWarning),
-    crds: crds.length > 0 ? read(crds) : lacking('Karpenter CRD'),
+    crds: crds.length > 0 ? read(crds) : notInDump('Karpenter CRD'),
     kubernetesVersion: kubernetesVersion ?? null,
     takenAt: timeOfDump(found.map(({ object }) => object)),
     exhaustive: false,
     drainingPods: podsBeingDrained(itemsIfRead(lists.nodeClaims), found),
     showsManagedFields: custom.some(({ metadata }) => metadata.managedFields.length > 0),
     survey: {
-      pods: hasWorkloads ? narrowed(workloads, bearsOnUpgrades) : noWorkloads,
+      pods: hasWorkloads ? narrowed(workloads, affectsUpgrades) : noWorkloads,
       nodes: listOf({ kind: 'Node', group: '', schema: nodeSchema }, found),
     },
   };

@@ -54,9 +54,9 @@ export function saveSnapshot(cluster: Cluster, state: ClusterState): Saved {
 export const isSavedSnapshot = (document: unknown): boolean => isRecord(document) && document.kind === KIND;
 
 export function restoreSnapshot(document: unknown, file: string): ClusterState {
-  function parse<T>(schema: z.ZodType<T>, value: unknown, place = ''): T {
+  function parse<T>(schema: z.ZodType<T>, value: unknown, prefix = ''): T {
     const parsed = schema.safeParse(value);
-    if (!parsed.success) throw new InputError(`${file}: ${place}${describeIssues(parsed.error)}`);
+    if (!parsed.success) throw new InputError(`${file}: ${prefix}${describeIssues(parsed.error)}`);
     return parsed.data;
   }
 

@@ -7,28 +7,28 @@ const PAST_TIME =
   /^(?:creationTimestamp|time|startedAt|renewTime|lastTimestamp|last(?:Transition|Heartbeat|Update)Time)$/;
 
 const name = z.string().optional().catch(undefined);
-const placeSchema = z.object({
+const headerSchema = z.object({
   kind: z.string(),
   metadata: z.object({ name: z.string(), namespace: name }),
   spec: z.object({ nodeName: name }).optional().catch(undefined),
   source: z.object({ host: name }).optional().catch(undefined),
 });
 
-type Place = z.infer<typeof placeSchema>;
+type ObjectHeader = z.infer<typeof headerSchema>;
 
-/** The newest time that does not rest on one node's clock alone. */
+/** The newest time that does not depend on one node's clock alone. */
 export function timeOfDump(objects: { metadata: unknown }[]): number | undefined {
-  const placed = objects.map((object) => ({ object, place: placeSchema.parse(object) }));
-  const hasBetterLeases = placed.some(({ place }) => place.kind === 'Lease' && isClustersOwn(place));
+  const parsed = objects.map((object) => ({ object, header: headerSchema.parse(object) }));
+  const hasBetterLeases = parsed.some(({ header }) => header.kind === 'Lease' && isSystemLease(header));
   const byNode = new Map<string, number>();
   let certain: number | undefined;
 
-  for (const { object, place } of placed) {
-    const node = nodeOf(place);
-    const doubtful = node || (hasBetterLeases && isWorkloadsLease(place));
+  for (const { object, header } of parsed) {
+    const node = nodeOf(header);
+    const usesNodeClock = node || (hasBetterLeases && isWorkloadLease(header));
     const time = newestTimeIn(object);
     // The API server stamps the metadata.
-    certain = latest([certain, doubtful ? newestTimeIn(object.metadata) : time]);
+    certain = latest([certain, usesNodeClock ? newestTimeIn(object.metadata) : time]);
     if (node && time !== undefined) byNode.set(node, Math.max(time, byNode.get(node) ?? time));
   }
   const [, secondNewest] = [...byNode.values()].sort((a, b) => b - a);
@@ -36,18 +36,18 @@ export function timeOfDump(objects: { metadata: unknown }[]): number | undefined
 }
 
 /** The node whose kubelet writes the object's times, if one does. */
-function nodeOf({ kind, metadata, spec, source }: Place): string | undefined {
+function nodeOf({ kind, metadata, spec, source }: ObjectHeader): string | undefined {
   if (kind === 'Node' || (kind === 'Lease' && metadata.namespace === 'kube-node-lease')) return metadata.name;
   return kind === 'Pod' ? spec?.nodeName : source?.host;
 }
 
 /** A node's Lease, or the control plane's. */
-const isClustersOwn = (lease: Place): boolean =>
+const isSystemLease = (lease: ObjectHeader): boolean =>
   nodeOf(lease) !== undefined || /^(?:kube|apiserver)-/.test(lease.metadata.name);
 
-/** It goes by the clock of a node that it does not name. Karpenter's own cannot make itself look lapsed. */
-const isWorkloadsLease = (place: Place): boolean =>
-  place.kind === 'Lease' && !isClustersOwn(place) && !place.metadata.name.startsWith('karpenter');
+/** Such a Lease uses the clock of an unknown node. Karpenter's is exempt, since its own time cannot make it look expired. */
+const isWorkloadLease = (header: ObjectHeader): boolean =>
+  header.kind === 'Lease' && !isSystemLease(header) && !header.metadata.name.startsWith('karpenter');
 
 function newestTimeIn(value: unknown, depth = 0): number | undefined {
   if (typeof value !== 'object' || value === null || depth > 6) return undefined;

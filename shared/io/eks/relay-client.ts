@@ -23,7 +23,7 @@ import type { Endpoint } from '../kubernetes/endpoint.ts';
 import { type RelayReply, type RelayRequest, relayName, relayReplySchema } from './relay-protocol.ts';
 
 /** The relay's own clock starts after its cold start, and it must pack what it has before the caller gives up. */
-const FOR_THE_TRIP = seconds(4);
+const INVOCATION_OVERHEAD = seconds(4);
 const MAX_UNPACKED_BYTES = 128 * 2 ** 20;
 
 export interface RelayAccess extends AwsAccess {
@@ -37,7 +37,7 @@ export async function readThroughRelay(
 ): Promise<ClusterState> {
   const takenAt = Date.now();
   const time = Math.max(0, Math.floor(deadline - takenAt));
-  const payload = await invoke(access, relayRequest(endpoint, Math.max(time - FOR_THE_TRIP, time / 2)), time);
+  const payload = await invoke(access, relayRequest(endpoint, Math.max(time - INVOCATION_OVERHEAD, time / 2)), time);
   return payload.ok ? { ...stateInReply(payload.value, relayName(access.vpcId)), takenAt } : unreadState(payload);
 }
 
@@ -50,8 +50,8 @@ export const relayRequest = (endpoint: Endpoint, timeLimit: number): RelayReques
 
 async function invoke({ vpcId, ...access }: RelayAccess, request: RelayRequest, time: number): Promise<Read<unknown>> {
   const name = relayName(vpcId);
-  const failure = (words: string): Read<never> =>
-    unread('unreachable', `the relay ${name} failed: ${clip(oneLine(redact(words)), 400)}`);
+  const failure = (message: string): Read<never> =>
+    unread('unreachable', `the relay ${name} failed: ${clip(oneLine(redact(message)), 400)}`);
   const lambda = new LambdaClient(invocationOptions(access));
   const abortSignal = AbortSignal.timeout(time);
   try {

@@ -1,9 +1,9 @@
 /**
- * What the auditor and a relay say to each other. Relays are deployed by many hands and seldom upgraded, so both sides
+ * The messages between the auditor and a relay. Relays are deployed by many teams and seldom upgraded, so both sides
  * ignore keys that they do not know, and the request names the fields that it wants.
  *
- * Which objects a kind's list holds is the relay's own choice. If the reader comes to select more of them, that kind
- * needs a new name here, so that an older relay leaves it unread rather than short.
+ * Which objects a kind's list contains is the relay's own choice. If the reader comes to select more of them, that kind
+ * needs a new name here, so that an older relay leaves it unread rather than incomplete.
  */
 import * as z from 'zod';
 import { fieldSelectionSchema } from '../../core/model/field-selection.ts';

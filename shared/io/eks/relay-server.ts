@@ -2,7 +2,7 @@
 import { gzipSync } from 'node:zlib';
 import { describeIssues } from '../../base/errors.ts';
 import { VERSION } from '../../base/version.ts';
-import { cutter } from '../../core/model/field-selection.ts';
+import { fieldPicker } from '../../core/model/field-selection.ts';
 import { ALL_KINDS, type Kind } from '../../core/model/state.ts';
 import { kubeConfigFor } from '../kubernetes/endpoint.ts';
 import { readLiveCluster } from '../kubernetes/live.ts';
@@ -16,26 +16,26 @@ export async function relay(event: unknown, timeLeft: number): Promise<RelayRepl
   if (!request.success) throw new Error(`the request is malformed: ${describeIssues(request.error)}`);
   const { endpoint, timeLimit, kinds } = request.data;
 
-  const cutters = new Map(Object.entries(kinds).map(([kind, fields]) => [kind, cutter(fields)]));
-  const asAsked = new WeakMap<object, string>();
+  const pickers = new Map(Object.entries(kinds).map(([kind, fields]) => [kind, fieldPicker(fields)]));
+  const requestedJson = new WeakMap<object, string>();
   const state = await readLiveCluster(kubeConfigFor(endpoint), {
     deadline: Date.now() + Math.min(timeLimit, timeLeft),
-    witness: (kind, kept, sent) => asAsked.set(kept, JSON.stringify(cutters.get(kind)?.(sent))),
+    onItem: (kind, kept, sent) => requestedJson.set(kept, JSON.stringify(pickers.get(kind)?.(sent))),
   });
 
   function pack(kind: Kind): RelayedList {
     const list = state[kind];
     if (!list.ok) return { unread: list.reason, detail: list.detail };
-    return { items: gzipSync(`[${list.value.map((kept) => asAsked.get(kept)).join(',')}]`).toString('base64') };
+    return { items: gzipSync(`[${list.value.map((kept) => requestedJson.get(kept)).join(',')}]`).toString('base64') };
   }
 
-  const lists = ALL_KINDS.filter((kind) => cutters.has(kind)).map((kind) => ({ kind, list: pack(kind) }));
+  const lists = ALL_KINDS.filter((kind) => pickers.has(kind)).map((kind) => ({ kind, list: pack(kind) }));
   return { schemaVersion: 1, relayVersion: VERSION, kubernetesVersion: state.kubernetesVersion, lists: fitted(lists) };
 }
 
 const sizeOf = (list: RelayedList): number => ('items' in list ? list.items.length : 0);
 
-/** The smallest go first, so that one huge kind costs no other its place. */
+/** The smallest go first, so that one huge kind does not crowd out the others. */
 function fitted(lists: { kind: Kind; list: RelayedList }[]): RelayReply['lists'] {
   const fitting: RelayReply['lists'] = {};
   let room = MAX_BYTES;

@@ -11,34 +11,34 @@ import type { Network, Session } from './sign-in.ts';
 
 export type Route = 'direct' | 'relay';
 
-export interface Approach {
+export interface RouteOptions {
   cluster: EksCluster;
   session: Session;
-  /** The reader's, which invoke the relay. */
+  /** The reader role's credentials, which invoke the relay. */
   credentials?: AwsAccess['credentials'];
   /** Whether the caller is on a network that may reach private endpoints, or has an address that can be allowed. */
   viaVpc: boolean;
-  /** The way by which the cluster last answered. */
+  /** The route by which the cluster last answered. */
   lastRoute?: Route;
   deadline?: number;
 }
 
-export interface Arrival {
+export interface RouteResult {
   state: ClusterState;
-  /** The way by which the cluster answered, if only to refuse. */
+  /** The route by which the cluster answered, if only to refuse. */
   route?: Route;
-  /** Each way that was tried, in order, with why it read nothing. */
+  /** Each route that was tried, in order, with why it read nothing. */
   attempts: { route: Route; failure?: Unread }[];
 }
 
-export async function readEksCluster(approach: Approach): Promise<Arrival> {
-  const { cluster, session, credentials, deadline = Date.now() + DEFAULT_TIME } = approach;
+export async function readEksCluster(options: RouteOptions): Promise<RouteResult> {
+  const { cluster, session, credentials, deadline = Date.now() + DEFAULT_TIME } = options;
   const { kubeConfig, network = { exposure: 'open' } } = session;
   if (!kubeConfig.ok) return { state: unreadState(kubeConfig), attempts: [] };
 
   const { vpcId } = network;
-  const attempts: Arrival['attempts'] = [];
-  for (const route of routesTo(network, approach)) {
+  const attempts: RouteResult['attempts'] = [];
+  for (const route of routesTo(network, options)) {
     const state =
       route === 'relay' && vpcId
         ? await readThroughRelay({ region: cluster.region, credentials, vpcId }, endpointOf(kubeConfig.value), deadline)
@@ -59,7 +59,7 @@ const EXPOSURES: Record<Network['exposure'], string[]> = {
 };
 
 /** The likeliest first. A relay that is not there costs one quick call, and a closed endpoint a time-out. */
-function routesTo({ exposure, vpcId }: Network, { viaVpc, lastRoute }: Approach): Route[] {
+function routesTo({ exposure, vpcId }: Network, { viaVpc, lastRoute }: RouteOptions): Route[] {
   if (!vpcId) return ['direct'];
   if (exposure === 'private' && !viaVpc) return ['relay'];
   const first = lastRoute ?? (exposure === 'open' || viaVpc ? 'direct' : 'relay');

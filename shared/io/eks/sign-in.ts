@@ -9,7 +9,7 @@ import { kubeConfigFor } from '../kubernetes/endpoint.ts';
 import { eksToken } from './token.ts';
 
 export interface Network {
-  /** Whether the endpoint admits the whole internet, some of its addresses, or none. */
+  /** Whether the endpoint allows the whole internet, some of its addresses, or none. */
   exposure: 'open' | 'limited' | 'private';
   vpcId?: string;
 }

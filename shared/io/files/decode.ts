@@ -12,7 +12,8 @@ export const displayName = (path: string): string => (path === STANDARD_INPUT ? 
 
 export async function* streamText(path: string): AsyncIterable<string> {
   try {
-    let { head, chunks } = await peek<Buffer>(path === STANDARD_INPUT ? process.stdin : createReadStream(path), 2);
+    const bytes = path === STANDARD_INPUT ? process.stdin : createReadStream(path, { highWaterMark: MEGABYTE / 4 });
+    let { head, chunks } = await peek<Buffer>(bytes, 2);
     if (Buffer.concat(head).toString('hex', 0, 2) === '1f8b') ({ head, chunks } = await peek(gunzipped(chunks), 2));
     const decoder = new TextDecoder(encodingOf(Buffer.concat(head)));
     for await (const chunk of chunks) yield decoder.decode(chunk, { stream: true });

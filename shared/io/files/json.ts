@@ -5,7 +5,7 @@ const [QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] =
 
 /**
  * The JSON values in a text. Several in a row are what `kubectl get -o json >>` leaves.
- * Throws a SyntaxError if it holds anything else.
+ * Throws a SyntaxError if it contains anything else.
  */
 export function jsonValues(text: string, name: string): unknown[] {
   const values: unknown[] = [];

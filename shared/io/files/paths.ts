@@ -13,7 +13,7 @@ const FILE_ERRORS: Record<string, string> = {
 export const fileError = (action: string, path: string, cause: unknown): InputError =>
   new InputError(`cannot ${action} ${path}: ${FILE_ERRORS[codeOf(cause) ?? ''] ?? messageOf(cause)}`, { cause });
 
-/** A file stands for itself, whatever its name. A folder stands for the files below it that `wanted` matches. */
+/** The file at `path`, whatever its name, or the files in that folder and its subfolders that `wanted` matches. */
 export async function filesAt(path: string, wanted: RegExp, description: string): Promise<string[]> {
   let files: string[];
   try {
@@ -23,7 +23,7 @@ export async function filesAt(path: string, wanted: RegExp, description: string)
     throw fileError('read', path, error);
   }
   const matching = files.filter((file) => wanted.test(file)).sort();
-  if (matching.length === 0) throw new InputError(`${path} holds no ${description}`);
+  if (matching.length === 0) throw new InputError(`${path} contains no ${description}`);
   return matching;
 }
 

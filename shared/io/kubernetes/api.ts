@@ -15,9 +15,9 @@ const PAGE_SIZE = 500;
 
 interface GetOptions<T> {
   /** How long one request may take, if not the connection's usual time. */
-  patience?: number;
-  /** Is shown each object as it was kept, and as the server sent it. */
-  witness?(kept: NoInfer<T>, sent: unknown): void;
+  timeout?: number;
+  /** Called with each object as parsed, and as the server sent it. */
+  onItem?(kept: NoInfer<T>, sent: unknown): void;
 }
 
 interface ListOptions<T> extends GetOptions<T> {
@@ -41,14 +41,14 @@ export async function connect(kubeConfig: KubeConfig, deadlines: Deadlines): Pro
   const transport = opened.value;
 
   return read({
-    async get(path, schema, { patience, witness } = {}) {
-      const reply = await transport.get(path, patience);
+    async get(path, schema, { timeout, onItem } = {}) {
+      const reply = await transport.get(path, timeout);
       if (!reply.ok) return reply;
       if (reply.value.status === 404) return read(null);
-      if (reply.value.status !== 200) return refusal(reply.value);
+      if (reply.value.status !== 200) return httpError(reply.value);
       const sent = parseJson(reply.value.body);
       const object = decode(sent, schema);
-      if (object.ok) witness?.(object.value, sent);
+      if (object.ok) onItem?.(object.value, sent);
       return object;
     },
 
@@ -57,7 +57,7 @@ export async function connect(kubeConfig: KubeConfig, deadlines: Deadlines): Pro
     async text(path, query) {
       const reply = await transport.get(`${path}?${new URLSearchParams(query)}`);
       if (!reply.ok) return reply;
-      return reply.value.status === 200 ? read(reply.value.body) : refusal(reply.value);
+      return reply.value.status === 200 ? read(reply.value.body) : httpError(reply.value);
     },
 
     close: transport.close,
@@ -83,11 +83,11 @@ async function listPages<T>(
   transport: Transport,
   path: string,
   schema: z.ZodType<T>,
-  { query, keep, patience, witness }: ListOptions<T>,
+  { query, keep, timeout, onItem }: ListOptions<T>,
 ): Promise<Read<T[]>> {
   function ask(token?: string): Promise<Read<Reply>> {
     const search = new URLSearchParams({ ...query, limit: String(PAGE_SIZE), ...(token && { continue: token }) });
-    return transport.get(`${path}?${search}`, patience);
+    return transport.get(`${path}?${search}`, timeout);
   }
 
   let items: T[] = [];
@@ -101,7 +101,7 @@ async function listPages<T>(
       [items, next, restarted] = [[], ask(), true];
       continue;
     }
-    if (reply.value.status !== 200) return refusal(reply.value);
+    if (reply.value.status !== 200) return httpError(reply.value);
     const page: Read<z.infer<typeof pageSchema>> = decode(parseJson(reply.value.body), pageSchema);
     if (!page.ok) return page;
 
@@ -113,7 +113,7 @@ async function listPages<T>(
       if (!item.ok) return item;
       if (keep?.(item.value) === false) continue;
       items.push(item.value);
-      witness?.(item.value, sent);
+      onItem?.(item.value, sent);
     }
   }
   return read(items);
@@ -127,7 +127,7 @@ function decode<T>(sent: unknown, schema: z.ZodType<T>): Read<T> {
 }
 
 /** Most errors are a Status object, but throttling and an unserved API group are plain text. */
-function refusal({ status, body }: Reply): Unread {
+function httpError({ status, body }: Reply): Unread {
   const message = z.object({ message: z.string() }).safeParse(parseJson(body)).data?.message ?? body;
   const reason = status === 401 ? 'unauthorized' : status === 403 ? 'denied' : 'failed';
   // Keep the prefix: restoreUnread relies on it.

@@ -29,11 +29,11 @@ import {
 import { type Api, connect } from './api.ts';
 
 export const DEFAULT_TIME = seconds(60);
-/** A firewall drops packets without a word, and a server that is up answers for a single object at once. */
-const PROMPTLY = seconds(5);
-const FOR_A_PAGE = seconds(20);
-/** A hanging conversion webhook holds a list for 30 seconds before the server names it in an error. */
-const FOR_A_CONVERTED_PAGE = seconds(35);
+/** A firewall drops packets silently, and a server that is up answers for a single object at once. */
+const OBJECT_TIMEOUT = seconds(5);
+const PAGE_TIMEOUT = seconds(20);
+/** A hanging conversion webhook blocks a list for 30 seconds before the server names it in an error. */
+const CONVERTED_PAGE_TIMEOUT = seconds(35);
 
 /** With pods waiting in more namespaces than this, one list of all events is less work. */
 const MAX_NAMESPACES = 10;
@@ -43,8 +43,8 @@ const MAX_DRAINS = 5;
 export interface LiveOptions {
   /** When to stop. What is not read by then is unread, and says that it was skipped. */
   deadline?: number;
-  /** Is shown each object as it was kept, and as the server sent it. */
-  witness?(kind: Kind, kept: object, sent: unknown): void;
+  /** Called with each object as parsed, and as the server sent it. */
+  onItem?(kind: Kind, kept: object, sent: unknown): void;
 }
 
 interface Selection<K extends Kind> {
@@ -52,7 +52,7 @@ interface Selection<K extends Kind> {
   namespace?: string;
   query?: Record<string, string>;
   keep?(object: ObjectOf<K>): boolean;
-  patience?: number;
+  timeout?: number;
 }
 
 interface Reader {
@@ -61,18 +61,18 @@ interface Reader {
 }
 
 export async function readLiveCluster(kubeConfig: KubeConfig, options: LiveOptions = {}): Promise<ClusterState> {
-  const { deadline = Date.now() + DEFAULT_TIME, witness } = options;
-  const connection = await connect(kubeConfig, { request: FOR_A_PAGE, total: deadline - Date.now() });
+  const { deadline = Date.now() + DEFAULT_TIME, onItem } = options;
+  const connection = await connect(kubeConfig, { request: PAGE_TIMEOUT, total: deadline - Date.now() });
   if (!connection.ok) return unreadState(connection);
   const api = connection.value;
   try {
-    const version = await api.get('/version', z.object({ gitVersion: z.string() }), { patience: PROMPTLY });
+    const version = await api.get('/version', z.object({ gitVersion: z.string() }), { timeout: OBJECT_TIMEOUT });
     if (!version.ok && ['unreachable', 'unauthorized'].includes(version.reason)) return unreadState(version);
 
     const takenAt = Date.now();
-    const reader = readerOf(api, witness);
+    const reader = readerOf(api, onItem);
     const crds = await readCrds(reader);
-    // A server that has lost etcd still tells its version.
+    // A server that has lost etcd still reports its version.
     if (!crds.ok && crds.reason === 'unreachable') return unreadState(crds);
 
     const [custom, controller, workloads, validatingWebhooks, mutatingWebhooks] = await Promise.all([
@@ -91,13 +91,13 @@ export async function readLiveCluster(kubeConfig: KubeConfig, options: LiveOptio
   }
 }
 
-function readerOf(api: Api, witness: LiveOptions['witness']): Reader {
-  const witnessOf = (kind: Kind) => witness?.bind(null, kind);
+function readerOf(api: Api, onItem: LiveOptions['onItem']): Reader {
+  const onItemOf = (kind: Kind) => onItem?.bind(null, kind);
   return {
     crd: (name) =>
-      api.get(`${pathOf('crds')}/${name}`, KINDS.crds.schema, { patience: PROMPTLY, witness: witnessOf('crds') }),
+      api.get(`${pathOf('crds')}/${name}`, KINDS.crds.schema, { timeout: OBJECT_TIMEOUT, onItem: onItemOf('crds') }),
     list: (kind, selection = {}) =>
-      api.list(pathOf(kind, selection), KINDS[kind].schema, { ...selection, witness: witnessOf(kind) }),
+      api.list(pathOf(kind, selection), KINDS[kind].schema, { ...selection, onItem: onItemOf(kind) }),
   };
 }
 
@@ -143,7 +143,7 @@ async function readWorkloads(reader: Reader): Promise<Pick<Lists, 'pendingPods' 
 
 /**
  * Events have no watch cache, so etcd reads every one of a namespace whatever the selector. Those about Karpenter's
- * objects and nodes are in `default`, and the others matter only beside a pod that still waits.
+ * objects and nodes are in `default`, and the others matter only for a pod that is still pending.
  */
 async function readEvents(reader: Reader, pendingPods: Lists['pendingPods']): Promise<Lists['events']> {
   const waiting = itemsIfRead(pendingPods).filter(awaitsKarpenter);
@@ -176,7 +176,7 @@ async function readCustomResources(
     // The storage version is the one least likely to call the conversion webhook, which may be what is broken.
     const version = crd?.spec.versions.find(({ storage }) => storage)?.name;
     if (!crd || !version) return read([]);
-    return reader.list(kind, { version, patience: conversionClient(crd) ? FOR_A_CONVERTED_PAGE : FOR_A_PAGE });
+    return reader.list(kind, { version, timeout: conversionClient(crd) ? CONVERTED_PAGE_TIMEOUT : PAGE_TIMEOUT });
   }
 
   const [nodeClaims, nodePools, nodeClasses, provisioners] = await Promise.all([

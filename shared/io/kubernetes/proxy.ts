@@ -1,4 +1,4 @@
-/** Chooses a proxy as kubectl does. Node's libraries read NO_PROXY otherwise: no ranges, and no subdomains of a bare name. */
+/** Chooses a proxy as kubectl does. Node's libraries read NO_PROXY differently: no ranges, and no subdomains of a bare name. */
 import { BlockList, isIP } from 'node:net';
 import { proxySettings } from '../config/environment.ts';
 

@@ -1,6 +1,6 @@
 import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { minutes, seconds } from '../../base/time.ts';
-import { bearsOnUpgrades, nodeSchema, type Survey, workloadSchema } from '../../core/model/survey.ts';
+import { affectsUpgrades, nodeSchema, type Survey, workloadSchema } from '../../core/model/survey.ts';
 import { connect } from './api.ts';
 
 /** Lists every pod and node, which in a large cluster takes many pages. */
@@ -10,7 +10,7 @@ export async function readSurvey(kubeConfig: KubeConfig): Promise<Survey> {
   const api = connection.value;
   try {
     const [pods, nodes] = await Promise.all([
-      api.list('/api/v1/pods', workloadSchema, { keep: bearsOnUpgrades }),
+      api.list('/api/v1/pods', workloadSchema, { keep: affectsUpgrades }),
       api.list('/api/v1/nodes', nodeSchema),
     ]);
     return { pods, nodes };

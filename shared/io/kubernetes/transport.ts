@@ -1,4 +1,4 @@
-/** GET requests to a Kubernetes API server, within their time and at the pace that it asks. There is no other verb. */
+/** GET requests to a Kubernetes API server, with timeouts and back-off. There is no other verb. */
 import http from 'node:http';
 import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -28,14 +28,14 @@ export interface Reply {
 }
 
 export interface Transport {
-  /** `patience` replaces the time that one request may take. */
-  get(path: string, patience?: number): Promise<Read<Reply>>;
+  /** `timeout` replaces the time that one request may take. */
+  get(path: string, timeout?: number): Promise<Read<Reply>>;
   close(): void;
 }
 
 const inSeconds = (span: number): string => `${Math.round(span / 100) / 10} s`;
 
-/** A broken conversion webhook can show as 429 too. Waiting will not mend it, and each try calls it again. */
+/** A broken conversion webhook can show as 429 too. Waiting will not fix it, and each try calls it again. */
 const isThrottled = ({ status, body }: Reply): boolean => status === 429 && !body.includes('conversion webhook');
 
 export async function openTransport(kubeConfig: KubeConfig, deadlines: Deadlines): Promise<Read<Transport>> {
@@ -51,15 +51,15 @@ export async function openTransport(kubeConfig: KubeConfig, deadlines: Deadlines
   const end = performance.now() + deadlines.total;
   const skipped = unread('failed', `skipped when the time limit of ${inSeconds(Math.max(0, deadlines.total))} ran out`);
   let answered = false;
-  /** One throttled request holds back all the others. */
-  let pause: { until: number; refusal: Read<Reply> } | undefined;
+  /** One throttled request pauses all the others. */
+  let pause: { until: number; httpError: Read<Reply> } | undefined;
 
-  async function getOnce(path: string, patience: number): Promise<Read<Reply>> {
+  async function getOnce(path: string, timeout: number): Promise<Read<Reply>> {
     while (pause && performance.now() < pause.until) {
-      if (pause.until >= end) return pause.refusal;
+      if (pause.until >= end) return pause.httpError;
       await sleep(pause.until - performance.now());
     }
-    const limit = Math.min(patience, Math.floor(end - performance.now()));
+    const limit = Math.min(timeout, Math.floor(end - performance.now()));
     if (limit <= 0) return skipped;
     const signal = AbortSignal.timeout(limit);
     try {
@@ -69,19 +69,19 @@ export async function openTransport(kubeConfig: KubeConfig, deadlines: Deadlines
     } catch (error) {
       if (codeOf(error) === 'ERR_BUFFER_TOO_LARGE') return TOO_LARGE;
       if (!signal.aborted) return unread('unreachable', `${route}: ${messageOf(error)}`);
-      if (answered && limit < patience) return skipped;
+      if (answered && limit < timeout) return skipped;
       return unread('unreachable', `${route} did not answer within ${inSeconds(limit)}`);
     }
   }
 
-  async function get(path: string, patience = deadlines.request): Promise<Read<Reply>> {
+  async function get(path: string, timeout = deadlines.request): Promise<Read<Reply>> {
     for (let tries = 1; ; tries++) {
-      const reply = await getOnce(path, patience);
+      const reply = await getOnce(path, timeout);
       if (!reply.ok || !isThrottled(reply.value)) return reply;
       // The jitter keeps requests that were refused together from coming back together.
       const backOff = seconds(2 ** (tries - 1)) * (0.5 + Math.random() / 2);
       const until = performance.now() + Math.max(backOff, seconds(Number(reply.value.retryAfter) || 0));
-      if (until > (pause?.until ?? 0)) pause = { until, refusal: reply };
+      if (until > (pause?.until ?? 0)) pause = { until, httpError: reply };
       if (tries === MAX_TRIES) return reply;
     }
   }

@@ -74,14 +74,14 @@ test('no value outside the allow-list survives reading', async () => {
   expect(kept).not.toMatch(/hunter2|API_TOKEN/);
 });
 
-test('it was taken at the newest time that has passed', async () => {
+test("a dump's time is the newest past time in its objects", async () => {
   expect(
     (await read(listOf([nodePool('a', { creationTimestamp: ago(0), deletionTimestamp: ago(-30) }), ...objects])))
       .takenAt,
   ).toBe(NOW);
 });
 
-test("one node's clock does not date it, and two nodes' do", async () => {
+test("one node's clock does not set a dump's time, but two nodes' clocks do", async () => {
   const ahead = ago(-120);
   const fromOneNode = [
     lease('node-a', 'kube-node-lease', ahead),
@@ -97,7 +97,7 @@ test("one node's clock does not date it, and two nodes' do", async () => {
   expect([await takenAt(), await takenAt(lease('node-c', 'kube-node-lease', ahead))]).toEqual([NOW, Date.parse(ahead)]);
 });
 
-test('a stray file in a folder is skipped aloud', async () => {
+test('a stray file in a folder is skipped with a warning', async () => {
   const warnings = [];
   const state = await readDump(
     [folderWith({ 'a/objects.json': listOf(objects), 'values.yaml': 'replicas: 2' })],

@@ -36,7 +36,7 @@ test.for(['analytics', 'batch', 'payments', 'storefront'])(
   },
 );
 
-test('the reply holds no token, other variable, other annotation or user data', async () => {
+test('the reply contains no token, other variable, other annotation or user data', async () => {
   const nodeClass = {
     apiVersion: 'karpenter.k8s.aws/v1',
     kind: 'EC2NodeClass',
@@ -58,7 +58,7 @@ test.runIf(thorough)('5,000 varied NodeClaims, over 10 MB as the server sends th
   );
 });
 
-test('a kind that overflows the reply is unread, and costs no other kind', async () => {
+test('a kind that overflows the reply is unread, and the other kinds are still read', async () => {
   const noisy = (make, count) =>
     Array.from({ length: count }, (_, index) =>
       make(`n${index}`, { labels: { 'karpenter.sh/noise': randomBytes(30_000).toString('base64') } }),
@@ -71,7 +71,7 @@ test('a kind that overflows the reply is unread, and costs no other kind', async
   expect(state.nodePools.value).toHaveLength(80);
 });
 
-test("a refusal arrives with its reason and the server's words", async () => {
+test("an API error arrives with its reason and the server's message", async () => {
   const refuse = (url) => (url.includes('/leases') ? { status: 403, body: { message: 'no leases' } } : undefined);
   expect(unreadKinds((await relayed(install, refuse)).state)).toMatchObject([
     { kind: 'leases', reason: 'denied', detail: 'HTTP 403: no leases (through the relay relay)' },
@@ -82,7 +82,7 @@ test.for([
   [{ schemaVersion: 2 }, 'this relay speaks only version 1'],
   [{ endpoint: { server: 'http://127.0.0.1', token: TOKEN } }, 'endpoint.server'],
   [{ kinds: 'all' }, 'kinds'],
-])('a request with %j is refused, in words that hold no token', async ([change, words]) => {
+])('a request with %j is refused, with a message that contains no token', async ([change, words]) => {
   const { endpoint, requests } = await cannedCluster(install);
   const error = await invokeRelay({ ...relayRequest(endpoint, 1000), ...change }).catch((thrown) => thrown);
   expect(error.message).toContain(words);
@@ -150,7 +150,7 @@ describe('under a newer auditor', () => {
     ]);
   });
 
-  test("some other function's answer is no cluster", () => {
+  test('a reply from a function that is not a relay is an error', () => {
     expect(accessError(stateInReply({ statusCode: 200 }, 'relay')).detail).toContain('does not answer as a relay');
   });
 });

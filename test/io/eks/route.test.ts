@@ -58,7 +58,7 @@ test.for([
   );
 });
 
-test('a cluster that refuses the token has answered, so no other way is tried', async () => {
+test('a cluster that refuses the token has answered, so no other route is tried', async () => {
   const { approach } = await clusterThatIs('limited', { token: 'unknown' });
   expect(await readEksCluster(approach)).toMatchObject({
     route: 'relay',

@@ -6,7 +6,7 @@ import { parseDocuments } from '../../../shared/io/files/documents.ts';
 import { lineBatches } from '../../../shared/io/files/lines.ts';
 import { recordsIn } from '../../../shared/io/logs/parse/assemble.ts';
 import { scaled } from '../../support/scale.ts';
-import { recordsOf } from '../logs/parse/reading.ts';
+import { recordsOf } from '../logs/parse/read-log.ts';
 import { HOSTILE_DOCUMENTS, HOSTILE_LOGS } from './adversaries.ts';
 
 const SEEDED = { seed: 1, numRuns: scaled(500) };

@@ -46,7 +46,7 @@ test.for([500, 429])('a list that a broken conversion webhook fails with %i is a
   expect(asked('/nodeclaims?')).toBe(1);
 });
 
-test('a throttled request waits as long as it is told, and so does every other', async () => {
+test('a throttled request waits as long as Retry-After says, and so does every other', async () => {
   const arrivals = {};
   const { state } = await readWith(install, (url) => {
     const name = url.split('?')[0].split('/').at(-1);
@@ -61,13 +61,13 @@ test('a throttled request waits as long as it is told, and so does every other',
     expect(arrivals[name] - arrivals.refusal).toBeGreaterThan(1990);
 });
 
-test('a server that asks for more patience than the deadline allows is asked nothing more', async () => {
+test('a Retry-After past the deadline stops all further requests', async () => {
   const { state, requests } = await readWith(install, () => ({ status: 429, headers: { 'retry-after': '600' } }));
   expect(accessError(state)).toMatchObject({ reason: 'failed', detail: expect.stringContaining('429') });
   expect(requests).toEqual(['GET /version']);
 });
 
-test('at the deadline, what was read is kept, and a list that is not whole says that it was skipped', async () => {
+test('at the deadline, what was read is kept, and a list that is incomplete says that it was skipped', async () => {
   const { state } = await readWith(
     [...install, ...variedClaims(501)],
     (url) => (url.includes('continue=') ? 'hang' : undefined),

@@ -1,4 +1,4 @@
-/** Where log shippers write unless told otherwise. A deploy grants the reading of these. */
+/** Where log shippers write by default. A deploy grants read access to these. */
 export const DEFAULT_GROUPS = {
   containerInsights: '/aws/containerinsights/{cluster}/application',
   containerInsightsOtel: '/aws/otel/containerinsights/{cluster}/application',

@@ -11,11 +11,11 @@ import { CHART_REGION, DEFAULT_GROUPS, fill } from './default-groups.ts';
 import { AFTER_NODE, NODE_SUFFIX, nodesSince, queriesFor } from './location.ts';
 import { type Address, addressOf, isSameGroup, noSuchGroup } from './log-group.ts';
 import { ROUTINE_LINE } from './sample.ts';
-import { newestLine, type Sampling, type ShippedLine } from './shipped-line.ts';
+import { newestLine, type SamplingContext, type ShippedLine } from './shipped-line.ts';
 
-const MAX_OF_A_KIND = 3;
+const MAX_CANDIDATES_PER_KIND = 3;
 /** A controller that dies as it starts writes no routine line. */
-const SIGNS_OF_LIFE = [ROUTINE_LINE, 'ERROR', 'FATAL', 'panic'];
+const CONTROLLER_PHRASES = [ROUTINE_LINE, 'ERROR', 'FATAL', 'panic'];
 
 const BY_FLUENT_BIT: Layout = { by: 'envelope', shipper: 'fluent-bit' };
 const BY_OTEL = { by: 'envelope', shipper: 'otel' } as const;
@@ -23,44 +23,44 @@ const BY_OTEL_NODE: Layout = { ...BY_OTEL, perNode: true };
 const BY_MENTION: Layout = { by: 'mention' };
 const byStream = (head: string): Layout => ({ by: 'stream', head });
 
-export interface Searching extends Sampling {
+export interface SearchContext extends SamplingContext {
   /** The groups that Fargate's own configuration names. */
   fargateGroups(): Promise<string[]>;
 }
 
 interface Candidate extends Address {
   shared: boolean;
-  /** Narrowest first. Without them, the names of the group's streams tell. */
+  /** Narrowest first. Without them, they are inferred from the names of the group's streams. */
   layouts?: Layout[];
-  /** Set where not even the group's name could be learnt. */
+  /** Set if the group's name could not be looked up. */
   failure?: Unread;
-  /** Worth a look, but not worth a word if it gives nothing. */
+  /** It is searched, but left out of the error message. */
   unlikely?: boolean;
 }
 
 export interface Found {
-  place: LogLocation;
+  location: LogLocation;
   line: ShippedLine;
 }
 
 export interface NotFound {
   failure: Unread;
-  /** Where one call can tell that another search is worth making. */
-  lookout?: LogLocation;
+  /** The likeliest location. One call to it shows whether to search again. */
+  candidate?: LogLocation;
   /** Whether the next audit should search again, as after throttling. */
-  spoilt: boolean;
+  retryNextAudit: boolean;
 }
 
-/** The place with the newest line since `from`: a shipper that was replaced leaves its old group behind. */
-export async function discover(from: number, searching: Searching): Promise<Found | NotFound> {
-  const { groups, settings, identity, now } = searching;
+/** The location with the newest line since `from`: a shipper that was replaced leaves its old group behind. */
+export async function discover(from: number, context: SearchContext): Promise<Found | NotFound> {
+  const { groups, settings, identity, now } = context;
   const fresh = Math.max(now - OVERLAP, identity?.startedAt ?? 0);
   const misses: Miss[] = [];
   let best: Found | undefined;
-  for await (const candidate of candidates(searching)) {
-    if ([...misses, best?.place].some((tried) => isSameGroup(tried, candidate))) continue;
-    const sampling = { ...searching, groups: groups.share(settings.group ? 1 / 2 : 1 / 4) };
-    const found = candidate.failure ?? (await lookIn(candidate, from, sampling));
+  for await (const candidate of candidates(context)) {
+    if ([...misses, best?.location].some((tried) => isSameGroup(tried, candidate))) continue;
+    const sampling = { ...context, groups: groups.share(settings.group ? 1 / 2 : 1 / 4) };
+    const found = candidate.failure ?? (await searchGroup(candidate, from, sampling));
     if (!found.ok) misses.push({ ...candidate, failure: found });
     else if (found.value.line.timestamp >= fresh) return found.value;
     else if (!best || found.value.line.timestamp > best.line.timestamp) best = found.value;
@@ -69,23 +69,23 @@ export async function discover(from: number, searching: Searching): Promise<Foun
     best ??
     explain(
       misses.filter(({ unlikely }) => !unlikely),
-      searching,
+      context,
     )
   );
 }
 
-export const probe = (place: LogLocation, from: number, sampling: Sampling): ReturnType<typeof newestLine> =>
-  newestLine(place, queriesFor(place, { ...sampling, since: from, phrases: SIGNS_OF_LIFE }), from, sampling);
+export const probe = (location: LogLocation, from: number, sampling: SamplingContext): ReturnType<typeof newestLine> =>
+  newestLine(location, queriesFor(location, { ...sampling, since: from, phrases: CONTROLLER_PHRASES }), from, sampling);
 
-async function* candidates(searching: Searching): AsyncGenerator<Candidate> {
-  const { cluster, settings, identity, now } = searching;
+async function* candidates(context: SearchContext): AsyncGenerator<Candidate> {
+  const { cluster, settings, identity, now } = context;
   const { group, region, shared, streamPrefix: prefix } = settings;
   const only: Layout[] | undefined = prefix ? [{ by: 'setting', prefix }] : undefined;
   if (group) return yield { group, region, shared, layouts: only };
 
   // Fargate runs no DaemonSet, so the other shippers never see its pods.
   const onFargate = nodesSince(identity, now).some((node) => node.startsWith('fargate-'));
-  if (onFargate) yield* fargateCandidates(searching);
+  if (onFargate) yield* fargateCandidates(context);
 
   const own = (template: string, layouts: Layout[]): Candidate => ({
     group: fill(template, { cluster: cluster.name }),
@@ -96,17 +96,17 @@ async function* candidates(searching: Searching): AsyncGenerator<Candidate> {
   yield own(DEFAULT_GROUPS.containerInsights, [{ by: 'node' }, byStream(''), BY_FLUENT_BIT, BY_MENTION]);
   yield own(DEFAULT_GROUPS.containerInsightsOtel, [BY_OTEL_NODE, BY_OTEL, BY_MENTION]);
   yield* chartCandidates(identity, only).map((chart) => ({ ...chart, region }));
-  for (const generated of await generatedFrom(DEFAULT_GROUPS.fluentBitBlueprints, searching))
+  for (const generated of await generatedFrom(DEFAULT_GROUPS.fluentBitBlueprints, context))
     yield { ...generated, layouts: only };
-  if (!onFargate) yield* fargateCandidates(searching);
+  if (!onFargate) yield* fargateCandidates(context);
 
   // Many organisations deny the regions that they do not use.
   if (!region && cluster.partition === 'aws' && cluster.region !== CHART_REGION)
     yield* chartCandidates(identity, only).map((chart) => ({ ...chart, region: CHART_REGION, unlikely: true }));
 }
 
-/** In a group that clusters share, no line can be believed until this cluster has shown its pods. */
-function chartCandidates(identity: Sampling['identity'], only: Layout[] | undefined): Candidate[] {
+/** In a group that clusters share, a line can be attributed only once this cluster's pods are known. */
+function chartCandidates(identity: SamplingContext['identity'], only: Layout[] | undefined): Candidate[] {
   if (!identity) return [];
   const byNamespace = fill(DEFAULT_GROUPS.fluentBitChartByNamespace, { namespace: identity.namespace });
   const head = 'fluentbit-kube.var.log.containers.';
@@ -116,45 +116,45 @@ function chartCandidates(identity: Sampling['identity'], only: Layout[] | undefi
   ];
 }
 
-async function* fargateCandidates(searching: Searching): AsyncGenerator<Candidate> {
-  const { cluster, settings, fargateGroups } = searching;
+async function* fargateCandidates(context: SearchContext): AsyncGenerator<Candidate> {
+  const { cluster, settings, fargateGroups } = context;
   const prefix = fill(DEFAULT_GROUPS.fargateBlueprints, { cluster: cluster.name });
-  for (const group of (await fargateGroups()).slice(0, MAX_OF_A_KIND))
+  for (const group of (await fargateGroups()).slice(0, MAX_CANDIDATES_PER_KIND))
     yield { group, region: settings.region, shared: !group.startsWith(prefix) };
-  yield* await generatedFrom(DEFAULT_GROUPS.fargateBlueprints, searching);
+  yield* await generatedFrom(DEFAULT_GROUPS.fargateBlueprints, context);
 }
 
 /** EKS Blueprints generates the end of a group's name. Older charts add a group for each namespace below it. */
-async function generatedFrom(template: string, searching: Searching): Promise<Candidate[]> {
-  const { cluster, groups, settings, identity } = searching;
+async function generatedFrom(template: string, context: SearchContext): Promise<Candidate[]> {
+  const { cluster, groups, settings, identity } = context;
   const prefix = { group: fill(template, { cluster: cluster.name }), region: settings.region, shared: false };
   const names = await groups.namesStarting(prefix);
   if (!names.ok) return [{ ...prefix, failure: names }];
   return names.value
     .filter((name) => [undefined, identity?.namespace].includes(name.split('/workload/')[1]))
-    .slice(0, MAX_OF_A_KIND)
+    .slice(0, MAX_CANDIDATES_PER_KIND)
     .map((group) => ({ ...prefix, group }));
 }
 
-async function lookIn(candidate: Candidate, from: number, sampling: Sampling): Promise<Read<Found>> {
+async function searchGroup(candidate: Candidate, from: number, sampling: SamplingContext): Promise<Read<Found>> {
   const { group, shared, layouts } = candidate;
   const possible = layouts ? read(layouts) : await layoutsOf(candidate, sampling);
   if (!possible.ok) return possible;
-  let refusal: Unread | undefined;
+  let firstFailure: Unread | undefined;
   for (const layout of possible.value) {
-    const place = { ...addressOf(candidate), shared, layout };
-    const { line, failure } = await probe(place, from, sampling);
-    if (line) return read({ place, line });
-    // Only an envelope's pattern is intricate enough to be refused where a plainer one would do.
-    if (failure && (failure.reason !== 'failed' || layout.by !== 'envelope')) return refusal ?? failure;
-    refusal ??= failure;
+    const location = { ...addressOf(candidate), shared, layout };
+    const { line, failure } = await probe(location, from, sampling);
+    if (line) return read({ location, line });
+    // CloudWatch may reject an envelope's JSON pattern and still accept a simpler one.
+    if (failure && (failure.reason !== 'failed' || layout.by !== 'envelope')) return firstFailure ?? failure;
+    firstFailure ??= failure;
   }
-  const detail = `The log group ${group} holds no line from Karpenter's controller since at least ${readableTime(from)}.`;
-  return refusal ?? unread('silent', detail);
+  const detail = `The log group ${group} contains no line from Karpenter's controller since at least ${readableTime(from)}.`;
+  return firstFailure ?? unread('silent', detail);
 }
 
 /** A shipper names all of its streams one way, so any pod's stream shows where the controller's would be. */
-async function layoutsOf(address: Address, { groups }: Sampling): Promise<Read<Layout[]>> {
+async function layoutsOf(address: Address, { groups }: SamplingContext): Promise<Read<Layout[]>> {
   const streams = await groups.latestStreams(address);
   if (!streams.ok && streams.reason !== 'denied') return streams;
   const names = itemsIfRead(streams).map(({ name }) => name);
@@ -162,7 +162,7 @@ async function layoutsOf(address: Address, { groups }: Sampling): Promise<Read<L
     const emitter = emitterOfStream(name);
     return emitter ? [name.slice(0, name.lastIndexOf(`${emitter.pod}_`))] : [];
   });
-  const fixed = unique(heads.filter((head) => !head.endsWith(AFTER_NODE))).slice(0, MAX_OF_A_KIND);
+  const fixed = unique(heads.filter((head) => !head.endsWith(AFTER_NODE))).slice(0, MAX_CANDIDATES_PER_KIND);
   const byNode: Layout[] = heads.some((head) => head.endsWith(AFTER_NODE)) ? [{ by: 'node' }] : [];
   if (names.some((name) => name.endsWith(NODE_SUFFIX))) byNode.push(BY_OTEL_NODE);
   return read([...byNode, ...unique([...fixed, '']).map(byStream), BY_FLUENT_BIT, BY_OTEL, BY_MENTION]);
@@ -170,25 +170,25 @@ async function layoutsOf(address: Address, { groups }: Sampling): Promise<Read<L
 
 type Miss = Candidate & { failure: Unread };
 
-/** What most needs mending comes first, and gives the reason. */
+/** The most urgent failure comes first, and gives the reason. */
 const URGENCY = ['failed', 'denied', 'silent', 'missing'];
 
-function explain(misses: Miss[], { settings }: Sampling): NotFound {
+function explain(misses: Miss[], { settings }: SamplingContext): NotFound {
   const isAbsent = ({ failure }: Miss): boolean => failure.code === 'no-such-group';
   const absent = misses.filter(isAbsent).map(({ group }) => group);
-  const telling = misses
+  const informative = misses
     .filter((miss) => !isAbsent(miss))
     .sort((a, b) => URGENCY.indexOf(a.failure.reason) - URGENCY.indexOf(b.failure.reason));
   const sentences = [
-    ...telling.slice(0, 2).map(({ failure }) => failure.detail),
+    ...informative.slice(0, 2).map(({ failure }) => failure.detail),
     absent.length > 1 ? `None of the log groups ${listed(absent)} exists.` : absent[0] && noSuchGroup(absent[0]).detail,
     settings.refusedTag &&
       `The tag ${LOG_GROUP_TAG} is ignored, because logs.allowedGroups does not allow ${clip(settings.refusedTag, 200)}.`,
   ];
-  const likeliest = telling[0] ?? misses[0];
+  const likeliest = informative[0] ?? misses[0];
   return {
-    failure: unread(telling[0]?.failure.reason ?? 'missing', sentences.filter(Boolean).join(' ')),
-    lookout: likeliest && { ...addressOf(likeliest), shared: likeliest.shared, layout: BY_MENTION },
-    spoilt: misses.some(({ failure }) => failure.reason === 'failed' && failure.code !== 'group-too-large'),
+    failure: unread(informative[0]?.failure.reason ?? 'missing', sentences.filter(Boolean).join(' ')),
+    candidate: likeliest && { ...addressOf(likeliest), shared: likeliest.shared, layout: BY_MENTION },
+    retryNextAudit: misses.some(({ failure }) => failure.reason === 'failed' && failure.code !== 'group-too-large'),
   };
 }

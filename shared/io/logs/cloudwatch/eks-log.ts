@@ -8,7 +8,7 @@ import { type Read, read, unread } from '../../../core/model/read.ts';
 import type { AwsAccess } from '../../aws/clients.ts';
 import type { LogSettings } from '../../config/schema.ts';
 import { identify } from '../pods/attribution.ts';
-import { type LogReading, type LogSample, readPodLogs } from '../pods/pod-logs.ts';
+import { type LogRequest, type LogSample, readPodLogs } from '../pods/pod-logs.ts';
 import { sampleControlPlane } from './control-plane.ts';
 import { fargateGroups } from './fargate.ts';
 import { followCloudWatch } from './follow.ts';
@@ -23,9 +23,9 @@ export interface EksLogs {
 
 export async function readEksLog(
   { cluster, credentials, settings, logsApiServer }: EksLogs,
-  { kubeConfig, ...reading }: LogReading & { kubeConfig: Read<KubeConfig> },
+  { kubeConfig, ...request }: LogRequest & { kubeConfig: Read<KubeConfig> },
 ): Promise<LogSample> {
-  const { state, listener, cursor: before = {}, now } = reading;
+  const { state, listener, cursor: before = {}, now } = request;
   const kubernetes = kubeConfig.ok && state.pods.ok ? kubeConfig.value : undefined;
   const identity = identify(state, before.identity, now);
   const groups = openLogGroups({ region: cluster.region, credentials });
@@ -47,7 +47,7 @@ export async function readEksLog(
   };
   if (isCurrent || !kubernetes) return { coverage: withApiServer(coverage, apiServer), cursor };
 
-  const pods = await readPodLogs(kubernetes, { ...reading, cursor });
+  const pods = await readPodLogs(kubernetes, { ...request, cursor });
   return { coverage: withApiServer(either(coverage, pods.coverage), apiServer), cursor: pods.cursor };
 }
 

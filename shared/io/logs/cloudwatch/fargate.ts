@@ -10,7 +10,7 @@ const DEADLINES = { request: seconds(5), total: seconds(5) };
 
 const configMapSchema = z.object({ data: z.object({ 'output.conf': z.string().default('') }).prefault({}) });
 
-/** None where the ConfigMap is absent or may not be read: the right to is optional. */
+/** Empty if the ConfigMap is absent or access is denied, since that permission is optional. */
 export async function fargateGroups(kubeConfig: KubeConfig): Promise<string[]> {
   const reply = await withApi(kubeConfig, DEADLINES, (api) => api.get(CONFIG_MAP, configMapSchema));
   const outputs = (reply.ok && reply.value?.data['output.conf']) || '';

@@ -5,25 +5,25 @@ import { queriesExcluding, queriesFor, type Selection } from './location.ts';
 import type { Query } from './log-group.ts';
 
 /** A line belongs to a flood if this share of the sample has its words. */
-const SMALLEST_SHARE = 0.05;
+const MIN_SHARE = 0.05;
 const MAX_FLOODS = 5;
-/** Plain words read the same in every encoding and envelope, and hold no name or id. */
+/** Plain words read the same in every encoding and envelope, and contain no name or id. */
 const WORDS = /[A-Za-z]{1,16}(?: [A-Za-z]{1,16}){1,7}/g;
 /** controller-runtime logs every kind of error under this message. */
 const ANY_ERROR = 'Reconciler error';
 
-/** The selection, less the lines that fill a sample of its events. Empty if no kind of line stands out. */
-export function queriesAroundFlood(sample: string[], place: LogLocation, selection: Selection): Query[] {
+/** The selection, without the lines that fill a sample of its events. Empty if no kind of line stands out. */
+export function queriesAroundFlood(sample: string[], location: LogLocation, selection: Selection): Query[] {
   const unwanted = commonWords(sample);
   if (unwanted.length === 0) return [];
   // This layout selects by no phrase, and the empty one is in every line.
-  if (place.layout.by === 'mention') return queriesExcluding(unwanted, place, { ...selection, phrases: [''] });
+  if (location.layout.by === 'mention') return queriesExcluding(unwanted, location, { ...selection, phrases: [''] });
 
   const flood = sample.filter((message) => unwanted.some((words) => message.includes(words)));
   const flooded = selection.phrases.filter((phrase) => flood.some((message) => message.includes(phrase)));
   return [
-    ...queriesFor(place, { ...selection, phrases: selection.phrases.filter((phrase) => !flooded.includes(phrase)) }),
-    ...queriesExcluding(unwanted, place, { ...selection, phrases: flooded }),
+    ...queriesFor(location, { ...selection, phrases: selection.phrases.filter((phrase) => !flooded.includes(phrase)) }),
+    ...queriesExcluding(unwanted, location, { ...selection, phrases: flooded }),
   ];
 }
 
@@ -34,7 +34,7 @@ function commonWords(sample: string[]): string[] {
   while (found.length < MAX_FLOODS) {
     const counts = new Map<string, number>();
     for (const words of rest.flat()) counts.set(words, (counts.get(words) ?? 0) + 1);
-    const common = [...counts].filter(([, count]) => count > 1 && count >= sample.length * SMALLEST_SHARE);
+    const common = [...counts].filter(([, count]) => count > 1 && count >= sample.length * MIN_SHARE);
     const [longest] = common.map(([words]) => words).sort((a, b) => b.length - a.length);
     if (!longest) break;
     found.push(longest);

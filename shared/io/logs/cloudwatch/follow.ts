@@ -6,20 +6,20 @@ import { hours, latest, minutes } from '../../../base/time.ts';
 import type { LogCoverage } from '../../../core/model/log.ts';
 import { type Cursor, MAX_SILENCE, OVERLAP, type Search } from '../../../core/model/log-cursor.ts';
 import { containersSince } from '../pods/attribution.ts';
-import { discover, probe, type Searching } from './discovery.ts';
+import { discover, probe, type SearchContext } from './discovery.ts';
 import { isSameGroup } from './log-group.ts';
 import { type Start, sampleCloudWatch } from './sample.ts';
 
 /** Searches that change nothing are repeated at intervals that double, between these. */
-const SHORTEST_PAUSE = minutes(10);
+const MIN_PAUSE = minutes(10);
 const MAX_PAUSE = hours(1);
 
 export interface Followed extends Pick<Cursor, 'search' | 'cloudWatch'> {
   coverage: LogCoverage;
 }
 
-export async function followCloudWatch(cursor: Cursor, searching: Searching): Promise<Followed> {
-  const { settings, identity, now } = searching;
+export async function followCloudWatch(cursor: Cursor, context: SearchContext): Promise<Followed> {
+  const { settings, identity, now } = context;
   const { group, region, streamPrefix, shared, refusedTag } = settings;
   const pods = unique(containersSince(identity, now).map(({ pod }) => pod)).sort();
   const inputs = {
@@ -33,44 +33,45 @@ export async function followCloudWatch(cursor: Cursor, searching: Searching): Pr
   let known = sameSettings ? cursor.cloudWatch : undefined;
 
   async function sample(start: Start, search: Search | undefined): Promise<Followed> {
-    // What the pods' own logs gave while CloudWatch had nothing may yet turn up there.
+    // Lines that were read from the pods may reach CloudWatch later, and must not count twice.
     const countedTo = latest([start.countedTo, cursor.pods && cursor.heardAt]) ?? 0;
-    const { coverage, cursor: next } = await sampleCloudWatch({ ...start, countedTo }, searching);
+    const { coverage, cursor: next } = await sampleCloudWatch({ ...start, countedTo }, context);
     return { coverage, search, cloudWatch: next ?? (known && { ...known, countedTo }) };
   }
 
   if (last && known) {
-    const doubtful = known.heard.at < Math.max(now - MAX_PAUSE, identity?.startedAt ?? 0);
-    if (!doubtful || !isDue(last, now)) {
+    const isStale = known.heard.at < Math.max(now - MAX_PAUSE, identity?.startedAt ?? 0);
+    if (!isStale || !isDue(last, now)) {
       const followed = await sample(known, last);
       if (followed.coverage.ok || followed.coverage.reason !== 'missing') return followed;
       known = undefined;
     }
   } else if (last?.failure && last.lookout && !group && !isDue(last, now)) {
     const { line } = await probe(last.lookout, last.at - OVERLAP, {
-      ...searching,
-      groups: searching.groups.share(1 / 4),
+      ...context,
+      groups: context.groups.share(1 / 4),
     });
     if (!line) return { coverage: last.failure, search: last };
   }
 
-  const found = await discover(now - MAX_SILENCE, searching);
+  const found = await discover(now - MAX_SILENCE, context);
   const search = { ...inputs, since: last?.since ?? now, at: now };
-  if ('place' in found) {
-    const { place, line } = found;
-    const heard = { at: line.timestamp, stream: line.stream };
-    if (known && isSameGroup(known.place, place)) return sample({ ...known, place, heard }, search);
+  if ('location' in found) {
+    const { location, line } = found;
+    const lastSeen = { at: line.timestamp, stream: line.stream };
+    if (known && isSameGroup(known.place, location))
+      return sample({ ...known, place: location, heard: lastSeen }, search);
     known = undefined;
-    return sample({ place, heard, countedTo: cursor.heardAt ?? 0 }, search);
+    return sample({ place: location, heard: lastSeen, countedTo: cursor.heardAt ?? 0 }, search);
   }
   if (known) {
     // The controller may only be idle.
     const followed = await sample(known, search);
     if (followed.coverage.ok || followed.coverage.reason !== 'missing') return followed;
   }
-  const { failure, lookout, spoilt } = found;
-  return { coverage: failure, search: spoilt ? search : { ...search, failure, lookout } };
+  const { failure, candidate, retryNextAudit } = found;
+  return { coverage: failure, search: retryNextAudit ? search : { ...search, failure, lookout: candidate } };
 }
 
 const isDue = ({ since, at }: Search, now: number): boolean =>
-  now - at >= Math.min(Math.max(at - since, SHORTEST_PAUSE), MAX_PAUSE);
+  now - at >= Math.min(Math.max(at - since, MIN_PAUSE), MAX_PAUSE);

@@ -24,35 +24,35 @@ export interface Selection {
   identity?: Identity;
   /** Containers last seen before this have no line left to read. */
   since: number;
-  /** A line is wanted if it holds any of these. */
+  /** A line is wanted if it contains any of these. */
   phrases: readonly string[];
 }
 
 /** The queries that together return the controller's lines, and as few others as the layout allows. */
-export function queriesFor(place: LogLocation, selection: Selection): Query[] {
-  return inStreams(place, selection, patternsFor(place, selection));
+export function queriesFor(location: LogLocation, selection: Selection): Query[] {
+  return inStreams(location, selection, patternsFor(location, selection));
 }
 
 /**
- * The queries for the lines that hold one of the phrases and none of `unwanted`. Only plain terms can be excluded, and
+ * The queries for the lines that contain one of the phrases and none of `unwanted`. Only plain terms can be excluded, and
  * only beside required ones, so each phrase takes a pattern of its own.
  */
-export function queriesExcluding(unwanted: string[], place: LogLocation, selection: Selection): Query[] {
+export function queriesExcluding(unwanted: string[], location: LogLocation, selection: Selection): Query[] {
   const { identity, since, phrases } = selection;
-  const sharesStreams = place.layout.by === 'envelope' || place.layout.by === 'mention';
-  const pods = sharesStreams ? podPrefixes(identity, place.shared, since).map((pod) => [pod]) : [[]];
+  const sharesStreams = location.layout.by === 'envelope' || location.layout.by === 'mention';
+  const pods = sharesStreams ? podPrefixes(identity, location.shared, since).map((pod) => [pod]) : [[]];
   const pattern = (required: string[]): string =>
     [...required.filter(Boolean).map((term) => `"${term}"`), ...unwanted.map((term) => `-"${term}"`)].join(' ');
   return inStreams(
-    place,
+    location,
     selection,
     pods.flatMap((pod) => phrases.map((phrase) => pattern([...pod, phrase]))),
   );
 }
 
-function inStreams(place: LogLocation, selection: Selection, patterns: string[]): Query[] {
-  return streamPrefixes(place, selection).flatMap((prefix) =>
-    patterns.map((pattern) => ({ ...addressOf(place), prefix, pattern })),
+function inStreams(location: LogLocation, selection: Selection, patterns: string[]): Query[] {
+  return streamPrefixes(location, selection).flatMap((prefix) =>
+    patterns.map((pattern) => ({ ...addressOf(location), prefix, pattern })),
   );
 }
 
@@ -80,10 +80,10 @@ function patternsFor({ shared, layout }: LogLocation, { identity, since, phrases
 
   const pods = podPrefixes(identity, shared, since);
   const keys = ENVELOPES[layout.shipper];
-  const whose = identity
+  const podFilter = identity
     ? `${keys.namespace} = "${identity.namespace}" && (${pods.map((pod) => `${keys.pod} = "${pod}*"`).join(' || ')})`
     : `${keys.pod} = "*karpenter*"`;
-  const pattern = (some: string[]): string => `{ ${whose} && ${keys.line} = %${some.map(asRegex).join('|')}% }`;
+  const pattern = (some: string[]): string => `{ ${podFilter} && ${keys.line} = %${some.map(asRegex).join('|')}% }`;
   return pods.length > 0 ? packed(phrases, pattern) : [];
 }
 
@@ -94,9 +94,9 @@ export function onAnyNode(layout: Layout): Layout | undefined {
 }
 
 /** Streams that are named after nodes cannot be selected while the controller's nodes are unknown. */
-export function selectable(place: LogLocation, identity: Identity | undefined, now: number): LogLocation {
-  const layout = onAnyNode(place.layout);
-  return layout && nodesSince(identity, now).length === 0 ? { ...place, layout } : place;
+export function selectable(location: LogLocation, identity: Identity | undefined, now: number): LogLocation {
+  const layout = onAnyNode(location.layout);
+  return layout && nodesSince(identity, now).length === 0 ? { ...location, layout } : location;
 }
 
 export const nodesSince = (identity: Identity | undefined, since: number): string[] =>
@@ -117,7 +117,7 @@ const anyOf = (phrases: readonly string[]): string[] =>
 /** CloudWatch's regular expressions take few symbols and nothing outside ASCII. A looser match does no harm. */
 const asRegex = (phrase: string): string => phrase.replace(/[^\w]/g, (symbol) => (symbol > '~' ? '.*' : '.'));
 
-/** As few patterns as hold all the phrases. A phrase that holds another would select nothing more. */
+/** As few patterns as cover all the phrases. A phrase that contains another would select nothing more. */
 function packed(phrases: readonly string[], patternOf: (some: string[]) => string): string[] {
   const needed = unique(phrases).filter((one) => !phrases.some((other) => other !== one && one.includes(other)));
   const batches: string[][] = [];

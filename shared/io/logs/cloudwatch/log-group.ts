@@ -48,7 +48,7 @@ export interface Scan {
   /** Empty pages do not count. */
   pages: number;
   pageSize: number;
-  /** Default: newest first, so that a budget spent in a storm is spent on what is happening now. */
+  /** Default: newest first, so that a budget spent in a flood of errors is spent on what is happening now. */
   oldestFirst?: boolean;
   /** Returns true to end the scan. */
   visit(event: LogEvent): boolean;
@@ -189,6 +189,6 @@ export function consoleLink(
 ): string | undefined {
   if (partition !== 'aws') return undefined;
   const encode = (text: string): string => encodeURIComponent(text).replaceAll('%', '$25');
-  const place = `log-group/${encode(group)}/log-events/${encode(stream)}$3Fstart$3D${timestamp}`;
-  return `https://${region}.console.aws.amazon.com/cloudwatch/home?region=${region}#logsV2:log-groups/${place}`;
+  const path = `log-group/${encode(group)}/log-events/${encode(stream)}$3Fstart$3D${timestamp}`;
+  return `https://${region}.console.aws.amazon.com/cloudwatch/home?region=${region}#logsV2:log-groups/${path}`;
 }

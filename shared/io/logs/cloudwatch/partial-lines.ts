@@ -2,10 +2,10 @@
 import { seconds } from '../../../base/time.ts';
 import type { LogLocation } from '../../../core/model/log-cursor.ts';
 import { addressOf } from './log-group.ts';
-import { controllerLine, type Sampling, type ShippedLine } from './shipped-line.ts';
+import { controllerLine, type SamplingContext, type ShippedLine } from './shipped-line.ts';
 
-/** A record's pieces are written in one go, but some shippers stamp each as they read it. */
-const SPREAD = seconds(2);
+/** A record's partial lines are written together, but some shippers stamp each as they read it. */
+const MAX_PARTIAL_LINE_GAP = seconds(2);
 const MAX_LOOKUPS = 8;
 
 export const isPartialLine = ({ cut, parsed: { structured, fields, text } }: ShippedLine): boolean =>
@@ -18,34 +18,34 @@ const areNeighbours = (a: ShippedLine, b: ShippedLine): boolean =>
   a.stream === b.stream &&
   a.emitter?.pod === b.emitter?.pod &&
   a.emitter?.container === b.emitter?.container &&
-  Math.abs(a.timestamp - b.timestamp) <= SPREAD;
+  Math.abs(a.timestamp - b.timestamp) <= MAX_PARTIAL_LINE_GAP;
 
 /**
- * The events of each record that one of `pieces` belongs to, oldest first. The newest records are completed from their
- * streams. In a storm, the others make do with the pieces that the filter matched.
+ * The events of each record that one of `partialLines` belongs to, oldest first. The newest are completed from their
+ * streams. In a flood, the others are built from only the lines that the filter matched.
  */
 export async function* recordsAround(
-  pieces: ShippedLine[],
-  place: LogLocation,
-  sampling: Sampling,
+  partialLines: ShippedLine[],
+  location: LogLocation,
+  sampling: SamplingContext,
 ): AsyncGenerator<ShippedLine[]> {
-  const matched = pieces.toReversed().sort((a, b) => a.timestamp - b.timestamp);
-  const placed = new Set<string>();
+  const matched = partialLines.toReversed().sort((a, b) => a.timestamp - b.timestamp);
+  const joined = new Set<string>();
   let lookups = 0;
-  for (const [index, piece] of [...matched.entries()].reverse()) {
-    if (placed.has(piece.fingerprint)) continue;
-    const fetched = lookups++ < MAX_LOOKUPS ? await neighboursOf(piece, place, sampling) : [];
-    const found = fetched.findIndex(({ fingerprint }) => fingerprint === piece.fingerprint);
+  for (const [index, partialLine] of [...matched.entries()].reverse()) {
+    if (joined.has(partialLine.fingerprint)) continue;
+    const fetched = lookups++ < MAX_LOOKUPS ? await neighboursOf(partialLine, location, sampling) : [];
+    const found = fetched.findIndex(({ fingerprint }) => fingerprint === partialLine.fingerprint);
     const run =
       found >= 0
-        ? runAt(fetched, found, continues)
-        : runAt(matched, index, (line, next) => continues(line, next) && areNeighbours(line, next));
-    for (const { fingerprint } of run) placed.add(fingerprint);
+        ? recordAt(fetched, found, continues)
+        : recordAt(matched, index, (line, next) => continues(line, next) && areNeighbours(line, next));
+    for (const { fingerprint } of run) joined.add(fingerprint);
     yield run;
   }
 }
 
-function runAt(
+function recordAt(
   lines: ShippedLine[],
   index: number,
   joined: (line: ShippedLine, next: ShippedLine) => boolean,
@@ -60,22 +60,26 @@ function runAt(
   return lines.slice(first, last + 1);
 }
 
-async function neighboursOf(piece: ShippedLine, place: LogLocation, sampling: Sampling): Promise<ShippedLine[]> {
-  const { stream, timestamp, emitter } = piece;
+async function neighboursOf(
+  partialLine: ShippedLine,
+  location: LogLocation,
+  sampling: SamplingContext,
+): Promise<ShippedLine[]> {
+  const { stream, timestamp, emitter } = partialLine;
   // OTel writes all the pods of a node to one stream.
   const pattern = emitter && !stream.includes(emitter.pod) ? `"${emitter.pod}"` : undefined;
   const lines: ShippedLine[] = [];
   await sampling.groups.scan(
-    { ...addressOf(place), streams: [stream], pattern },
+    { ...addressOf(location), streams: [stream], pattern },
     {
-      from: timestamp - SPREAD,
-      to: timestamp + SPREAD,
+      from: timestamp - MAX_PARTIAL_LINE_GAP,
+      to: timestamp + MAX_PARTIAL_LINE_GAP,
       pages: 2,
       pageSize: 500,
       oldestFirst: true,
       visit(event) {
-        const line = controllerLine(event, place, sampling);
-        if (line && areNeighbours(line, piece)) lines.push(line);
+        const line = controllerLine(event, location, sampling);
+        if (line && areNeighbours(line, partialLine)) lines.push(line);
         return false;
       },
     },

@@ -22,9 +22,9 @@ export class SeenLines {
   }
 
   /** Returns whether the line is new. */
-  add(entry: SeenLine): boolean {
-    if (this.has(entry)) return false;
-    this.#seen.set(entry.fingerprint, entry.timestamp);
+  add(line: SeenLine): boolean {
+    if (this.has(line)) return false;
+    this.#seen.set(line.fingerprint, line.timestamp);
     return true;
   }
 

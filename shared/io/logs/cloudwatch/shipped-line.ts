@@ -1,4 +1,4 @@
-/** A CloudWatch event that is believed to be the controller's. */
+/** A CloudWatch event that is attributed to the controller. */
 
 import { idOf } from '../../../base/hash.ts';
 import type { EksCluster } from '../../../core/model/cluster.ts';
@@ -8,13 +8,13 @@ import type { Unread } from '../../../core/model/read.ts';
 import type { LogSettings } from '../../config/schema.ts';
 import { type Emitter, emitterOfStream, unwrap } from '../parse/envelope.ts';
 import { type ParsedLine, parseLine } from '../parse/line.ts';
-import { isControllers } from '../pods/attribution.ts';
+import { isControllerEmitter } from '../pods/attribution.ts';
 import { type LogEvent, type LogGroups, type Query, tooLarge } from './log-group.ts';
 
 const MAX_PAGES = 5;
 
 /** What every step of reading CloudWatch works with. */
-export interface Sampling {
+export interface SamplingContext {
   groups: LogGroups;
   cluster: EksCluster;
   settings: LogSettings;
@@ -33,17 +33,17 @@ export interface ShippedLine extends LogEvent {
 
 export function controllerLine(
   event: LogEvent,
-  place: LogLocation,
-  { cluster, identity }: Sampling,
+  location: LogLocation,
+  { cluster, identity }: SamplingContext,
 ): ShippedLine | undefined {
-  const { layout, shared } = place;
+  const { layout, shared } = location;
   const unwrapped = unwrap(event.message);
-  // The stream's name comes first: with some shippers, all of the message is the pod's own words.
-  const emitter = emitterOfStream(event.stream) ?? unwrapped.emitter ?? podAfterHead(event, place);
-  const believed = emitter
-    ? isControllers(emitter, { identity, clusterName: cluster.name, shared })
+  // The stream's name comes first: with some shippers, the pod controls the whole message, and could forge an envelope.
+  const emitter = emitterOfStream(event.stream) ?? unwrapped.emitter ?? podAfterHead(event, location);
+  const isController = emitter
+    ? isControllerEmitter(emitter, { identity, clusterName: cluster.name, shared })
     : layout.by === 'setting' && !shared;
-  if (!believed) return undefined;
+  if (!isController) return undefined;
   const parsed = parseLine(unwrapped);
   // Not the event id: a line that is shipped twice gets two.
   const fingerprint = idOf(emitter?.pod ?? '', parsed.time ?? event.timestamp, JSON.stringify(unwrapped.line));
@@ -58,10 +58,10 @@ function podAfterHead({ stream }: LogEvent, { layout }: LogLocation): Emitter | 
 
 /** The controller's newest line among what the queries select. With neither a line nor a failure, there is none. */
 export async function newestLine(
-  place: LogLocation,
+  location: LogLocation,
   queries: Query[],
   from: number,
-  sampling: Sampling,
+  sampling: SamplingContext,
 ): Promise<{ line?: ShippedLine; failure?: Unread }> {
   let newest: ShippedLine | undefined;
   let failure: Unread | undefined;
@@ -72,14 +72,14 @@ export async function newestLine(
       pages: MAX_PAGES,
       pageSize: 20,
       visit(event) {
-        const line = controllerLine(event, place, sampling);
+        const line = controllerLine(event, location, sampling);
         newest = line ?? newest;
         return line !== undefined;
       },
     });
     if (typeof ending === 'object') return newest ? { line: newest } : { failure: ending };
-    // Pages full of other pods' lines say that the query does not select the controller's. Empty ones say nothing.
-    if (ending === 'out-of-budget' && pages < MAX_PAGES) failure = tooLarge(place.group);
+    // Pages full of other pods' lines show that the query does not select the controller's. Empty pages are inconclusive.
+    if (ending === 'out-of-budget' && pages < MAX_PAGES) failure = tooLarge(location.group);
   }
   return newest ? { line: newest } : { failure };
 }

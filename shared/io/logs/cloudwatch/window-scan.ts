@@ -4,7 +4,7 @@ import type { LogLocation } from '../../../core/model/log-cursor.ts';
 import { queriesAroundFlood } from './flood.ts';
 import { onAnyNode, queriesFor } from './location.ts';
 import { type LogEvent, type Query, type ScanResult, selects } from './log-group.ts';
-import type { Sampling } from './shipped-line.ts';
+import type { SamplingContext } from './shipped-line.ts';
 
 const PAGE_SIZE = 1000;
 const PAGES_ON_OTHER_NODES = 3;
@@ -12,7 +12,7 @@ const PAGES_ON_OTHER_NODES = 3;
 const SAMPLE_EVERY = 7;
 
 export interface Window {
-  place: LogLocation;
+  location: LogLocation;
   from: number;
   /** Where the last audit stopped, if there was one. */
   readTo?: number;
@@ -23,8 +23,11 @@ export interface Window {
 
 export type Outcome = Pick<ScanResult, 'ending' | 'oldest'>;
 
-/** The outcome is that of the main scan. What is found around a flood is evidence, but proves no silence. */
-export async function scanWindow({ place, from, readTo, stream, visit }: Window, sampling: Sampling): Promise<Outcome> {
+/** The outcome is that of the main scan. What is found around a flood is evidence, but cannot show that an error has stopped. */
+export async function scanWindow(
+  { location, from, readTo, stream, visit }: Window,
+  sampling: SamplingContext,
+): Promise<Outcome> {
   const { identity, listener, settings, now } = sampling;
   const selection = { identity, since: from, phrases: listener.phrases };
   const sample: string[] = [];
@@ -36,7 +39,7 @@ export async function scanWindow({ place, from, readTo, stream, visit }: Window,
     return false;
   }
 
-  /** What a query leaves goes to the next, so the busy stream is last. The worst ending counts. */
+  /** Pages that a query does not use go to the next, so the busy stream is last. The worst ending counts. */
   async function scanAll(queries: Query[], to: number, budget: number): Promise<Outcome> {
     const isBusy = (query: Query): number => Number(selects(query, stream));
     // Half of the time is kept for the scans that follow.
@@ -55,15 +58,15 @@ export async function scanWindow({ place, from, readTo, stream, visit }: Window,
     return outcome;
   }
 
-  const outcome = await scanAll(queriesFor(place, selection), now, settings.maxPages);
+  const outcome = await scanAll(queriesFor(location, selection), now, settings.maxPages);
   const { ending, oldest = now } = outcome;
 
   if (ending === 'out-of-budget' && oldest >= (readTo ?? from))
-    await scanAll(queriesAroundFlood(sample, place, selection), oldest, settings.maxPages / 2);
+    await scanAll(queriesAroundFlood(sample, location, selection), oldest, settings.maxPages / 2);
 
-  // Pods that came and went unseen, on other nodes, can be found only by a slow scan of every stream's envelopes.
-  const layout = onAnyNode(place.layout);
+  // Pods that ran on other nodes between two audits can be found only by a slow scan of every stream's envelopes.
+  const layout = onAnyNode(location.layout);
   if (ending === 'whole' && layout && (readTo === undefined || (identity?.changedAt ?? 0) > readTo))
-    await scanAll(queriesFor({ ...place, layout }, selection), now, PAGES_ON_OTHER_NODES);
+    await scanAll(queriesFor({ ...location, layout }, selection), now, PAGES_ON_OTHER_NODES);
   return outcome;
 }

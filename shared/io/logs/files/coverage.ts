@@ -1,4 +1,4 @@
-/** How much of the controller's log some files cover. Nothing says when a file was saved but its own last lines. */
+/** How much of the controller's log some files cover. Only a file's last lines show when it was saved. */
 
 import { listed } from '../../../base/text.ts';
 import { latest, readableTime } from '../../../base/time.ts';
@@ -8,7 +8,7 @@ import type { FileTimes, LogFiles } from './read-log-files.ts';
 
 const NO_TIME: Span = { from: 0, to: 0 };
 
-/** The newest time in the controller's files that a second line, or `knownAt`, bears out. */
+/** The newest time in the controller's files that a second line, or `knownAt`, confirms. */
 export function endOf({ times }: LogFiles, knownAt: number | undefined): number | undefined {
   const [newest, second] = times
     .flatMap(({ newest, secondNewest }) => (secondNewest === undefined ? [newest] : [newest, secondNewest]))
@@ -19,9 +19,9 @@ export function endOf({ times }: LogFiles, knownAt: number | undefined): number 
 
 /** `earlier` is what the files of earlier audits covered, which these may continue. */
 export function coverageOf(files: LogFiles, { end, earlier }: { end?: number; earlier?: Span }): LogCoverage {
-  const { names, from, to, heard, times } = files;
+  const { names, from, to, hasControllerLine, times } = files;
   const source = listed(names);
-  if (!heard) {
+  if (!hasControllerLine) {
     const late = times.length > 0 && end !== undefined ? ` by ${readableTime(end)}` : '';
     return unread('not-given', `no line of ${source} is known to have been logged by Karpenter's controller${late}`);
   }

@@ -8,7 +8,7 @@ const COLUMN_NAME = /^[\w@.$/ -]*$/;
 const LINE_COLUMNS = ['@message', 'message', 'log'];
 const TIME_COLUMNS = ['@timestamp', 'timestamp'];
 const KNOWN_COLUMNS = [...LINE_COLUMNS, ...TIME_COLUMNS, '@logStream', 'logStreamName'];
-/** A cell that holds a JSON record, or a console record's fields, with its quotes doubled. */
+/** A cell that contains a JSON record, or a console record's fields, with its quotes doubled. */
 const QUOTED_RECORD = /\{""[\w@]+"":/;
 
 interface Header {
@@ -18,7 +18,7 @@ interface Header {
   columns: string[];
 }
 
-/** True also where the header is lacking: read as lines, the records would lose their levels and times unnoticed. */
+/** True also where the header is missing: read as lines, the records would lose their levels and times unnoticed. */
 export const isCsv = (head: string): boolean => headerIn(head) !== undefined || QUOTED_RECORD.test(head);
 
 export async function csvRows(text: string): Promise<unknown[]> {

@@ -10,9 +10,9 @@ import { filesAt } from '../../files/paths.ts';
 import { assemblingByContainer } from '../parse/containers.ts';
 import { emitterOfStream, isBlank, type Unwrapped } from '../parse/envelope.ts';
 import { labelReader } from '../parse/labels.ts';
-import type { ParsedEntry } from '../parse/multiline.ts';
+import type { EmittedRecord } from '../parse/multiline.ts';
 import { droppingOtherPods, isFromController } from '../parse/other-pods.ts';
-import { correctingLoneTime } from '../parse/outlier-time.ts';
+import { correctingOutlierTime } from '../parse/outlier-time.ts';
 import { inferringTimestamps } from '../parse/timestamps.ts';
 import { isExport, readExport } from './exports.ts';
 import { prefilter } from './prefilter.ts';
@@ -30,8 +30,8 @@ export interface LogFiles {
   names: string[];
   from?: number;
   to?: number;
-  /** Whether a record that can only be the controller's was handed over. */
-  heard: boolean;
+  /** Whether the listener got a record that only the controller can have written. */
+  hasControllerLine: boolean;
   /** Of the files that are the controller's log. */
   times: FileTimes[];
 }
@@ -39,7 +39,7 @@ export interface LogFiles {
 interface Options {
   /** What was logged after this is left out. */
   until?: number;
-  /** A time that is known to have come, from something other than these files. */
+  /** A time that another source, such as a dump, shows to have passed. */
   knownAt?: number;
   warn(message: string): void;
 }
@@ -50,27 +50,27 @@ export async function readLogFiles(
   listener: LogListener,
   { until = Number.POSITIVE_INFINITY, knownAt, warn }: Options,
 ): Promise<LogFiles> {
-  const summary: LogFiles = { names: paths.map(displayName), heard: false, times: [] };
+  const summary: LogFiles = { names: paths.map(displayName), hasControllerLine: false, times: [] };
   const filter = prefilter(listener.routinePhrases, until);
 
-  /** Returns false for a file with content of which nothing is the controller's or known to a rule. */
+  /** Returns false if the file has content, but no line that is the controller's or matches a rule. */
   async function readFile(file: string): Promise<boolean> {
     let blank = true;
     let known = false;
-    let controllers = false;
+    let isControllerLog = false;
     let times: FileTimes | undefined;
 
-    function add(entry: ParsedEntry): void {
-      const { record } = entry;
+    function add(item: EmittedRecord): void {
+      const { record } = item;
       const { time } = record;
-      controllers ||= isFromController(entry);
+      isControllerLog ||= isFromController(item);
       if (time !== undefined) {
         times = including(times, time);
         if (time > until) return;
         summary.from = Math.min(summary.from ?? time, time);
         summary.to = Math.max(summary.to ?? time, time);
       }
-      summary.heard ||= controllers;
+      summary.hasControllerLine ||= isControllerLog;
       if (listener.add(record)) known = true;
     }
 
@@ -78,12 +78,12 @@ export async function readLogFiles(
       warn(
         `one line of ${displayName(file)} is dated ${readableTime(from)}, far ahead of the rest, so it counts as logged at ${readableTime(to)}; if its time is right, pass it as --at`,
       );
-    // Up to `until` every time is believed, and none after it matters.
-    const believed = correctingLoneTime(
+    // Up to `until` every time is trusted, and later ones are left out anyway.
+    const timeChecked = correctingOutlierTime(
       { add, end() {} },
       { knownAt: Number.isFinite(until) ? Infinity : knownAt, corrected },
     );
-    const stages = assemblingByContainer(droppingOtherPods(inferringTimestamps(believed, until)));
+    const stages = assemblingByContainer(droppingOtherPods(inferringTimestamps(timeChecked, until)));
     // A node's own files are named after the container.
     const owner = emitterOfStream(basename(file));
     await eachLine(file, filter, (unwrapped) => {
@@ -92,20 +92,20 @@ export async function readLogFiles(
       stages.add(unwrapped);
     });
     stages.end();
-    if (controllers && times) summary.times.push(times);
-    return blank || controllers || known;
+    if (isControllerLog && times) summary.times.push(times);
+    return blank || isControllerLog || known;
   }
 
   for (const path of paths) {
     const files = path === STANDARD_INPUT ? [path] : await filesAt(path, /./, 'file');
-    const strangers: string[] = [];
-    for (const file of files) if (!(await readFile(file))) strangers.push(file);
-    if (strangers.length === files.length) {
+    const unrecognised: string[] = [];
+    for (const file of files) if (!(await readFile(file))) unrecognised.push(file);
+    if (unrecognised.length === files.length) {
       throw new InputError(
-        `${displayName(path)} holds no line that reads as a Karpenter log; expected what kubectl logs prints`,
+        `${displayName(path)} contains no line that looks like a Karpenter log; expected what kubectl logs prints`,
       );
     }
-    for (const file of strangers) warn(`skipped ${file}, in which no line reads as a Karpenter log`);
+    for (const file of unrecognised) warn(`skipped ${file}, in which no line looks like a Karpenter log`);
   }
   return summary;
 }

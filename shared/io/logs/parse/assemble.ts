@@ -1,15 +1,15 @@
-/** Turns a container's lines into its records, which are not one to a line once runtimes and people have had them. */
+/** Turns a container's lines into its records, which runtimes may have split and pasting may have joined. */
 import type { LogRecord } from '../../../core/model/log.ts';
 import { joiningContinuations } from './continuations.ts';
 import { rejoiningCutLines } from './cut-lines.ts';
 import { type Unwrapped, unwrap } from './envelope.ts';
-import { partingJoinedLines } from './joined-lines.ts';
-import { type ParsedEntry, parsingMultilineRecords } from './multiline.ts';
+import { splittingJoinedLines } from './joined-lines.ts';
+import { type EmittedRecord, parsingMultilineRecords } from './multiline.ts';
 import type { Stage } from './stage.ts';
 import { inferringTimestamps } from './timestamps.ts';
 
-export const assembling = (next: Stage<ParsedEntry>): Stage<Unwrapped> =>
-  rejoiningCutLines(partingJoinedLines(parsingMultilineRecords(joiningContinuations(next))));
+export const assembling = (next: Stage<EmittedRecord>): Stage<Unwrapped> =>
+  rejoiningCutLines(splittingJoinedLines(parsingMultilineRecords(joiningContinuations(next))));
 
 /** The records in one container's lines: oldest first, bare or enveloped. A line in no known form is a record too. */
 export function recordsIn(lines: Iterable<string>): LogRecord[] {

@@ -1,6 +1,6 @@
 import { assembling } from './assemble.ts';
 import type { Emitter, Unwrapped } from './envelope.ts';
-import type { ParsedEntry } from './multiline.ts';
+import type { EmittedRecord } from './multiline.ts';
 import type { Stage } from './stage.ts';
 
 const MAX_OPEN = 500;
@@ -8,10 +8,10 @@ const MAX_OPEN = 500;
 const isSame = (a: Emitter | undefined, b: Emitter | undefined): boolean =>
   a?.pod === b?.pod && a?.container === b?.container && a?.namespace === b?.namespace;
 
-/** Assembles each container's lines apart, since another's may fall in the middle of a panic. */
-export function assemblingByContainer(next: Stage<ParsedEntry>): Stage<Unwrapped> {
+/** Assembles each container's lines separately, since another's may fall in the middle of a panic. */
+export function assemblingByContainer(next: Stage<EmittedRecord>): Stage<Unwrapped> {
   const open = new Map<string, Stage<Unwrapped>>();
-  const shared: Stage<ParsedEntry> = { add: (entry) => next.add(entry), end() {} };
+  const shared: Stage<EmittedRecord> = { add: (item) => next.add(item), end() {} };
 
   let last: { emitter?: Emitter; stages: Stage<Unwrapped> } | undefined;
 

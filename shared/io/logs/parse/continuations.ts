@@ -1,5 +1,5 @@
 import { GO_PANIC } from './line.ts';
-import type { ParsedEntry } from './multiline.ts';
+import type { EmittedRecord } from './multiline.ts';
 import type { Stage } from './stage.ts';
 
 /** A fatal error prints every goroutine. The cause is at the top. */
@@ -20,35 +20,35 @@ const CONTINUATIONS = [
 ];
 
 /** Joins a stack trace, or the causes of an error, to the record that they follow. */
-export function joiningContinuations(next: Stage<ParsedEntry>): Stage<ParsedEntry> {
-  let open: ParsedEntry | undefined;
+export function joiningContinuations(next: Stage<EmittedRecord>): Stage<EmittedRecord> {
+  let open: EmittedRecord | undefined;
   /** How many more lines may belong to a panic's message, which runs until its stack. */
   let messageLines = 0;
 
-  function release(): void {
+  function flush(): void {
     if (open) next.add(open);
     open = undefined;
   }
 
   return {
-    add(entry) {
-      const { text, structured, fields } = entry.record;
+    add(item) {
+      const { text, structured, fields } = item.record;
       if (!structured && text.trim() === '') {
         messageLines = 0;
         return;
       }
-      const follows = !structured && !fields && entry.emitter?.pod === open?.emitter?.pod;
+      const follows = !structured && !fields && item.emitter?.pod === open?.emitter?.pod;
       if (open && follows && (messageLines > 0 || CONTINUATIONS.some((pattern) => pattern.test(text)))) {
         messageLines = GOROUTINE.test(text) ? 0 : messageLines - 1;
         if (open.record.text.length < MAX_TEXT_LENGTH) open.record.text += `\n${text.slice(0, MAX_TEXT_LENGTH)}`;
         return;
       }
-      release();
-      open = entry;
+      flush();
+      open = item;
       messageLines = !fields && GO_PANIC.test(text) ? MAX_MESSAGE_LINES : 0;
     },
     end() {
-      release();
+      flush();
       next.end();
     },
   };

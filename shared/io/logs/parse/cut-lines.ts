@@ -8,26 +8,26 @@ export function rejoiningCutLines(next: Stage<Unwrapped>): Stage<Unwrapped> {
   let first: Unwrapped | undefined;
   let text = '';
 
-  function release(): void {
+  function flush(): void {
     if (first) next.add({ ...first, line: unwrap(text).line, partial: false });
     first = undefined;
   }
 
   return {
-    add(piece) {
-      const { line, partial, channel } = piece;
-      // The other channel's lines may fall between the pieces.
-      if (first && channel !== first.channel) return next.add(piece);
-      // A filter may have dropped the last piece, and some shippers rejoin a line but leave its mark.
-      if (first && (typeof line !== 'string' || parseLine(piece).structured)) release();
-      if (typeof line !== 'string' || !(first || partial)) return next.add(piece);
+    add(partialLine) {
+      const { line, partial, channel } = partialLine;
+      // The other channel's lines may fall between the partial lines.
+      if (first && channel !== first.channel) return next.add(partialLine);
+      // A filter may have dropped the last part, and some shippers rejoin a line but leave its mark.
+      if (first && (typeof line !== 'string' || parseLine(partialLine).structured)) flush();
+      if (typeof line !== 'string' || !(first || partial)) return next.add(partialLine);
 
       text = first ? text + line : line;
-      first ??= piece;
-      if (!partial || text.length > MAX_LINE_LENGTH) release();
+      first ??= partialLine;
+      if (!partial || text.length > MAX_LINE_LENGTH) flush();
     },
     end() {
-      release();
+      flush();
       next.end();
     },
   };

@@ -31,8 +31,8 @@ export const isBlank = ({ line }: Unwrapped): boolean => typeof line === 'string
 
 const MAX_ENVELOPE_DEPTH = 3;
 const MAX_STREAM_NAME_LENGTH = 512;
-/** Where Docker cuts a line. It marks the last piece only by its newline. */
-const DOCKER_PIECE = 16_384;
+/** Where Docker cuts a line. It marks the last part only by its newline. */
+const DOCKER_LINE_BYTES = 16_384;
 
 const KUBECTL_PREFIX = /^\[pod\/([^/\]\s]{1,253})\/([^\]\s]{1,63})\] ?/;
 /** From `--timestamps`, the runtime, `aws logs tail` or a log viewer. A console record's own time is not one. */
@@ -55,7 +55,7 @@ export function unwrap(event: string, depth = 0): Unwrapped {
   if (!json) return outer;
 
   const inner = (depth === 0 && unwrapEvent(json)) || unwrapObject(json, depth);
-  // Only the outermost envelope is the shipper's word. Any pod can print one that names another.
+  // Only the outermost envelope comes from the shipper. Any pod can print one that names another.
   inner.emitter = outer.emitter ?? inner.emitter;
   inner.time ??= outer.time;
   inner.channel ??= outer.channel;
@@ -163,7 +163,7 @@ function innerLine(envelope: Record<string, unknown>): Unwrapped['line'] | undef
 function isCut({ _p, logtag, attributes, log }: Record<string, unknown>): boolean {
   const tag = _p ?? logtag ?? (isRecord(attributes) ? attributes.logtag : undefined);
   if (tag !== undefined) return tag === 'P';
-  return typeof log === 'string' && !log.endsWith('\n') && Buffer.byteLength(log) === DOCKER_PIECE;
+  return typeof log === 'string' && !log.endsWith('\n') && Buffer.byteLength(log) === DOCKER_LINE_BYTES;
 }
 
 function emitterIn({ kubernetes, resource }: Record<string, unknown>): Emitter | undefined {

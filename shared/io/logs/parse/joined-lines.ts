@@ -15,16 +15,16 @@ const BOUNDARY = new RegExp(
   'g',
 );
 
-/** Parts the records that a paste ran together on one line, and the lines that a shipper glued into one event. */
-export function partingJoinedLines(next: Stage<Unwrapped>): Stage<Unwrapped> {
+/** Splits the records that a paste ran together on one line, and the lines that a shipper glued into one event. */
+export function splittingJoinedLines(next: Stage<Unwrapped>): Stage<Unwrapped> {
   return {
-    add(entry) {
+    add(item) {
       // A line that opens with a quote is one field of a pretty-printed record.
-      const parts = typeof entry.line === 'string' && !/^\s*"/.test(entry.line) ? partsOf(entry.line) : [];
-      if (parts.length < 2) return next.add(entry);
+      const parts = typeof item.line === 'string' && !/^\s*"/.test(item.line) ? partsOf(item.line) : [];
+      if (parts.length < 2) return next.add(item);
       for (const part of parts) {
         const { line, emitter, time } = unwrap(part);
-        next.add({ line, emitter: entry.emitter ?? emitter, time: time ?? entry.time });
+        next.add({ line, emitter: item.emitter ?? emitter, time: time ?? item.time });
       }
     },
     end: () => next.end(),

@@ -18,12 +18,12 @@ export function parseKlog(line: string): (LogRecord & { yearless: string; struct
   };
 }
 
-/** Dates a klog time by a line that was logged within half a year of it. */
+/** Infers the year of a klog time from a line that was logged within half a year of it. */
 export function inNearestYear(yearless: string, neighbour: number): number | undefined {
   return inLatestYear(yearless, neighbour + days(183));
 }
 
-/** Dates a klog time that is known not to lie after `limit`. */
+/** Infers the year of a klog time that cannot be after `limit`. */
 export function inLatestYear(yearless: string, limit: number): number | undefined {
   const year = new Date(limit).getUTCFullYear();
   const time = parseTime(`${year}-${yearless}`);

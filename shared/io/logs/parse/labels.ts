@@ -10,11 +10,11 @@ const POD_AND_CONTAINER = `(?<pod>${NAME}-[a-z0-9]{1,10}) (?<container>${NAME})(
 /** stern puts the namespace first when it follows more than one. */
 const STERN_LABELS = [RegExp(`^${POD_AND_CONTAINER}`), RegExp(`^(?<namespace>${NAME}) ${POD_AND_CONTAINER}`)];
 const RECORD_START = /^(?:\{\s?"|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:|[IWEF]\d{4} \d\d:)/;
-const DEPLOYMENTS_POD = /-[b-z2-9]{8,10}-[b-z2-9]{5}$/;
+const DEPLOYMENT_POD_SUFFIX = /-[b-z2-9]{8,10}-[b-z2-9]{5}$/;
 /** stern says when it starts and stops following a container. */
 const STERN_NOTICE = /^[+-] (?:\S+ ){1,2}› \S+\s*$/;
 
-/** Returns what opens one file's lines in turn. It gives nothing for a line that is part of no log. */
+/** Returns a function that unwraps one file's lines in order. It gives undefined for a line that is not part of a log. */
 export function labelReader(): (line: string) => Unwrapped | undefined {
   let section: Emitter | undefined;
   let amongObjects = false;
@@ -42,10 +42,10 @@ export function labelReader(): (line: string) => Unwrapped | undefined {
   };
 }
 
-/** A few words in lower case may as well start a sentence. */
+/** A few words in lower case could also be the start of a sentence. */
 function isSurelyLabelled(line: string, label: RegExp): boolean {
   const match = label.exec(line);
   if (!match) return false;
   const { pod = '', namespace } = match.groups ?? {};
-  return RECORD_START.test(line.slice(match[0].length)) || (!namespace && DEPLOYMENTS_POD.test(pod));
+  return RECORD_START.test(line.slice(match[0].length)) || (!namespace && DEPLOYMENT_POD_SUFFIX.test(pod));
 }

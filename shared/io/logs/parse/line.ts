@@ -1,4 +1,4 @@
-/** The encodings that Karpenter has logged in. They are told apart line by line, since one stream mixes them. */
+/** The encodings that Karpenter has logged in. They are detected line by line, since one stream mixes them. */
 
 import { parseJson } from '../../../base/json.ts';
 import { parseTime, seconds } from '../../../base/time.ts';
@@ -10,7 +10,7 @@ import { inNearestYear, parseKlog } from './klog.ts';
 export interface ParsedLine extends LogRecord {
   /** False for text in no known encoding, such as a line of a stack trace. */
   structured: boolean;
-  /** A klog line's time, until a neighbour gives away the year. */
+  /** A klog line's time, until the year is inferred from a neighbour. */
   yearless?: string;
   /** A console record whose fields are not on this line. */
   lacksFields?: boolean;
@@ -19,7 +19,7 @@ export interface ParsedLine extends LogRecord {
 /** Time, level, logger and caller. People leave out the first columns when they paste, and Karpenter the last. */
 const CONSOLE_COLUMNS =
   /^\s*(?:(?:(\d{4}-\d\d-\d\d[T ]\d\d:\S{5,24})\s+)?(DEBUG|INFO|WARN|ERROR|D?PANIC|FATAL)\s+)?(?:((?:controller|webhook)(?:\.[\w.-]+)?)\s+)?(?:(\S{1,200}\.go:\d+)\s+)?/;
-/** The fields are one JSON object at the end. The message before it may hold braces of its own. */
+/** The fields are one JSON object at the end. The message before it may contain braces of its own. */
 const FIELDS_STARTS: ((rest: string) => number)[] = [
   (rest) => rest.lastIndexOf('\t{"'),
   (rest) => rest.search(/\s\{\s*"commit"/),
@@ -80,7 +80,7 @@ function parseGoLog(line: string): ParsedLine | undefined {
   return { text: line.slice(head.length), time: parseTime(`${year}-${month}-${day}T${clock}Z`), structured: true };
 }
 
-/** A JSON record that was cut short no longer parses, but the fields before the cut still read. */
+/** A JSON record that was cut short no longer parses, but the fields before the cut can still be read. */
 function parseCutJson(line: string): ParsedLine | undefined {
   if (!/\{\s?"level":/.test(line)) return undefined;
   const fields: Record<string, unknown> = {};
@@ -91,5 +91,5 @@ function parseCutJson(line: string): ParsedLine | undefined {
   return parsed.structured ? parsed : undefined;
 }
 
-/** A fragment of a record reads once the quoting is undone. */
+/** Unescapes the quotes in a fragment of a record, so that patterns match it. */
 export const unescaped = (fragment: string): string => fragment.replace(/\\{1,7}"/g, '"');

@@ -3,31 +3,31 @@ import { type Emitter, type Unwrapped, unwrap } from './envelope.ts';
 import { type ParsedLine, parseLine } from './line.ts';
 import type { Stage } from './stage.ts';
 
-export interface ParsedEntry {
+export interface EmittedRecord {
   record: ParsedLine;
   emitter?: Emitter;
 }
 
-type Line = ParsedEntry & { text: string };
+type Line = EmittedRecord & { text: string };
 
 const MAX_LINES = 5000;
 
 /**
- * Parses lines, and rejoins a record that is spread over several: pretty-printed JSON, or a console record whose
- * message holds newlines. Lines that turn out not to form one go on singly.
+ * Parses lines, and rejoins a multiline record: pretty-printed JSON, or a console record whose
+ * message contains newlines. Lines that turn out not to form one are passed on one by one.
  */
-export function parsingMultilineRecords(next: Stage<ParsedEntry>): Stage<Unwrapped> {
-  let held: Line[] = [];
+export function parsingMultilineRecords(next: Stage<EmittedRecord>): Stage<Unwrapped> {
+  let pending: Line[] = [];
   let length = 0;
-  /** The indentation of the first held line, at which a pretty-printed record closes. */
+  /** The indentation of the first pending line, at which a pretty-printed record closes. */
   let margin = '';
 
-  function release(): void {
-    const whole = mended(held);
-    const entries = whole ? [whole] : held;
-    held = [];
+  function flush(): void {
+    const whole = joinedRecord(pending);
+    const items = whole ? [whole] : pending;
+    pending = [];
     length = 0;
-    for (const entry of entries) next.add(entry);
+    for (const item of items) next.add(item);
   }
 
   return {
@@ -35,28 +35,29 @@ export function parsingMultilineRecords(next: Stage<ParsedEntry>): Stage<Unwrapp
       const { line, emitter } = unwrapped;
       const record = parseLine(unwrapped);
       const starts = typeof line === 'string' ? record.structured || line.trimEnd() === `${margin}{` : 'level' in line;
-      if (starts && held.length > 0) release();
-      if (held.length === 0) {
+      if (starts && pending.length > 0) flush();
+      if (pending.length === 0) {
         const opens = record.lacksFields || (typeof line === 'string' && line.trim() === '{');
         if (!opens) return next.add({ record, emitter });
       }
 
       const text = typeof line === 'string' ? line : `\t${JSON.stringify(line)}`;
-      if (held.length === 0) margin = text.slice(0, text.length - text.trimStart().length);
-      held.push({ record, emitter, text });
+      if (pending.length === 0) margin = text.slice(0, text.length - text.trimStart().length);
+      pending.push({ record, emitter, text });
       length += text.length;
-      const endsWithFields = held[0]?.record.lacksFields && text.includes('{"commit"') && text.trimEnd().endsWith('}');
+      const endsWithFields =
+        pending[0]?.record.lacksFields && text.includes('{"commit"') && text.trimEnd().endsWith('}');
       const closes = endsWithFields || text.startsWith(`${margin}}`);
-      if (closes || length > MAX_LINE_LENGTH || held.length >= MAX_LINES) release();
+      if (closes || length > MAX_LINE_LENGTH || pending.length >= MAX_LINES) flush();
     },
     end() {
-      release();
+      flush();
       next.end();
     },
   };
 }
 
-function mended(lines: Line[]): ParsedEntry | undefined {
+function joinedRecord(lines: Line[]): EmittedRecord | undefined {
   const [first, second] = lines;
   if (!first || !second) return undefined;
   const joined = lines.map(({ text }) => text).join('\n');

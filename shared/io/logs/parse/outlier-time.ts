@@ -1,42 +1,42 @@
 import { hours } from '../../../base/time.ts';
-import type { ParsedEntry } from './multiline.ts';
+import type { EmittedRecord } from './multiline.ts';
 import type { Stage } from './stage.ts';
 
 const FAR_AHEAD = hours(1);
 
 /**
- * Takes a record that is far ahead of every other, and of `knownAt`, for the work of a wrong clock. It gets the time
- * of the newest other record, or it would make all that came before it look long past.
+ * A record that is far ahead of every other, and of `knownAt`, comes from a wrong clock. It gets the time
+ * of the newest other record, or it would make all that came before it look old.
  */
-export function correctingLoneTime(
-  next: Stage<ParsedEntry>,
+export function correctingOutlierTime(
+  next: Stage<EmittedRecord>,
   { knownAt = 0, corrected }: { knownAt?: number; corrected(from: number, to: number): void },
-): Stage<ParsedEntry> {
+): Stage<EmittedRecord> {
   let newest: number | undefined;
-  let held: { entry: ParsedEntry; time: number } | undefined;
+  let pending: { item: EmittedRecord; time: number } | undefined;
 
-  function pass(entry: ParsedEntry, time: number): void {
+  function pass(item: EmittedRecord, time: number): void {
     newest = Math.max(newest ?? time, time);
-    next.add(entry);
+    next.add(item);
   }
 
   return {
-    add(entry) {
-      const { time } = entry.record;
-      if (time === undefined) return next.add(entry);
-      if (held && time >= held.time - FAR_AHEAD) {
-        pass(held.entry, held.time);
-        held = undefined;
+    add(item) {
+      const { time } = item.record;
+      if (time === undefined) return next.add(item);
+      if (pending && time >= pending.time - FAR_AHEAD) {
+        pass(pending.item, pending.time);
+        pending = undefined;
       }
-      if (time > Math.max(newest ?? 0, knownAt) + FAR_AHEAD && !held) held = { entry, time };
-      else pass(entry, time);
+      if (time > Math.max(newest ?? 0, knownAt) + FAR_AHEAD && !pending) pending = { item, time };
+      else pass(item, time);
     },
     end() {
-      if (held && newest !== undefined) {
-        held.entry.record.time = newest;
-        corrected(held.time, newest);
+      if (pending && newest !== undefined) {
+        pending.item.record.time = newest;
+        corrected(pending.time, newest);
       }
-      if (held) next.add(held.entry);
+      if (pending) next.add(pending.item);
       next.end();
     },
   };

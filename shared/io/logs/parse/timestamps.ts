@@ -1,6 +1,6 @@
 import { days } from '../../../base/time.ts';
 import { inLatestYear, inNearestYear } from './klog.ts';
-import type { ParsedEntry } from './multiline.ts';
+import type { EmittedRecord } from './multiline.ts';
 import type { Stage } from './stage.ts';
 
 const MAX_WAITING = 1000;
@@ -9,12 +9,15 @@ const MAX_WAITING = 1000;
  * Gives a record with no time that of the record before it, and a klog line its year: that of a neighbour, else the
  * last that fits before `until`.
  */
-export function inferringTimestamps(next: Stage<ParsedEntry>, until = Number.POSITIVE_INFINITY): Stage<ParsedEntry> {
+export function inferringTimestamps(
+  next: Stage<EmittedRecord>,
+  until = Number.POSITIVE_INFINITY,
+): Stage<EmittedRecord> {
   let last: number | undefined;
-  let waiting: ParsedEntry[] = [];
+  let waiting: EmittedRecord[] = [];
 
-  function pass(entry: ParsedEntry, neighbour: number | undefined): void {
-    const { record } = entry;
+  function pass(item: EmittedRecord, neighbour: number | undefined): void {
+    const { record } = item;
     if (record.time === undefined && record.yearless) {
       // A line from just after `until` is not one from the year before.
       record.time =
@@ -24,26 +27,26 @@ export function inferringTimestamps(next: Stage<ParsedEntry>, until = Number.POS
     }
     record.time ??= last;
     last = record.time;
-    next.add(entry);
+    next.add(item);
   }
 
-  function release(neighbour?: number): void {
-    for (const entry of waiting) pass(entry, neighbour ?? last);
+  function flush(neighbour?: number): void {
+    for (const item of waiting) pass(item, neighbour ?? last);
     waiting = [];
   }
 
   return {
-    add(entry) {
-      const { time, yearless } = entry.record;
+    add(item) {
+      const { time, yearless } = item.record;
       if (time === undefined && last === undefined && (yearless || waiting.length > 0)) {
-        if (waiting.push(entry) >= MAX_WAITING) release();
+        if (waiting.push(item) >= MAX_WAITING) flush();
         return;
       }
-      if (waiting.length > 0) release(time);
-      pass(entry, last);
+      if (waiting.length > 0) flush(time);
+      pass(item, last);
     },
     end() {
-      release();
+      flush();
       next.end();
     },
   };

@@ -1,4 +1,4 @@
-/** Decides whose line an event is. Other workloads log the same webhook errors, and any pod can print a fake one. */
+/** Decides which pod wrote a line. Other workloads log the same webhook errors, and any pod can print a fake one. */
 
 import { unique } from '../../../base/collections.ts';
 import { earliest } from '../../../base/time.ts';
@@ -25,7 +25,7 @@ export function controllerPods(state: ClusterState): Pod[] {
   return deployment ? podsOf(deployment, itemsIfRead(state.pods)) : [];
 }
 
-/** Who the controller is now, or who it last was if the cluster cannot be read. */
+/** The controller's current identity, or its last known one if the cluster cannot be read. */
 export function identify(state: ClusterState, known: Identity | undefined, now: number): Identity | undefined {
   const deployment = findController(itemsIfRead(state.deployments));
   if (!deployment) return known;
@@ -58,7 +58,7 @@ const containersOf = (pod: Pod, seenAt: number): SeenContainer[] =>
 export const containersSince = (identity: Identity | undefined, since: number): SeenContainer[] =>
   identity?.containers.filter(({ seenAt }) => seenAt >= since) ?? [];
 
-export function isControllers(
+export function isControllerEmitter(
   { pod, namespace, container, cluster }: Emitter,
   { identity, clusterName, shared }: { identity?: Identity; clusterName: string; shared: boolean },
 ): boolean {

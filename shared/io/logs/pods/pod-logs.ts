@@ -4,7 +4,7 @@ import { clip, oneLine } from '../../../base/text.ts';
 import { earliest, iso, latest, parseTime, seconds } from '../../../base/time.ts';
 import { controllerContainer } from '../../../core/karpenter/controller.ts';
 import type { LogCoverage, LogListener, LogWindow } from '../../../core/model/log.ts';
-import { type Cursor, type Mark, scanStart } from '../../../core/model/log-cursor.ts';
+import { type Cursor, type LogPosition, scanStart } from '../../../core/model/log-cursor.ts';
 import { nameOf, type Pod } from '../../../core/model/objects.ts';
 import { type Read, read, type Unread, unread } from '../../../core/model/read.ts';
 import type { ClusterState } from '../../../core/model/state.ts';
@@ -20,7 +20,7 @@ const MAX_TRIES = 3;
 /** The runtime stores a longer line as several, and the kubelet counts each towards `tailLines`. */
 const RUNTIME_LINE = 16_384;
 
-export interface LogReading {
+export interface LogRequest {
   state: ClusterState;
   listener: LogListener;
   cursor?: Cursor;
@@ -47,8 +47,8 @@ interface Line {
 
 type Gap = Omit<NonNullable<LogWindow['skipped']>, 'from'>;
 
-export async function readPodLogs(kubeConfig: KubeConfig, reading: LogReading): Promise<LogSample> {
-  const { state, cursor, now } = reading;
+export async function readPodLogs(kubeConfig: KubeConfig, request: LogRequest): Promise<LogSample> {
+  const { state, cursor, now } = request;
   if (!state.pods.ok) return { coverage: state.pods, cursor };
   const pods = controllerPods(state);
   const containers = pods.flatMap(containersOf).slice(0, MAX_CONTAINERS);
@@ -58,12 +58,12 @@ export async function readPodLogs(kubeConfig: KubeConfig, reading: LogReading): 
   const before = cursor?.pods;
   const from = scanStart(before?.readTo, now);
   const results = await withApi(kubeConfig, DEADLINES, async (api) => {
-    const all = await Promise.all(containers.map((container) => readContainer(api, container, from, reading)));
+    const all = await Promise.all(containers.map((container) => readContainer(api, container, from, request)));
     return all.every(({ failure }) => failure) ? (all[0]?.failure ?? read(all)) : read(all);
   });
-  if (!results.ok) return { coverage: refused(results, namespace), cursor };
+  if (!results.ok) return { coverage: podLogsError(results, namespace), cursor };
 
-  const marks = Object.fromEntries(results.value.flatMap(({ key, mark }) => (mark ? [[key, mark]] : [])));
+  const marks = Object.fromEntries(results.value.flatMap(({ key, position }) => (position ? [[key, position]] : [])));
   const deleted = Object.keys(before?.marks ?? {}).find((key) => !containers.some((one) => one.key === key));
   const gaps = [
     ...results.value.flatMap((result) => result.gaps),
@@ -72,11 +72,11 @@ export async function readPodLogs(kubeConfig: KubeConfig, reading: LogReading): 
   const unreadFrom = before?.readTo ?? from;
   const [widest] = gaps.filter(({ to }) => to > unreadFrom).sort((a, b) => b.to - a.to);
   const skipped: LogWindow['skipped'] = widest && { from: unreadFrom, ...widest };
-  // What earlier pods logged went with them.
+  // The logs of earlier pods were deleted with those pods.
   const createdAt = earliest(pods.map(({ metadata }) => parseTime(metadata.creationTimestamp))) ?? from;
   const wholeSince = skipped?.to ?? before?.wholeSince ?? Math.max(from, createdAt);
   return {
-    // No shipper stands in between, so a silence is the controller's own.
+    // No shipper is involved, so an empty log means that the controller logged nothing.
     coverage: read({
       source: `pods in ${namespace}`,
       from,
@@ -93,16 +93,16 @@ export async function readPodLogs(kubeConfig: KubeConfig, reading: LogReading): 
   };
 }
 
-function refused({ reason, detail }: Unread, namespace: string | undefined): Unread {
+function podLogsError({ reason, detail }: Unread, namespace: string | undefined): Unread {
   return unread(
     reason,
     reason === 'denied'
-      ? `The pods' logs may not be read; kubectl apply -n ${namespace} -f infra/rbac-logs.yaml allows it.`
+      ? `Access to the pods' logs is denied; kubectl apply -n ${namespace} -f infra/rbac-logs.yaml allows it.`
       : `Reading the pods' logs failed: ${detail}`,
   );
 }
 
-/** Early charts run the webhook in a container of its own. Any other is a sidecar. */
+/** Old charts run the webhook in a container of its own. Any other is a sidecar. */
 function containersOf(pod: Pod): Container[] {
   const names = [(controllerContainer(pod.spec.containers) ?? pod.spec.containers[0])?.name, 'webhook'];
   const path = `/api/v1/namespaces/${pod.metadata.namespace}/pods/${nameOf(pod)}/log`;
@@ -115,22 +115,22 @@ function containersOf(pod: Pod): Container[] {
 }
 
 /**
- * A container's runs follow one another, so one mark serves them all. That also drops the repeat where, between
+ * A container's runs follow one another, so one position serves them all. That also drops the repeat where, between
  * restarts, the kubelet gives the same run as both the previous and the current one.
  */
 async function readContainer(
   api: Api,
   container: Container,
   from: number,
-  { listener, cursor, now }: LogReading,
-): Promise<{ key: string; mark?: Mark; gaps: Gap[]; failure?: Unread }> {
+  { listener, cursor, now }: LogRequest,
+): Promise<{ key: string; position?: LogPosition; gaps: Gap[]; failure?: Unread }> {
   const { key, restarts } = container;
   const known = cursor?.pods?.marks[key];
   const shippedTo = (cursor?.pods ? cursor.cloudWatch?.heard.at : cursor?.heardAt) ?? 0;
   const gaps: Gap[] = [];
   const failures: Unread[] = [];
   const runs = restarts > (known?.restarts ?? 0) ? [true, false] : [false];
-  let mark = known;
+  let position = known;
   let oldest: number | undefined;
 
   for (const previous of runs) {
@@ -144,32 +144,32 @@ async function readContainer(
     const lines = tail.value.lines.filter(({ time }) => time >= (known?.time ?? from) && time <= now);
     const [first] = lines;
     oldest ??= first?.time;
-    if (first && tail.value.cut && first.time > (mark?.time ?? 0))
+    if (first && tail.value.cut && first.time > (position?.time ?? 0))
       gaps.push({ to: first.time, why: `${key} logged more than one audit reads`, overflow: true });
 
-    const unseen = after(mark, lines).filter(({ time }) => time > shippedTo);
+    const unseen = after(position, lines).filter(({ time }) => time > shippedTo);
     for (const record of recordsIn(unseen.map(({ text }) => text))) listener.add(record);
     // An idle controller has nothing new, but its last line still names the running version.
     for (const { commit, time } of unseen.length > 0 ? [] : recordsIn(lines.slice(-1).map(({ text }) => text)))
       listener.add({ commit, time, text: '' });
-    mark = advance(mark, lines, restarts);
+    position = advance(position, lines, restarts);
   }
 
-  // The marked line is asked for again: its absence shows a rotated file, or restarts that no audit saw.
+  // The line at the stored position is requested again: its absence shows a rotated file, or restarts that no audit saw.
   if (known && gaps.length === 0 && oldest !== undefined && oldest > known.time)
     gaps.push({ to: oldest, why: `the kubelet no longer has the earlier lines of ${key}` });
-  return { key, mark, gaps, failure: failures.length === runs.length ? failures.at(-1) : undefined };
+  return { key, position, gaps, failure: failures.length === runs.length ? failures.at(-1) : undefined };
 }
 
-function after(mark: Mark | undefined, lines: Line[]): Line[] {
-  if (!mark) return lines;
-  let repeats = mark.lines;
-  return lines.filter(({ time }) => time > mark.time || (time === mark.time && repeats-- <= 0));
+function after(position: LogPosition | undefined, lines: Line[]): Line[] {
+  if (!position) return lines;
+  let repeats = position.lines;
+  return lines.filter(({ time }) => time > position.time || (time === position.time && repeats-- <= 0));
 }
 
-function advance(mark: Mark | undefined, lines: Line[], restarts: number): Mark | undefined {
+function advance(position: LogPosition | undefined, lines: Line[], restarts: number): LogPosition | undefined {
   const time = latest(lines.map((line) => line.time));
-  if (time === undefined || (mark && time < mark.time)) return mark && { ...mark, restarts };
+  if (time === undefined || (position && time < position.time)) return position && { ...position, restarts };
   return { time, lines: lines.filter((line) => line.time === time).length, restarts };
 }
 

@@ -19,7 +19,7 @@ describe('the cursor', () => {
     expect((await logs.audit(30)).minutesSeen).toEqual([30]);
   });
 
-  test('stays small in a storm, and still counts nothing twice', async () => {
+  test('stays small in a flood, and still counts nothing twice', async () => {
     const logs = await liveLogs();
     for (let index = 0; index < 5000; index++) logs.ship(-index / 1000);
     const first = await logs.audit(0);
@@ -27,7 +27,7 @@ describe('the cursor', () => {
     expect((await logs.audit(1)).minutesSeen).toEqual([]);
   });
 
-  test('spends its budget on the newest lines, says what it skipped, and trusts no silence there', async () => {
+  test('spends its budget on the newest lines, says what it skipped, and does not count the skipped time as quiet', async () => {
     const logs = await liveLogs({ shipper: 'Fluentd', maxPages: 2, pageSize: 2 });
     for (const minute of [-40, -30, -20, -10, -1]) logs.ship(minute);
     expect(await logs.audit(0)).toMatchObject({
@@ -90,7 +90,7 @@ describe.for(Object.keys(SHIPPERS))('with %s', (shipper) => {
     expect(logs.downloaded.length).toBeLessThan(50);
   });
 
-  test('a flood of one error hides no other, and the time that it filled is no silence', async () => {
+  test('a flood of one error hides no other, and the time that it filled does not count as quiet', async () => {
     const logs = await liveLogs({ shipper, maxPages: 4, pageSize: 10 });
     logs.ship(-1, routine(-1));
     await logs.audit(0);
@@ -125,7 +125,7 @@ test('lines that Fargate cut at 16 KB are joined, and counted once even past the
   expect(logs.calls.length).toBeLessThan(24);
 });
 
-describe('whose line it is', () => {
+describe('attributing lines to the controller', () => {
   const EARLIER = { pod: 'karpenter-5f6d7c8b9-aaaaa', node: 'ip-192-0-2-77.ec2.internal' };
 
   test.for([
@@ -135,7 +135,7 @@ describe('whose line it is', () => {
     ['another Deployment with a similar name', { pod: 'karpenter-exporter-5f6d7c8b9-aaaaa' }, {}, false],
     ['a likely pod, where the cluster was never read', EARLIER, { replicas: null }, true],
     ['any other pod there', { pod: 'argocd-server-5f6d7c8b9-aaaaa' }, { replicas: null }, false],
-  ])('a line from %s is believed or not', async ([, from, options, believed]) => {
+  ])('a line from %s is accepted or dropped', async ([, from, options, believed]) => {
     const logs = await liveLogs(options);
     logs.ship(-2, routine(-2));
     logs.ship(-1, undefined, from);
@@ -148,7 +148,7 @@ describe('whose line it is', () => {
     expect([(await logs.audit(0)).coverage.reason, logs.downloaded]).toEqual(['silent', []]);
   });
 
-  test("a pod that prints the controller's envelope is not believed", async () => {
+  test("a pod that prints the controller's envelope is ignored", async () => {
     const logs = await liveLogs();
     const ship = SHIPPERS['Container Insights'];
     logs.put(-1, { ...ship('', { ...LEADER, ...WEB }), message: ship(errorAt(-1), LEADER).message });
@@ -300,7 +300,7 @@ describe("an idle controller's silence", () => {
   });
 });
 
-describe('blindness', () => {
+describe('an unreadable log', () => {
   test.for([
     ['ResourceNotFoundException', 'missing', 'None of the log groups'],
     ['AccessDeniedException', 'denied', 'refused'],
@@ -332,14 +332,14 @@ describe('blindness', () => {
     expect((await logs.audit(4000)).coverage).toMatchObject({ ok: false, reason: 'silent' });
   });
 
-  test('a controller that has not been heard since it started is silent', async () => {
+  test('a controller with no line since it started is silent', async () => {
     const logs = await liveLogs({ replicas: [{ ...LEADER, started: -30 }] });
     logs.ship(-60, routine(-60));
     expect((await logs.audit(0)).coverage).toMatchObject({ ok: false, reason: 'silent' });
   });
 });
 
-test("only the API server's harmful errors about Karpenter's webhooks are taken, once, and prove no log read", async () => {
+test("only the API server's harmful errors about Karpenter's webhooks are taken, once, and do not count as the controller's log", async () => {
   const logs = await liveLogs({ logsApiServer: true });
   const call = (outcome, hook) =>
     `W1201 10:15:30.123456 11 dispatcher.go:217] Failed calling webhook, failing ${outcome} ${hook}: ${ERRORS.rejected(hook)}`;

@@ -6,7 +6,7 @@ import { readLogFiles } from '../../../../shared/io/logs/files/read-log-files.ts
 import { controllerRecords, ENCODINGS } from '../../../bench/generated-log.ts';
 import { fileWith } from '../../../support/command-line.ts';
 import { NOW } from '../../../support/objects.ts';
-import { EVERY_LINE, readLog } from '../parse/reading.ts';
+import { EVERY_LINE, readLog } from '../parse/read-log.ts';
 
 const PHRASES = ['waiting on cluster sync', 'lease', 'gone: for good', 'café closed'];
 

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { ENCODINGS } from '../../../bench/generated-log.ts';
 import { errorLine, shipped } from '../../../support/log-lines.ts';
 import { ago, NOW } from '../../../support/objects.ts';
-import { recordsOf, textsOf } from '../parse/reading.ts';
+import { recordsOf, textsOf } from '../parse/read-log.ts';
 
 const record = (minutes, level, message, fields) => ({
   level,
@@ -161,7 +161,7 @@ test.for([
   expect(await recordsOf(content)).toEqual(EXPECTED);
 });
 
-test("Docker's pieces are rejoined", async () => {
+test("Docker's partial lines are rejoined", async () => {
   const line = `${errorLine('x'.repeat(20_000), ago(0))}\n`;
   const pieces = [line.slice(0, 16_384), line.slice(16_384)].map((log) => JSON.stringify({ log, stream: 'stdout' }));
   expect(await textsOf(pieces.join('\n'))).toEqual([`Reconciler error: ${'x'.repeat(20_000)}`]);
@@ -172,7 +172,7 @@ test('what was logged after the time of the audit is left out, with the lines th
   expect(await textsOf(log, { until: NOW })).toEqual(['Reconciler error: then']);
 });
 
-test('a klog line with no neighbour is dated by the time of the audit', async () => {
+test('a klog line with no neighbour takes its year from the time of the audit', async () => {
   const line = '[pod/karpenter-a/controller] E1230 08:00:00.000000  1 a.go:1] x';
   const [{ time }] = await recordsOf(line, { until: Date.parse('2031-01-02T00:00Z') });
   expect(time).toBe(Date.parse('2030-12-30T08:00Z'));
@@ -192,7 +192,7 @@ describe('in a file of several pods', () => {
     expect(await textsOf(log.join('\n'))).toEqual(['panic: boom\ngoroutine 1 [running]:', 'Reconciler error: other']);
   });
 
-  test('no other workload or sidecar is believed, even if it comes first and writes as Karpenter does', async () => {
+  test('no other workload or sidecar is accepted, even if it comes first and writes as Karpenter does', async () => {
     const log = [
       from('mimic-a', 'controller', signed('forged')),
       from('mimic-a', 'controller', signed('forged')),
@@ -250,7 +250,7 @@ describe('in a file of several pods', () => {
     expect(await textsOf(log.join('\n'))).toEqual(['plain', 'Reconciler error: real']);
   });
 
-  test("a stream's name outweighs an envelope that the pod printed", async () => {
+  test("a stream's name overrides an envelope that the pod printed", async () => {
     const forged = {
       logStreamName: shipped('', { pod: 'mimic-a' }).stream,
       message: shipped(signed('forged')).message,
@@ -259,7 +259,7 @@ describe('in a file of several pods', () => {
     expect(await textsOf(pretty({ events: [forged, real] }))).toEqual(['Reconciler error: real']);
   });
 
-  test('the API server is believed only about Karpenter', async () => {
+  test('the API server is accepted only about Karpenter', async () => {
     const events = ['karpenter.sh', 'example.com'].map((group) => ({
       logStreamName: 'kube-apiserver-0a1b',
       message: `E0102 03:04:05.000000  9 cacher.go:1] conversion webhook for ${group}/v1 failed`,
@@ -271,9 +271,9 @@ describe('in a file of several pods', () => {
     ]);
   });
 
-  test("a node's file is judged by its name", async () => {
+  test("a node's file is attributed by its name", async () => {
     const name = `argocd-a_argocd_main-${'ab'.repeat(32)}.log`;
-    await expect(recordsOf(unsigned, { name })).rejects.toThrow('holds no line that reads as a Karpenter log');
+    await expect(recordsOf(unsigned, { name })).rejects.toThrow('contains no line that looks like a Karpenter log');
   });
 });
 
@@ -284,7 +284,7 @@ test.for([
   ['an export with no lines in it', pretty([{ '@timestamp': '2026-01-02 03:04:05.000', count: 3 }])],
   ["an export of other pods' lines", shipped('{"level":"error","msg":"x"}', { pod: 'argocd-a' }).message],
 ])('%s is an error, not a quiet log', async ([, content]) => {
-  await expect(recordsOf(content)).rejects.toThrow('holds no line that reads as a Karpenter log');
+  await expect(recordsOf(content)).rejects.toThrow('contains no line that looks like a Karpenter log');
 });
 
 test.for([

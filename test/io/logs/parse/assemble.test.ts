@@ -68,12 +68,12 @@ test('a klog line takes its level from its letter, and its year from the nearest
   ]);
 });
 
-test('console, klog and Go lines that were pasted as one line are parted', () => {
+test('console, klog and Go lines that were pasted as one line are split', () => {
   const line = `2027/01/01 00:00:01 one I0101 00:00:02.000000 1 a.go:1] two ${TIME} ERROR controller three {"commit": "a"}`;
   expect(textsIn([line])).toEqual(['one', 'two', 'three']);
 });
 
-test('a record that was cut short keeps what came before the cut, and costs no other', () => {
+test('a record that was cut short keeps what came before the cut, and the next record is intact', () => {
   const line = errorLine('secret "a" is missing', TIME, '1.0.2');
   expect(recordsIn([line.slice(0, -10), '{', line])).toMatchObject([
     { text: 'Reconciler error: secret "a" is', level: 'ERROR', time: Date.parse(TIME), commit: 'b897114' },

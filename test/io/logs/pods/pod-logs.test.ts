@@ -4,7 +4,7 @@ import { at, errorAt, LEADER, liveLogs, STANDBY } from '../../../support/live-lo
 const logged = (...minutes) => minutes.map((minute) => ({ time: at(minute), text: errorAt(minute) }));
 const restarted = (restartCount) => [{ ...LEADER, restartCount }, STANDBY];
 
-test('the pods stand in for CloudWatch, and a line of the same millisecond as the last is not lost', async () => {
+test('the pods are read when CloudWatch has no log, and a line of the same millisecond as the last is not lost', async () => {
   const logs = await liveLogs({ podLogs: { current: logged(-200, -2, -1) } });
   expect(await logs.audit(0)).toMatchObject({
     source: 'pods in karpenter',
@@ -16,7 +16,7 @@ test('the pods stand in for CloudWatch, and a line of the same millisecond as th
   expect(await logs.audit(10)).toMatchObject({ minutesSeen: [], records: [{ commit: 'b897114' }] });
 });
 
-test('the time before the pods were created is no silence', async () => {
+test('the time before the pods were created does not count as quiet', async () => {
   const logs = await liveLogs({ replicas: [{ ...LEADER, started: -3 }], podLogs: { current: [] } });
   expect((await logs.audit(0)).trusted).toEqual({ from: at(-3), to: at(0) });
 });
@@ -39,7 +39,7 @@ test('a run that the kubelet gives as both previous and current is counted once'
 test.for([
   ['lines', 12_000, 10],
   ['bytes', 1000, 12_000],
-])('too many %s leave out the oldest, and that is said', async ([, count, length]) => {
+])('too many %s leave out the oldest, and the gap is reported', async ([, count, length]) => {
   const current = Array.from({ length: count }, (_, index) => (index + 1 - count) / 1000).map((minute) => ({
     time: at(minute),
     text: errorAt(minute, 'x'.repeat(length)),
