@@ -296,7 +296,7 @@ describe.for(KINDS)('failures, with %s', (kind) => {
 
 test.for([
   [BOT_TOKEN, 'needs slack.channel'],
-  ['not-a-real-anything', 'the parameter /slack holds neither'],
+  ['not-a-real-anything', 'the parameter /slack contains neither'],
 ])('the secret %s fails with the reason', async ([secret, reason]) => {
   await expect(connectToSlack({ parameter: '/slack' }, async () => secret)).rejects.toThrow(reason);
 });
