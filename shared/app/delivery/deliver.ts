@@ -5,13 +5,13 @@ import { clip } from '../../base/text.ts';
 import { minutes, seconds } from '../../base/time.ts';
 import { carriesNotice, type OutboxItem, type OutboxQueue } from '../../core/decision/outbox-item.ts';
 import { parseClusterArn } from '../../core/model/cluster.ts';
+import type { DeliveryRun } from '../../io/store/outbox.ts';
 import { pendingItems, queueKey } from '../../io/store/outbox.ts';
 import { type RetryState, retryStates } from '../../io/store/retry-states.ts';
 import type { Archive } from '../history/storage/record.ts';
 import { archiveChain } from '../history/write/chains.ts';
 import { type Dispatcher, type Drained, drain, mark } from './drain.ts';
 import { RateLimited, Refused } from './failures.ts';
-import type { DeliveryRun } from './run.ts';
 import { type SlackChannel, slackDispatcher } from './slack/dispatch.ts';
 import type { Topics } from './sns.ts';
 

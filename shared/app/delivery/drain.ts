@@ -6,10 +6,10 @@ import { redact } from '../../base/redact.ts';
 import { iso, seconds } from '../../base/time.ts';
 import { carriesNotice, historyItem, type OutboxItem, type OutboxQueue } from '../../core/decision/outbox-item.ts';
 import { type EntryOf, FLEET_CHAIN } from '../../core/history/entry.ts';
+import type { DeliveryRun } from '../../io/store/outbox.ts';
 import { deleteItem, enqueue, pendingItems } from '../../io/store/outbox.ts';
 import { MAX_CHANGES, type RowChange } from '../../io/store/table.ts';
 import { RateLimited, Refused } from './failures.ts';
-import type { DeliveryRun } from './run.ts';
 
 const MARK_TRIES = 5;
 

@@ -1,4 +1,5 @@
 import { idOf } from '../../base/hash.ts';
+import type { Clock } from '../../base/time.ts';
 import { type OutboxItem, type OutboxQueue, outboxItemSchema } from '../../core/decision/outbox-item.ts';
 import { documents } from './documents.ts';
 import type { RowChange, Table } from './table.ts';
@@ -20,3 +21,11 @@ export const queuesOf = (all: readonly OutboxItem[]): OutboxQueue[] => [
     all.map(({ destination, address }) => [queueKey({ destination, address }), { destination, address }]),
   ).values(),
 ];
+
+/** One time-limited pass over an outbox queue. */
+export interface DeliveryRun {
+  table: Table;
+  clock: Clock;
+  /** No message is started after this. The rest waits for the next wake-up. */
+  deadline: number;
+}

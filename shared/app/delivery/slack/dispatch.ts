@@ -2,9 +2,9 @@
 
 import { unique } from '../../../base/collections.ts';
 import { carriesNotice, type OutboxQueue } from '../../../core/decision/outbox-item.ts';
+import type { DeliveryRun } from '../../../io/store/outbox.ts';
 import { queueKey } from '../../../io/store/outbox.ts';
 import type { Dispatcher } from '../drain.ts';
-import type { DeliveryRun } from '../run.ts';
 import type { Slack } from './client.ts';
 import { type DeploymentInfo, findingMessage, replyMessage } from './messages.ts';
 import { nextMessage, type PlannedMessage } from './pacing.ts';

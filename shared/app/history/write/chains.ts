@@ -4,9 +4,9 @@ import { InputError } from '../../../base/errors.ts';
 import { systemClock } from '../../../base/time.ts';
 import type { OutboxItem } from '../../../core/decision/outbox-item.ts';
 import { documents, errorsOf } from '../../../io/store/documents.ts';
+import type { DeliveryRun } from '../../../io/store/outbox.ts';
 import { deleteItem, enqueue, outboxItems, pendingItems, queueKey, queuesOf } from '../../../io/store/outbox.ts';
 import { mayStartWith, retryingConflicts, type Table } from '../../../io/store/table.ts';
-import type { DeliveryRun } from '../../delivery/run.ts';
 import { type Archive, type Head, headSchema, link, linkOf, predecessorOf } from '../storage/record.ts';
 import { type ChainClaim, type Seal, type Sealed, type Sealing, seal } from './seal.ts';
 
