@@ -28,6 +28,11 @@ function xmlError(service, code) {
   return { status: 403, body: Buffer.from(service === 's3' ? error : `<ErrorResponse>${error}</ErrorResponse>`) };
 }
 
+/** A function's clock may be hours ahead. The SDK would blame any error on that, and retry it with a back-off. */
+function callersDate({ headers }) {
+  return new Date(headers['x-amz-date'].replace(/(....)(..)(..)T(..)(..)/, '$1-$2-$3T$4:$5:')).toUTCString();
+}
+
 export async function startAws() {
   const motoPort = await freePort();
   const folder = mkdtempSync(join(tmpdir(), 'karpwatch-moto-'));
@@ -143,7 +148,9 @@ export async function startAws() {
       };
       calls.push(call);
       const { status = 200, headers = {}, body: payload } = await answer(call, request, body);
-      response.writeHead(status, headers).end(Buffer.isBuffer(payload) ? payload : JSON.stringify(payload));
+      response
+        .writeHead(status, { ...headers, date: callersDate(request) })
+        .end(Buffer.isBuffer(payload) ? payload : JSON.stringify(payload));
     }),
   );
   const endpoint = `http://127.0.0.1:${proxy.port}`;
