@@ -1,5 +1,6 @@
 """moto, taught to retain and import a stack's resources as CloudFormation does."""
 
+import functools
 import gc
 import json
 import logging
@@ -8,9 +9,11 @@ from moto import backends
 from moto.cloudformation.models import ChangeSet
 from moto.cloudformation.parsing import ResourceMap
 from moto.dynamodb.models.dynamo_type import Item
+from moto.eks import utils as eks_utils
 from moto.iam.models import ManagedPolicy, iam_backends
 from moto.kms.models import Key, kms_backends
 from moto.server import main
+from moto.sqs.models import Queue
 
 # By logical id, what deleted stacks have left behind.
 retained = {}
@@ -74,6 +77,10 @@ Item.__deepcopy__ = lambda item, memo: item
 module_names = frozenset(backends.list_of_moto_modules())
 backends.list_of_moto_modules = lambda: module_names
 logging.getLogger("werkzeug").setLevel(logging.ERROR)
+# It loads the list of AWS's endpoints for every new cluster.
+eks_utils.Session = functools.cache(eks_utils.Session)
+# It counts a queue's messages nine times to send one. Nothing here asks for the counts.
+Queue.BASE_ATTRIBUTES = [name for name in Queue.BASE_ATTRIBUTES if not name.startswith("ApproximateNumberOf")]
 # Most of the heap is models of AWS's APIs, which are never garbage.
 gc.set_threshold(100_000)
 
