@@ -1,4 +1,4 @@
-/** Names the cause of a pasted error, with the same signatures and words as an audit. */
+/** Names the cause of a pasted error, with the same signatures and text as an audit. */
 import * as z from 'zod';
 import { unique } from '../../base/collections.ts';
 import type { AuditContext } from '../context/audit-context.ts';
@@ -16,7 +16,7 @@ import { unknownError } from './controller/unknown-error.ts';
 export const explanationSchema = z.object({
   schemaVersion: z.literal(1),
   verdict: z.enum(['known', 'benign', 'unknown']),
-  rule: z.string().nullable().describe('Null unless known. With several problems in the text, the gravest'),
+  rule: z.string().nullable().describe('Null unless known. If the text shows several problems, the most severe'),
   fields: z.record(z.string(), z.string()).describe('What the text names, such as the IAM action'),
   severity: severitySchema.optional(),
   confirm: z.string().optional().describe('How to tell that this is what is wrong'),
@@ -42,7 +42,7 @@ function contextOf(commit?: string): AuditContext {
   };
 }
 
-function known(rule: Rule, words: Partial<FindingText>, rest: Partial<Explanation> = {}): Explanation {
+function known(rule: Rule, text: Partial<FindingText>, rest: Partial<Explanation> = {}): Explanation {
   const { id, severity, summary, confirm, references } = rule;
   return {
     schemaVersion: 1,
@@ -51,7 +51,7 @@ function known(rule: Rule, words: Partial<FindingText>, rest: Partial<Explanatio
     fields: {},
     severity,
     title: summary,
-    ...words,
+    ...text,
     confirm,
     references: [...references],
     others: [],
@@ -59,7 +59,7 @@ function known(rule: Rule, words: Partial<FindingText>, rest: Partial<Explanatio
   };
 }
 
-function explainSightings(rule: Rule, logMatches: LogMatch[], context: AuditContext): Explanation {
+function explainMatches(rule: Rule, logMatches: LogMatch[], context: AuditContext): Explanation {
   const [suspicion] = rule.suspect?.(logMatches, context) ?? [];
   const fields = Object.assign({}, ...logMatches.toReversed().map((logMatch) => logMatch.fields));
   return known(rule, suspicion ? textFor(rule, suspicion.facts, context) : {}, {
@@ -68,19 +68,19 @@ function explainSightings(rule: Rule, logMatches: LogMatch[], context: AuditCont
   });
 }
 
-/** A rule in general, as its example shows it. */
+/** Explains a rule without a cluster, from its example. */
 export function explainRule(rule: Rule): Explanation {
   const { example } = rule;
   if (!example) return known(rule, {});
   if ('facts' in example) return known(rule, textFor(rule, example.facts, contextOf()));
   const logMatch = textMatcher([rule])({ text: example.line, level: 'ERROR' });
-  return { ...explainSightings(rule, logMatch ? [logMatch] : [], contextOf()), fields: {}, severity: rule.severity };
+  return { ...explainMatches(rule, logMatch ? [logMatch] : [], contextOf()), fields: {}, severity: rule.severity };
 }
 
-/** `readings` are ways of taking the same text, best first. The first in which a rule knows anything is used. */
+/** `readings` are alternative parses of the same text, best first. The first that matches a rule is used. */
 export function explainText(readings: LogRecord[][], { rules, matchers }: RuleSet): Explanation {
-  const sight = textMatcher(matchers);
-  const classified = readings.map((records) => records.flatMap((record) => sight(record) ?? []));
+  const classify = textMatcher(matchers);
+  const classified = readings.map((records) => records.flatMap((record) => classify(record) ?? []));
   const isFault = ({ rule }: LogMatch): boolean => rule !== unknownError.id && rules.some(({ id }) => id === rule);
   const logMatches = classified.find((all) => all.some(isFault))?.filter(isFault) ?? [];
   const matched = rules.filter(({ id }) => logMatches.some(({ rule }) => rule === id));
@@ -93,13 +93,13 @@ export function explainText(readings: LogRecord[][], { rules, matchers }: RuleSe
 
   const context = contextOf(readings.flat().findLast(({ commit }) => commit)?.commit);
   const candidates = matched.map((rule) => {
-    const explanation = explainSightings(
+    const explanation = explainMatches(
       rule,
       logMatches.filter((logMatch) => logMatch.rule === rule.id),
       context,
     );
     const isCause = !matched.some(({ id }) => rule.explainedBy.some((cause) => cause === id));
-    // Of equally grave problems, a cause comes before its symptom.
+    // At equal severity, a cause comes before its symptom.
     return { explanation, rank: 2 * severityRank(explanation.severity ?? rule.severity) + Number(isCause) };
   });
   const { explanation } = candidates.reduce((best, next) => (next.rank > best.rank ? next : best));

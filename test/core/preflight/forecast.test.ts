@@ -85,7 +85,7 @@ describe('webhook-stale-admission', () => {
   test('blocks on what an earlier upgrade left, which no chart will prune', async () => {
     const { blockers } = await check([...soundCluster('1.0.2'), ...admissionConfigs('0.37.3')], 'latest');
     expect(blockers).toMatchObject([{ rule: 'webhook-stale-admission', step: 1 }]);
-    expect(JSON.stringify(blockers[0].remedy)).toContain('Karpenter 1.0.2 is still what runs');
+    expect(JSON.stringify(blockers[0].remedy)).toContain('Karpenter 1.0.2 is still running');
   });
 });
 

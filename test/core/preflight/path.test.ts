@@ -67,8 +67,8 @@ function flawIn(start, target) {
 
 function flawsAmong(cases) {
   const flaws = cases.flatMap(([start, target]) => {
-    const flaw = flawIn(start, target);
-    return flaw ? { flaw, start, target } : [];
+    const problem = flawIn(start, target);
+    return problem ? { problem, start, target } : [];
   });
   return flaws.slice(0, 5);
 }

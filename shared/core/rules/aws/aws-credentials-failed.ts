@@ -20,7 +20,7 @@ export const awsCredentialsFailed = defineErrorRule({
   example:
     'ec2 api connectivity check failed: WebIdentityErr: failed to retrieve credentials, AccessDenied: Not authorized to perform sts:AssumeRoleWithWebIdentity',
   severity: 'critical',
-  // A running controller retries a refresh that STS fumbles.
+  // A running controller retries a refresh that fails once.
   grace: minutes(3),
   subject: 'controller credentials',
   fields: ['mechanism', 'fatal'],
@@ -52,9 +52,9 @@ export const awsCredentialsFailed = defineErrorRule({
     return {
       title: 'Karpenter cannot get AWS credentials',
       cause: mechanism
-        ? "STS refuses the pod's token: the role does not exist or trust this service account, or the cluster's OIDC provider is not registered in IAM."
+        ? "STS rejects the pod's token: the role does not exist, it does not trust this service account, or the cluster's OIDC provider is not registered in IAM."
         : 'The pod gets no usable credentials: its service account has no role, or the Pod Identity agent is not running on its node.',
-      impact: 'The controller can make no AWS call, and usually exits, so nodes neither launch nor terminate.',
+      impact: 'The controller cannot call AWS, and usually exits, so nodes neither launch nor terminate.',
       remedy: [
         ...(install
           ? [
@@ -72,7 +72,7 @@ export const awsCredentialsFailed = defineErrorRule({
               `Give ${account} a role, by the eks.amazonaws.com/role-arn annotation or a Pod Identity association. Pod Identity needs the eks-pod-identity-agent add-on, and does not work on Fargate.`,
               cluster && aws(context)`eks list-pod-identity-associations --cluster-name ${cluster}`,
             ),
-        restart(context, ': credentials are wired in only when a pod is created'),
+        restart(context, ': credentials are injected only when a pod is created'),
       ],
       avoid: ["Do not give the node's own role Karpenter's policy: every pod on it could then launch instances."],
       verify: checkReady(context),

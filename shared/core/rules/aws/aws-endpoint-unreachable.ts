@@ -18,17 +18,17 @@ const isNetworkFault = ({ text }: LogRecord): boolean => !/context canceled|\/\/
 
 const isIam = (host: string): boolean => host.startsWith('iam.');
 
-/** An EC2NodeClass that needs IAM is named in its errors. The clean-up of instance profiles is about none. */
+/** An EC2NodeClass that needs IAM is named in its errors. Errors from the instance profile clean-up name no class. */
 const isOnlyCleanUp = ({ fatal, host = [], nodeClass }: FieldValues<'fatal' | 'host'>): boolean =>
   !fatal && !nodeClass && host.length > 0 && host.every(isIam);
 
-function cleanUpWords(context: AuditContext): Omit<FindingText, 'avoid'> {
+function cleanUpText(context: AuditContext): Omit<FindingText, 'avoid'> {
   const canSkip = within(context.karpenter.release?.version ?? '1.9.0', '>=1.9.0');
   const isolated = 'the VPC is meant to have no route to the internet';
   return {
     title: 'Karpenter cannot reach IAM to clean up instance profiles',
     cause: 'From 1.7 it lists instance profiles every half hour, even if every EC2NodeClass names its own.',
-    impact: 'Nodes come and go as usual. Profiles that Karpenter made and no longer needs are not deleted.',
+    impact: 'Nodes still launch and terminate. Profiles that Karpenter created and no longer needs are not deleted.',
     remedy: [
       ...(canSkip
         ? setValues(context, 'Switch the clean-up off with isolatedVPC.', { 'settings.isolatedVPC': true }, isolated)
@@ -46,7 +46,7 @@ export const awsEndpointUnreachable = defineErrorRule({
   id: 'aws-endpoint-unreachable',
   summary: 'The controller cannot resolve or connect to an AWS endpoint.',
   confirm:
-    "With lookup in the error, CoreDNS has no ready pod. Without it, the controller's subnet has no NAT or VPC endpoint for that service.",
+    "If the error contains the word lookup, CoreDNS has no ready pod. Otherwise the controller's subnet has no NAT or VPC endpoint for that service.",
   example:
     'request send failed, Post "https://sts.eu-west-1.amazonaws.com/": dial tcp: lookup sts.eu-west-1.amazonaws.com: i/o timeout',
   severity: 'critical',
@@ -76,17 +76,17 @@ export const awsEndpointUnreachable = defineErrorRule({
 
   describe(fields, context) {
     const { host = [], failure = [] } = fields;
-    if (isOnlyCleanUp(fields)) return cleanUpWords(context);
+    if (isOnlyCleanUp(fields)) return cleanUpText(context);
     const dns = failure.includes('DNS');
     const iam = host.some(isIam)
-      ? ' Where IAM cannot be reached, create the instance profile yourself and name it in spec.instanceProfile.'
+      ? ' If IAM cannot be reached, create the instance profile yourself and name it in spec.instanceProfile.'
       : '';
     return {
       title: `Karpenter cannot ${dns ? 'resolve' : 'connect to'} ${listed(host, 2) || 'an AWS endpoint'}`,
       cause: dns
         ? 'Cluster DNS does not answer. Often CoreDNS is waiting for a node from Karpenter, which is waiting for CoreDNS.'
         : "The controller's subnet has no route to it, or a security group or proxy drops the traffic. A WebIdentityErr around this error is not a trust problem.",
-      impact: 'The AWS calls that go there fail, which can stop the controller or its launches.',
+      impact: 'AWS calls to that endpoint fail, which can stop the controller or its launches.',
       remedy: dns
         ? [
             safe('See whether CoreDNS runs.', kubectl(context)`get pods -n kube-system -l k8s-app=kube-dns -o wide`),
@@ -94,7 +94,7 @@ export const awsEndpointUnreachable = defineErrorRule({
           ]
         : [
             disruptive(
-              `Give the controller's subnets a NAT gateway, or a VPC endpoint for ${listed(host) || 'that service'} that admits port 443 from them.${iam}`,
+              `Give the controller's subnets a NAT gateway, or a VPC endpoint for ${listed(host) || 'that service'} that allows port 443 from them.${iam}`,
             ),
           ],
     };

@@ -32,8 +32,8 @@ export const awsRegionUndiscoverable = defineErrorRule({
   describe: (_, context) => ({
     title: 'Karpenter cannot work out its AWS region',
     cause:
-      'With no AWS_REGION it asks the instance metadata service, which Fargate lacks and a hop limit of 1 hides from pods.',
-    impact: 'The controller exits as it starts, so nodes neither launch nor terminate.',
+      'With no AWS_REGION it asks the instance metadata service, which pods cannot reach on Fargate or with a hop limit of 1.',
+    impact: 'The controller exits at startup, so nodes neither launch nor terminate.',
     // Setting a list item from the command line would overwrite whichever variable is first in it.
     remedy: [
       disruptive(

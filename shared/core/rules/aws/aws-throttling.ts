@@ -39,7 +39,7 @@ export const awsThrottling = defineErrorRule({
             context,
           )`cloudtrail lookup-events --lookup-attributes AttributeKey=EventName,AttributeValue=${operation.slice(0, 1)} --max-items 200 --query ${'Events[].Username'}`,
       ),
-      safe('Slow the busiest caller, or ask AWS Support to raise the limit for that operation.'),
+      safe('Slow down the busiest caller, or ask AWS Support to raise the limit for that operation.'),
     ],
     avoid: ['Do not restart the controller: it refills its caches with more calls.'],
   }),

@@ -36,7 +36,7 @@ const blocksLaunches = ({ launching, action = [] }: FieldValues<'launching' | 'a
  */
 export const iamDenied = defineErrorRule({
   id: 'iam-denied',
-  summary: "AWS refuses the controller's role an action.",
+  summary: "AWS denies an action to the controller's role.",
   confirm:
     'aws iam simulate-principal-policy denies the action. An EC2NodeClass may show a ValidationSucceeded reason that ends in AuthCheckFailed.',
   example:
@@ -91,7 +91,7 @@ export const iamDenied = defineErrorRule({
   },
   severityFor({ fields }, { logs }) {
     if (!blocksLaunches(fields)) return { severity: 'warning', explains: false };
-    // A NodeClaim's condition has the same words when STS refuses the credentials. The log soon tells which it is.
+    // A NodeClaim's condition has the same message when STS rejects the credentials. The log soon tells which it is.
     return fields.action ? {} : { explainedBy: ['aws-credentials-failed'], grace: logs.ok ? minutes(5) : 0 };
   },
 

@@ -12,7 +12,7 @@ import { aws } from '../../remedies/objects.ts';
  */
 export const interruptionQueueMissing = defineErrorRule({
   id: 'interruption-queue-missing',
-  summary: 'The SQS queue that Karpenter is told to watch for interruptions does not exist.',
+  summary: 'The SQS queue that Karpenter is configured to watch for interruptions does not exist.',
   confirm: "aws sqs get-queue-url fails for the name in the controller's INTERRUPTION_QUEUE.",
   example:
     'creating sqs provider, operation error SQS: GetQueueUrl, AWS.SimpleQueueService.NonExistentQueue: The specified queue does not exist.',
@@ -36,13 +36,13 @@ export const interruptionQueueMissing = defineErrorRule({
       cause:
         name !== queue
           ? "The setting takes the queue's name, not its ARN or URL."
-          : "There is no queue of that name in the controller's account and region, or its role may not see it.",
+          : "There is no queue of that name in the controller's account and region, or its role is not allowed to see it.",
       impact: fatal
-        ? 'The controller exits as it starts, so nodes neither launch nor terminate.'
-        : 'Spot reclaims and scheduled maintenance take nodes away with no drain.',
+        ? 'The controller exits at startup, so nodes neither launch nor terminate.'
+        : 'Spot interruptions and scheduled maintenance terminate nodes without a drain.',
       remedy:
         name && name !== queue
-          ? setValues(context, 'Name the queue.', { 'settings.interruptionQueue': name })
+          ? setValues(context, 'Set the queue by name.', { 'settings.interruptionQueue': name })
           : [
               safe(
                 'Look for the queue.',
@@ -52,7 +52,9 @@ export const interruptionQueueMissing = defineErrorRule({
                 "Create it with its EventBridge rules, as Karpenter's CloudFormation template does, or correct settings.interruptionQueue. An empty value switches interruption handling off.",
               ),
             ],
-      avoid: ['Do not create a bare queue: the error stops, but with no EventBridge rules no warning ever arrives.'],
+      avoid: [
+        'Do not create the queue without its EventBridge rules: the error stops, but no interruption warning ever arrives.',
+      ],
     };
   },
 });

@@ -29,15 +29,15 @@ export const pricingUnavailable = defineErrorRule({
   describe: ({ onDemand }, context) => ({
     title: 'Karpenter cannot fetch current prices',
     cause: onDemand
-      ? 'The Price List API cannot be reached from this VPC, or the role may not call it.'
-      : 'Its call for the prices fails. Spot prices come from EC2, and on-demand prices from the Price List API.',
-    impact: 'Nodes come and go as usual, chosen by the prices of the day that this release was built.',
+      ? 'The Price List API cannot be reached from this VPC, or the role is not allowed to call it.'
+      : 'The price lookup fails. Spot prices come from EC2, and on-demand prices from the Price List API.',
+    impact: 'Nodes still launch, but are chosen by the prices from when this release was built.',
     remedy: [
       safe("Allow pricing:GetProducts and ec2:DescribeSpotPriceHistory for the controller's role."),
       ...(onDemand
         ? setValues(
             context,
-            'Or stop it trying.',
+            'Or turn off the on-demand price lookup.',
             { 'settings.isolatedVPC': true },
             'the VPC is meant to have no route to the internet',
           )

@@ -34,7 +34,7 @@ export const spotSlrMissing = defineErrorRule({
   describe: () => ({
     title: 'The account has no service-linked role for EC2 Spot',
     cause:
-      'EC2 creates AWSServiceRoleForEC2Spot on the first spot request, and Karpenter is not allowed to make it do so.',
+      "EC2 creates AWSServiceRoleForEC2Spot on the first spot request, but Karpenter's role is not allowed to create it.",
     impact:
       'No spot instance launches. Where a NodePool allows on-demand, newer releases fall back to it, at a higher price.',
     remedy: [

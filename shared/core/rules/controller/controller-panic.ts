@@ -17,9 +17,9 @@ const DETAILS = [
  */
 export const controllerPanic = defineErrorRule({
   id: 'controller-panic',
-  summary: 'The controller panics, for a reason that no other rule knows.',
+  summary: 'The controller panics, for a reason that no other rule covers.',
   confirm:
-    "The pod's restart count and last exit. Newer releases recover without a restart, so none does not disprove it.",
+    "Check the pod's restart count and last exit. Newer releases recover from a panic, so there may be no restart.",
   example: 'panic: runtime error: invalid memory address or nil pointer dereference',
   severity: 'warning',
   grace: 0,
@@ -41,13 +41,17 @@ export const controllerPanic = defineErrorRule({
     return {
       title: `${productName(context)} panics${panic ? `: ${clip(panic[0] ?? '', 80)}` : ''}`,
       cause: `A bug in Karpenter${frame ? `, in ${listed(frame, 2)}` : ''}, or a setting that it cannot start with. One unusual object is often the trigger.`,
-      impact: 'That work is not done. If the process exits, nothing launches until it is back.',
+      impact: 'The operation that panics is not done. If the process exits, nothing launches until it is back.',
       remedy: [
         safe(
           "Look at the object named just before the panic, and search Karpenter's issues for the first frame of the stack.",
         ),
         ...(patch && patch !== version
-          ? installBoth(context, patch, `Upgrade to ${patch}, the newest patch of this line, which may have the fix.`)
+          ? installBoth(
+              context,
+              patch,
+              `Upgrade to ${patch}, the newest patch of this minor version, which may have the fix.`,
+            )
           : []),
       ],
     };

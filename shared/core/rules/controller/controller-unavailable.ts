@@ -13,10 +13,10 @@ import { checkReady } from '../../remedies/controller.ts';
 import { STOPS_CONTROLLER } from '../causes.ts';
 
 /** The leader renews its lease every two seconds. */
-const LEASE_LAPSES = minutes(2);
+const MAX_LEASE_AGE = minutes(2);
 /** A rollout or a node replacement takes a few minutes. */
 const ROLLOUT = minutes(5);
-const CRASH_LOOP = 3;
+const CRASH_LOOP_RESTARTS = 3;
 const RECENTLY = minutes(15);
 
 type Reason =
@@ -28,11 +28,11 @@ interface Facts {
   down: boolean;
 }
 
-const WORDS: Record<Reason, { title: string; cause: string; fix: string }> = {
+const TEXTS: Record<Reason, { title: string; cause: string; fix: string }> = {
   deleted: {
     title: 'is gone, and its NodePools and nodes remain',
     cause: 'No Deployment runs Karpenter: it was deleted or pruned, or its chart was uninstalled.',
-    fix: 'Install the same release of the chart again, with the same values. If Karpenter is meant to go, do that first, and delete the NodePools while it runs.',
+    fix: 'Install the same release of the chart again, with the same values. Even to remove Karpenter, reinstall it first, and delete the NodePools while it runs.',
   },
   'out-of-memory': {
     title: 'keeps running out of memory',
@@ -42,13 +42,13 @@ const WORDS: Record<Reason, { title: string; cause: string; fix: string }> = {
   'crash-loop': {
     title: 'keeps crashing',
     cause: 'It exits soon after each start.',
-    fix: 'Mend what its last lines name; karpwatch explain knows many of them.',
+    fix: 'Fix the error in its last log lines. karpwatch explain recognizes many of them.',
   },
   image: {
     title: 'cannot pull its image',
     cause:
       'The tag or digest does not exist, or the node cannot reach the registry. Tags have a v up to 0.34, and none after.',
-    fix: 'Correct controller.image, or the path to the registry.',
+    fix: 'Correct controller.image, or the network path to the registry.',
   },
   unscheduled: {
     title: 'has no node to run on',
@@ -58,42 +58,42 @@ const WORDS: Record<Reason, { title: string; cause: string; fix: string }> = {
   'scaled-down': {
     title: 'is scaled to zero',
     cause: 'Someone set its replicas to 0.',
-    fix: 'If that is no longer meant, restore replicas.',
+    fix: 'If that is no longer intended, scale it back up.',
   },
   unready: {
     title: 'has no ready replica',
     cause: 'Its pods are missing, or fail their readiness probe.',
-    fix: 'Mend what the events of its pods and ReplicaSet name.',
+    fix: 'Fix the problem shown in the events of its pods and ReplicaSet.',
   },
   'no-leader': {
     title: 'has no leader',
     cause:
-      'Its pods run, but none renews the leader lease: they cannot reach the API server, or may not update the lease.',
-    fix: 'Mend what its log says of the lease, then restart it.',
+      'Its pods run, but none renews the leader lease: they cannot reach the API server, or are not allowed to update the lease.',
+    fix: 'Fix the lease error in its log, then restart it.',
   },
 };
 
-interface Trouble {
+interface PodProblem {
   reason: Reason;
   text: string;
-  /** Repeated restarts are their own proof that it has lasted. */
+  /** Repeated restarts prove that the fault has lasted. */
   recurring?: boolean;
 }
 
-function troubleOf(pod: Pod, at: number): Trouble[] {
+function problemsOf(pod: Pod, at: number): PodProblem[] {
   const scheduled = conditionOf(pod, 'PodScheduled');
   if (scheduled?.status === 'False')
     return [{ reason: 'unscheduled', text: `Pod ${nameOf(pod)}: ${scheduled.message ?? 'not scheduled'}` }];
-  return pod.status.containerStatuses.flatMap(({ state, lastState, restartCount }): Trouble[] => {
+  return pod.status.containerStatuses.flatMap(({ state, lastState, restartCount }): PodProblem[] => {
     const waiting = state.waiting?.reason ?? '';
     if (/Image/.test(waiting))
       return [{ reason: 'image', text: `Pod ${nameOf(pod)}: ${waiting} ${state.waiting?.message ?? ''}` }];
     const exit = state.terminated ?? lastState.terminated;
     const recurring =
-      restartCount >= CRASH_LOOP &&
+      restartCount >= CRASH_LOOP_RESTARTS &&
       (waiting === 'CrashLoopBackOff' || at - (parseTime(exit?.finishedAt) ?? 0) < RECENTLY);
     const oom = exit?.reason === 'OOMKilled';
-    // A count says nothing of when: three failovers in a year and one just now are no crash loop.
+    // The count has no dates: three failovers in a year and one just now are not a crash loop.
     if (waiting !== 'CrashLoopBackOff' && !state.terminated && !(oom && recurring)) return [];
     const text = `Pod ${nameOf(pod)} has restarted ${plural(restartCount, 'time')}, last with ${exit?.reason ?? waiting}${exit?.exitCode ? ` (exit code ${exit.exitCode})` : ''}.`;
     return [{ reason: oom ? 'out-of-memory' : 'crash-loop', text, recurring }];
@@ -106,7 +106,7 @@ function withNoDeployment({ state }: AuditContext): Verdict<Facts> {
   return fail({
     subject: 'controller',
     confidence: 'confirmed',
-    // A chart that is installed afresh is away for a minute or so.
+    // Reinstalling the chart removes the Deployment for a minute or so.
     grace: minutes(3),
     evidence: [`No Deployment runs Karpenter. NodePools and NodeClaims that remain: ${left}.`],
     links: { scope: [], explainedBy: [] },
@@ -115,13 +115,13 @@ function withNoDeployment({ state }: AuditContext): Verdict<Facts> {
 }
 
 /**
- * Only the leader works, and a standby is ready all the same, so a ready pod does not prove that work is done. The
+ * Only the leader works, and a standby is also ready, so a ready pod does not prove that work is done. The
  * leader renews its Lease every 2 seconds, and gives it up when it shuts down.
  */
 export const controllerUnavailable = defineRule({
   id: 'controller-unavailable',
   summary: 'The controller has no ready replica, is crashing or out of memory, has no leader, or has been deleted.',
-  confirm: "kubectl get pods in Karpenter's namespace, and the renewTime of its Lease.",
+  confirm: "Run kubectl get pods in Karpenter's namespace, and check the renewTime of its Lease.",
   example: { facts: { reason: 'out-of-memory' as const, down: true } },
   severity: 'critical',
   grace: ROLLOUT,
@@ -153,9 +153,9 @@ export const controllerUnavailable = defineRule({
     if (ready === undefined) return cannotTell("the controller's pods were not read");
 
     const down = ready === 0;
-    const troubles = pods.flatMap((pod) => troubleOf(pod, at)).filter(({ recurring }) => down || recurring);
-    if (down || troubles.length > 0) {
-      const reason = (troubles.find((one) => one.reason === 'out-of-memory') ?? troubles[0])?.reason ?? 'unready';
+    const problems = pods.flatMap((pod) => problemsOf(pod, at)).filter(({ recurring }) => down || recurring);
+    if (down || problems.length > 0) {
+      const reason = (problems.find((one) => one.reason === 'out-of-memory') ?? problems[0])?.reason ?? 'unready';
       const unready = pods.map(
         (pod) => conditionOf(pod, 'Ready')?.lastTransitionTime ?? pod.metadata.creationTimestamp,
       );
@@ -169,13 +169,13 @@ export const controllerUnavailable = defineRule({
       return fail({
         ...fault,
         severity: down ? 'critical' : 'warning',
-        grace: troubles.some(({ recurring }) => recurring) ? 0 : isStarting ? Number.POSITIVE_INFINITY : undefined,
+        grace: problems.some(({ recurring }) => recurring) ? 0 : isStarting ? Number.POSITIVE_INFINITY : undefined,
         since,
         evidence: [
           `${ready} of ${plural(deployment?.spec.replicas ?? 0, 'replica')} ready${install.memoryLimit ? `, with a memory limit of ${install.memoryLimit}` : ''}.`,
-          ...troubles.map(({ text }) => text),
+          ...problems.map(({ text }) => text),
         ],
-        // No error in its log explains the kernel's or the scheduler's doing.
+        // No error in its log explains an OOM kill or a scheduling failure.
         links: {
           scope: [],
           explains: down,
@@ -185,14 +185,14 @@ export const controllerUnavailable = defineRule({
       });
     }
 
-    const isBlind = [state.pods, state.leases].some((list) => !list.ok && list.reason !== 'not-given');
-    if (isBlind && open.length > 0) return cannotTell("the controller's pods or its Lease were not read");
+    const readFailed = [state.pods, state.leases].some((list) => !list.ok && list.reason !== 'not-given');
+    if (readFailed && open.length > 0) return cannotTell("the controller's pods or its Lease were not read");
 
     const renewed = parseTime(
       itemsIfRead(state.leases).find((lease) => nameOf(lease) === install.lease)?.spec.renewTime,
     );
-    // A dump that is older than the audit has a lease to match.
-    if (renewed === undefined || Math.min(at, state.takenAt ?? at) - renewed < LEASE_LAPSES)
+    // In an old dump, compare the lease with the time of the dump.
+    if (renewed === undefined || Math.min(at, state.takenAt ?? at) - renewed < MAX_LEASE_AGE)
       return pass(`${plural(ready, 'replica')} ready`);
     const evidence = [`The Lease ${install.lease} was last renewed at ${readableTime(renewed)}.`];
     return fail({
@@ -212,20 +212,20 @@ export const controllerUnavailable = defineRule({
     const look =
       reason === 'crash-loop' || reason === 'no-leader'
         ? safe(
-            "Read the controller's last lines.",
+            "Read the controller's last log lines.",
             kubectl(context)`logs ${[...pods, '--tail=30', ...(reason === 'crash-loop' ? ['--previous'] : [])]}`,
           )
         : reason === 'deleted'
-          ? safe('See whether Helm still knows the release.', helm(context)`list -A -a --filter karpenter`)
+          ? safe('See whether Helm still has the release.', helm(context)`list -A -a --filter karpenter`)
           : safe("Look at the controller's pods.", kubectl(context)`describe pods ${pods}`);
     return {
-      title: `Karpenter's controller ${WORDS[reason].title}`,
-      cause: WORDS[reason].cause,
+      title: `Karpenter's controller ${TEXTS[reason].title}`,
+      cause: TEXTS[reason].cause,
       impact: down
         ? 'Nodes neither launch nor terminate, and spot interruptions go unhandled.'
         : 'Another replica is ready, but each restart of the leader pauses all work.',
-      remedy: [look, disruptive(WORDS[reason].fix), checkReady(context)],
-      avoid: ['Do not uninstall Karpenter or its CRDs to start afresh: that deletes its nodes.'],
+      remedy: [look, disruptive(TEXTS[reason].fix), checkReady(context)],
+      avoid: ['Do not uninstall Karpenter or its CRDs to start over: that deletes its nodes.'],
     };
   },
 });

@@ -21,7 +21,7 @@ export const leaderElectionLost = defineErrorRule({
   subject: 'leader lease',
   fields: ['precursor'],
   signatures: [
-    // Up to 1.0 a controller that is told to stop says this too, as it gives the lease up.
+    // Up to 1.0 a controller that is shutting down logs this too, as it gives the lease up.
     { phrase: 'after stop sequence was engaged', means: { precursor: 'true' } },
     { phrase: 'leader election lost', logged: 'bare' },
     ...inEitherCase({ phrase: 'failed to renew lease', logged: 'routinely' }),

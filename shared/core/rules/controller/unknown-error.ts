@@ -21,7 +21,7 @@ function shapeOf(text: string): string {
 /** A failing reconcile is logged as an error and retried at least every 1,000 seconds, so 30 quiet minutes end it. */
 export const unknownError = defineErrorRule({
   id: 'unknown-error',
-  summary: 'The controller keeps logging an error that no rule knows.',
+  summary: 'The controller keeps logging an error that no rule recognizes.',
   confirm: "Search the controller's log for the message.",
   example: 'reconciling widgets, something new went wrong',
   severity: 'info',
@@ -35,7 +35,7 @@ export const unknownError = defineErrorRule({
 
   describe: ({ shape: [shape = ''] = [] }) => ({
     title: `Karpenter keeps logging an error that karpwatch does not know: ${clip(shape, 100)}`,
-    cause: 'Unknown. It has gone on for a quarter of an hour or more, and is not among the harmless errors.',
+    cause: 'Unknown. It has lasted 15 minutes or more, and is not a known harmless error.',
     impact: 'Unknown.',
     remedy: [
       safe(

@@ -16,7 +16,7 @@ import { severityByUse } from './selectors.ts';
  */
 export const amiUnresolved = defineErrorRule({
   id: 'ami-unresolved',
-  summary: "An EC2NodeClass's AMI selector or alias leads to no usable image.",
+  summary: "An EC2NodeClass's AMI selector or alias matches no usable image.",
   confirm:
     'The SSM parameter for that alias does not exist for this Kubernetes version and region. AMIsReady can stay true meanwhile.',
   example: 'getting amis, getting AMI queries, failed to discover any AMIs for alias (alias=al2023@v20250101)',
@@ -57,8 +57,8 @@ export const amiUnresolved = defineErrorRule({
       title: `No AMI is found for ${alias ? listed(alias, 2) : called('EC2NodeClass', nodeClass)}`,
       cause: retired
         ? 'EKS publishes no Amazon Linux 2 images from Kubernetes 1.33.'
-        : `The selector${selectorsOf(classesOf(fields, context), 'amiSelectorTerms')} matches no image that this account can launch for ${kubernetes}. A pinned version is not published for a Kubernetes that came after it.${alias ? ' Karpenter says the same when its role is denied ssm:GetParameter, or SSM cannot be reached.' : ''}`,
-      impact: 'NodePools that use the class launch no node, or only from images found earlier.',
+        : `The selector${selectorsOf(classesOf(fields, context), 'amiSelectorTerms')} matches no image that this account can launch for ${kubernetes}. A pinned AMI version does not exist for Kubernetes versions released after it.${alias ? ' Karpenter logs the same error when its role is denied ssm:GetParameter, or SSM cannot be reached.' : ''}`,
+      impact: 'NodePools that use this EC2NodeClass cannot launch nodes, except from images found earlier.',
       remedy: [
         ...(parameter
           ? [safe('See whether the parameter exists.', aws(context)`ssm get-parameter --name ${parameter}`)]
@@ -70,7 +70,7 @@ export const amiUnresolved = defineErrorRule({
           `set amiSelectorTerms to ${retired ? 'an al2023 or bottlerocket alias' : `an alias or image published for ${kubernetes}`}. Every node on another image drifts and is replaced.`,
         ),
       ],
-      avoid: ['Do not pin @latest in production to get past it: each new image then replaces every node.'],
+      avoid: ['Do not use @latest in production as a workaround: each new image then replaces every node.'],
       verify: checkClasses(context, nodeClass),
     };
   },

@@ -43,7 +43,7 @@ export const ec2QuotaExceeded = defineErrorRule({
 
   describe: ({ code: [code = ''] = [], limit, nodePool }, context) => ({
     title: `The account's quota of ${limit ? `${limit[0]} ` : ''}${QUOTAS[code]} is used up`,
-    cause: `EC2 answers ${code}${nodePool ? ` for ${called('NodePool', nodePool)}` : ''}. Quotas are by region and group of instance families, and a GPU family's often starts at zero.`,
+    cause: `EC2 returns ${code}${nodePool ? ` for ${called('NodePool', nodePool)}` : ''}. Quotas are per region and group of instance families, and GPU quotas often start at zero.`,
     impact: 'Nodes of those families do not launch until usage falls.',
     remedy: [
       safe(

@@ -44,9 +44,9 @@ export const instanceProfileInvalid = defineErrorRule({
       ? 'The account has reached its quota of instance profiles'
       : `${role ? `The node role ${role[0]}` : profile ? `The instance profile ${profile[0]}` : "The nodes' instance profile"} does not exist`,
     cause: quota
-      ? 'Karpenter makes one for each EC2NodeClass, and those of deleted clusters stay behind.'
-      : "The EC2NodeClass names one that was never made or has been deleted. spec.instanceProfile takes a profile's name, and spec.role a role's.",
-    impact: 'Every NodePool that uses the class launches no node.',
+      ? 'Karpenter creates one for each EC2NodeClass, and deleted clusters leave theirs behind.'
+      : "The EC2NodeClass names one that was never created or has been deleted. spec.instanceProfile takes a profile's name, and spec.role a role's.",
+    impact: 'NodePools that use this EC2NodeClass cannot launch nodes.',
     remedy: quota
       ? [
           safe(
@@ -58,7 +58,7 @@ export const instanceProfileInvalid = defineErrorRule({
           ...(profile
             ? [
                 safe(
-                  'See whether it exists, and holds the node role.',
+                  'See whether it exists, and contains the node role.',
                   sh`aws iam get-instance-profile --instance-profile-name ${profile.slice(0, 1)}`,
                 ),
               ]

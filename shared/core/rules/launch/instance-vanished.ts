@@ -21,8 +21,9 @@ const TERMINATED = ['instance_terminated', 'StateChangeKind'];
  */
 export const instanceVanished = defineErrorRule({
   id: 'instance-vanished',
-  summary: 'Instances terminate by themselves right after launch, usually because they may not use their EBS key.',
-  confirm: "The instance's state reason in EC2, such as Client.InvalidKMSKey.InvalidState.",
+  summary:
+    'Instances terminate by themselves right after launch, usually because they are not allowed to use their EBS encryption key.',
+  confirm: "Check the instance's state reason in EC2, such as Client.InvalidKMSKey.InvalidState.",
   example: 'garbage collecting nodeclaim with no cloudprovider representation',
   severity: 'critical',
   grace: 0,
@@ -56,11 +57,11 @@ export const instanceVanished = defineErrorRule({
   describe: ({ nodePool, instance }, context) => ({
     title: `Instances of ${called('NodePool', nodePool)} vanish right after launch`,
     cause:
-      'EC2 accepts the launch and then terminates the instance. The log never says why; most often its volume is encrypted with a KMS key that the launching role may not use.',
-    impact: 'Karpenter keeps launching, and no node arrives.',
+      'EC2 accepts the launch and then terminates the instance. The log never says why; most often its volume is encrypted with a KMS key that the launching role is not allowed to use.',
+    impact: 'Karpenter keeps launching instances, and no node joins.',
     remedy: [
       safe(
-        'Ask EC2 why, within the hour that it remembers the instance.',
+        'Get the reason from EC2. It lists a terminated instance for only about an hour.',
         aws(
           context,
         )`ec2 describe-instances ${instance ? ['--instance-ids', ...instance.slice(-3)] : terminatedIn(nodePool)} --query ${'Reservations[].Instances[].[InstanceId,StateReason.Message]'}`,

@@ -4,16 +4,16 @@ import { defineErrorRule } from '../../engine/error-rule.ts';
 import { launchedSince, noPodWaiting, podsWaiting } from '../../engine/state-checks.ts';
 import { called, change, checkLaunches } from '../../remedies/objects.ts';
 
-/** Karpenter calls these a lack of capacity too, but waiting mends none of them. */
+/** Karpenter calls these a lack of capacity too, but waiting fixes none of them. */
 const OBSTACLES: Record<string, { title: string; cause: string; fix: string }> = {
   unsupported: {
     title: 'EC2 does not offer the instance types of',
-    cause: 'EC2 answers Unsupported: the type does not exist in that zone, or not with these settings.',
+    cause: 'EC2 returns Unsupported: the type does not exist in that zone, or not with these settings.',
     fix: 'allow types that its zones offer, or take that zone out of its requirements.',
   },
   placementGroup: {
     title: 'The spread placement group is full for',
-    cause: 'A spread placement group holds seven running instances in each zone, and has that many.',
+    cause: 'The spread placement group has reached its limit of seven running instances per zone.',
     fix: 'allow another zone, or use an EC2NodeClass with another placement group.',
   },
   minValues: {
@@ -72,8 +72,8 @@ export const insufficientCapacity = defineErrorRule({
   describe({ nodePool, instanceType, zone, obstacle: [obstacle = ''] = [] }, context) {
     const { title, cause, fix } = OBSTACLES[obstacle] ?? {
       title: 'EC2 has no capacity for',
-      cause: `Everything that it allows is sold out${instanceType ? `, such as ${listed(instanceType, 3)}` : ''}${zone ? ` in ${listed(zone, 3)}` : ''}.`,
-      fix: 'allow more instance types and sizes, more zones, and on-demand beside spot.',
+      cause: `Every instance type that the NodePool allows is unavailable${instanceType ? `, such as ${listed(instanceType, 3)}` : ''}${zone ? ` in ${listed(zone, 3)}` : ''}.`,
+      fix: 'allow more instance types and sizes, more zones, and on-demand as well as spot.',
     };
     return {
       title: `${title} ${called('NodePool', nodePool)}`,

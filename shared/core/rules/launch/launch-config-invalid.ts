@@ -8,7 +8,10 @@ import { severityByUse } from './selectors.ts';
 
 const FIELDS: [RegExp, string][] = [
   [/BlockDevice|Snapshot/, 'blockDeviceMappings'],
-  [/VPCMismatch|different networks/, 'subnetSelectorTerms and securityGroupSelectorTerms, which must lead to one VPC'],
+  [
+    /VPCMismatch|different networks/,
+    'subnetSelectorTerms and securityGroupSelectorTerms, which must select the same VPC',
+  ],
   [/UserData/, 'userData'],
   [/TagValidation/, 'tags'],
   [/PlacementGroup/, 'the placement group selector'],
@@ -17,7 +20,7 @@ const FIELDS: [RegExp, string][] = [
 /**
  * EC2's refusal is an error at each retry of the dry run or the launch, about once a minute (5 minutes in 1.0). A
  * refused dry run leaves ValidationSucceeded as it was, except for oversized user data in 1.14. Bad tags and a missing
- * placement group set a condition to False until the class or the group is mended.
+ * placement group set a condition to False until the class or the group is fixed.
  */
 export const launchConfigInvalid = defineErrorRule({
   id: 'launch-config-invalid',
@@ -64,8 +67,8 @@ export const launchConfigInvalid = defineErrorRule({
       title: `EC2 refuses the launch settings of ${called('EC2NodeClass', names)}: ${code}`,
       cause: detail
         ? `EC2 says: ${detail}`
-        : 'The class asks for something that EC2 does not allow; the evidence has its words.',
-      impact: 'Every NodePool that uses the class launches no node.',
+        : 'The EC2NodeClass asks for something that EC2 does not allow. The error is in the evidence.',
+      impact: 'NodePools that use this EC2NodeClass cannot launch nodes.',
       remedy: [
         change(
           context,

@@ -17,7 +17,7 @@ export const launchTemplateMissing = defineErrorRule({
   example:
     'creating fleet InvalidLaunchTemplateName.NotFoundException: The specified launch template, with template name karpenter.k8s.aws/1234, does not exist.',
   severity: 'warning',
-  // Karpenter makes the template again on its next try.
+  // Karpenter recreates the template on its next try.
   grace: minutes(10),
   subject: 'launch templates',
   signatures: [
@@ -34,7 +34,7 @@ export const launchTemplateMissing = defineErrorRule({
   describe: (_, context) => ({
     title: "Karpenter's launch templates are disappearing",
     cause: 'Something else deletes them, such as a clean-up job or a second Karpenter with the same cluster name.',
-    impact: 'Launches fail until the template is made again.',
+    impact: 'Launches fail until the template is recreated.',
     remedy: [
       safe(
         'See who deletes them, and stop that.',

@@ -11,7 +11,7 @@ export const noSecurityGroups = defineErrorRule({
   id: 'no-security-groups',
   summary: "An EC2NodeClass's selector matches no security group.",
   confirm:
-    'The EC2NodeClass has SecurityGroupsReady=False. With no status at all it was never reconciled, and the cause is elsewhere.',
+    'The EC2NodeClass has SecurityGroupsReady=False. If it has no status at all, it was never reconciled, and the cause is elsewhere.',
   example: 'getting launch templates, no security groups exist given constraints',
   severity: 'critical',
   // A new class is briefly empty.

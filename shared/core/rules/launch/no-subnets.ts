@@ -11,7 +11,7 @@ export const noSubnets = defineErrorRule({
   id: 'no-subnets',
   summary: "An EC2NodeClass's selector matches no subnet.",
   confirm:
-    'The EC2NodeClass has SubnetsReady=False. With no status at all it was never reconciled, and the cause is elsewhere.',
+    'The EC2NodeClass has SubnetsReady=False. If it has no status at all, it was never reconciled, and the cause is elsewhere.',
   example: 'failed listing instance types: no subnets found',
   severity: 'critical',
   // A new class is briefly empty.

@@ -21,7 +21,7 @@ const OVERDUE = minutes(5);
 function unregistered(context: AuditContext): StatusMatch<'instance'>[] {
   const { state, at, past } = context;
   const joined = lastReached('Registered', context);
-  // Where one has been overdue, the replacement that has only just launched is no sign of recovery.
+  // After an overdue NodeClaim, a replacement that has only just launched does not show recovery.
   const suspect = new Set(past.open.filter(({ rule }) => rule === ID).map(({ subject }) => subject));
   return itemsIfRead(state.nodeClaims).flatMap((claim) => {
     const [since, nodePool] = [trueSince(claim, 'Launched'), poolOf(claim)];
@@ -42,8 +42,8 @@ function unregistered(context: AuditContext): StatusMatch<'instance'>[] {
   });
 }
 
-/** One slow node gets all the time that Karpenter gives it. Two that are overdue together are no accident. */
-function patienceWith({ statusMatches, fields }: Evidence<'timedOut'>, { at }: AuditContext): { grace?: number } {
+/** One slow node gets all the time that Karpenter gives it. Two overdue nodes at once indicate a fault. */
+function graceFor({ statusMatches, fields }: Evidence<'timedOut'>, { at }: AuditContext): { grace?: number } {
   if (fields.timedOut) return { grace: 0 };
   const overdue = statusMatches.filter(({ event, since = at }) => !event && at - since >= OVERDUE);
   return overdue.length > 1 ? { grace: minutes(10) } : {};
@@ -90,7 +90,7 @@ export const nodeRegistrationTimeout = defineErrorRule({
   inspect: unregistered,
   onDemand: () => true,
   refutedBy: claimReached('Registered'),
-  severityFor: patienceWith,
+  severityFor: graceFor,
 
   describe(fields, context) {
     const { nodePool, instance: [instance] = [] } = fields;
@@ -98,7 +98,7 @@ export const nodeRegistrationTimeout = defineErrorRule({
     const cluster = context.cluster.account ? context.cluster.name : installOf(context)?.clusterName;
     return {
       title: `Nodes of ${called('NodePool', nodePool)} launch but never join the cluster`,
-      cause: `The kubelet does not register. Usually ${role ? `the node role ${role}` : 'the node role'} is not mapped into the cluster; else the node has no route to the API server, or its user data fails. With no interruption queue, an instance that EC2 terminates at launch looks the same.`,
+      cause: `The kubelet does not register. Usually ${role ? `the node role ${role}` : 'the node role'} has no access to the cluster. Otherwise the node has no route to the API server, or its user data fails. With no interruption queue, an instance that EC2 terminates at launch looks the same.`,
       impact: 'You pay for instances that run nothing and are replaced every 15 minutes, while pods wait.',
       remedy: [
         ...(instance?.startsWith('i-')
@@ -116,7 +116,7 @@ export const nodeRegistrationTimeout = defineErrorRule({
           cluster && aws(context)`eks list-access-entries --cluster-name ${cluster}`,
         ),
         safe(
-          "If it has, read an instance's boot log, and check that its security groups reach the API server on port 443.",
+          "If it has one, read an instance's boot log, and check that its security groups reach the API server on port 443.",
           instance?.startsWith('i-')
             ? aws(context)`ec2 get-console-output --instance-id ${instance} --latest --output text`
             : undefined,

@@ -35,7 +35,8 @@ function unready({ state }: AuditContext): StatusMatch<'missing'>[] {
 export const nodeclassNotReady = defineErrorRule({
   id: 'nodeclass-not-ready',
   summary: 'Karpenter ignores a NodePool because it, or its EC2NodeClass, is not ready.',
-  confirm: 'Follow the NodePool to its EC2NodeClass, and find the condition that is not true: the cause is only there.',
+  confirm:
+    'Follow the NodePool to its EC2NodeClass, and find the condition that is not true. Only that condition gives the cause.',
   example: 'ignoring nodepool, not ready',
   severity: 'critical',
   // A class is briefly unready after each change.
@@ -94,11 +95,11 @@ export const nodeclassNotReady = defineErrorRule({
           ]
         : [
             safe(
-              'Find the condition that is not true, and mend what it names. If ValidationSucceeded stays Unknown, check that spec.instanceProfile exists. Annotating the class makes Karpenter validate it again.',
+              'Find the condition that is not true, and fix the problem that it reports. If ValidationSucceeded stays Unknown, check that spec.instanceProfile exists. Annotating the class makes Karpenter validate it again.',
               kubectl(context)`describe ${['ec2nodeclasses.karpenter.k8s.aws', ...classes]}`,
             ),
           ],
-      avoid: ['Do not delete and recreate the NodePool: its nodes go with it.'],
+      avoid: ['Do not delete and recreate the NodePool: that terminates its nodes.'],
       verify: safe(
         'Check that the NodePool becomes ready.',
         kubectl(context)`get ${['nodepools.karpenter.sh', ...(nodePool ?? [])]}`,

@@ -15,7 +15,7 @@ interface Selector {
   listing: string[];
 }
 
-/** A class that no NodePool uses stops no node. */
+/** A class that no NodePool uses blocks no launch. */
 export const severityByUse = (
   { fields: { nodeClass, nodePool } }: Evidence<never>,
   { state: { nodePools } }: AuditContext,
@@ -43,7 +43,7 @@ export const selectingNothing = ({
     return {
       title: `No ${noun} matches ${called('EC2NodeClass', names)}`,
       cause: `Its ${field}${selectorsOf(classes, field)} find nothing in the account and region: a tag is missing or misspelt, or the ${noun}s were recreated without it.`,
-      impact: 'Every NodePool that uses the class launches no node.',
+      impact: 'NodePools that use this EC2NodeClass cannot launch nodes.',
       remedy: [
         safe(
           `See the ${noun}s and their tags. Tag the right ones to match, which needs no change in the cluster.`,

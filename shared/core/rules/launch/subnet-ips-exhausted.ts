@@ -31,7 +31,7 @@ export const subnetIpsExhausted = defineErrorRule({
 
   describe: (fields, context) => ({
     title: `${fields.subnet ? `Subnet ${fields.subnet[0]}` : 'A subnet'} has no free IP addresses`,
-    cause: 'Nodes, and the addresses that the VPC CNI holds ready for their pods, have filled it.',
+    cause: 'Nodes, and the addresses that the VPC CNI reserves for their pods, have filled it.',
     impact: 'No node launches there, so pods tied to its zone wait.',
     remedy: [
       safe(
@@ -41,7 +41,7 @@ export const subnetIpsExhausted = defineErrorRule({
         )`ec2 describe-subnets ${[...(fields.subnet ? ['--subnet-ids', ...fields.subnet] : []), '--query', 'Subnets[].[SubnetId,AvailabilityZone,AvailableIpAddressCount]']} --output text`,
       ),
       disruptive(
-        `Add a subnet in that zone, from a secondary CIDR if need be, that matches the EC2NodeClass's selector${selectorsOf(classesOf(fields, context), 'subnetSelectorTerms')}.`,
+        `Add a subnet in that zone, from a secondary CIDR if needed, that matches the EC2NodeClass's selector${selectorsOf(classesOf(fields, context), 'subnetSelectorTerms')}.`,
       ),
     ],
     avoid: ['Do not take the full subnet out of the selector in one go: every node in it drifts and is replaced.'],

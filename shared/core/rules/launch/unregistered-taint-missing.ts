@@ -6,7 +6,7 @@ import { called, change, checkLaunches } from '../../remedies/objects.ts';
 
 /**
  * 1.0 sets Registered=False, logs one error for the node, and deletes the NodeClaim at the 15-minute timeout. 1.5 and
- * 1.14 log an error and an event for each such node, and register it all the same.
+ * 1.14 log an error and an event for each such node, and register it anyway.
  */
 export const unregisteredTaintMissing = defineErrorRule({
   id: 'unregistered-taint-missing',
@@ -27,7 +27,7 @@ export const unregisteredTaintMissing = defineErrorRule({
   references: ['https://karpenter.sh/v1.0/upgrading/v1-migration/'],
   shownBy: ['nodeClaims'],
   onDemand: () => true,
-  // Later releases register that very node all the same, a moment after the error.
+  // Later releases register the same node anyway, a moment after the error.
   refutedBy: ({ last, ...subject }, context) =>
     claimReached('Registered')({ ...subject, last: last && last + (subject.fields.fatal ? 0 : minutes(1)) }, context),
   severityFor: ({ fields }) => (fields.fatal ? {} : { severity: 'warning', explains: false }),

@@ -16,7 +16,7 @@ import { STOPS_NODE_CLASS, STOPS_WRITES } from '../causes.ts';
  */
 export const clusterStateStuck = defineErrorRule({
   id: 'cluster-state-stuck',
-  summary: "Karpenter's picture of the cluster never catches up, so it makes no decision.",
+  summary: "Karpenter's cluster state never finishes syncing, so it makes no decisions.",
   confirm:
     'Pods are Pending and no NodeClaim is created. A NodeClaim has no provider id, or the error names an object that is gone.',
   example: 'cluster is waiting on sync for extended duration: waiting on cluster sync',
@@ -64,7 +64,7 @@ export const clusterStateStuck = defineErrorRule({
     title: 'Karpenter is stuck waiting for its view of the cluster to sync',
     cause: object
       ? `A pod or node still refers to ${listed(object, 3)}, which is gone.`
-      : 'It decides nothing until every NodeClaim has an instance and every node is accounted for, and one is not.',
+      : 'It decides nothing until every NodeClaim has an instance and every node is tracked. At least one is not.',
     impact: 'No node launches or is consolidated.',
     remedy: [
       object
@@ -73,7 +73,7 @@ export const clusterStateStuck = defineErrorRule({
             kubectl(context)`get pods -A -o wide`,
           )
         : safe(
-            'Find a NodeClaim with no instance, and mend or delete it.',
+            'Find a NodeClaim with no instance, and fix or delete it.',
             kubectl(
               context,
             )`get nodeclaims.karpenter.sh -o custom-columns=NAME:.metadata.name,INSTANCE:.status.providerID`,

@@ -15,7 +15,7 @@ import { deletingSince } from '../../remedies/nodeclaims.ts';
 import { called } from '../../remedies/objects.ts';
 import { STOPS_NODES } from '../causes.ts';
 
-/** A drain waits for disruption budgets and slow shutdowns as a matter of course. */
+/** A normal drain waits for disruption budgets and slow shutdowns. */
 const MAX_DRAIN = minutes(45);
 
 /** Karpenter writes this on a NodeClaim that has a terminationGracePeriod, and then deletes whatever pods are left. */
@@ -52,13 +52,13 @@ function selects({ metadata, spec: { selector } }: DisruptionBudget, { metadata:
   }));
   return [...labelled, ...selector.matchExpressions].every(({ key, operator, values }) => {
     const value = pod.labels[key];
-    const holds = value !== undefined && (operator.endsWith('In') ? values.includes(value) : true);
-    return operator === 'In' || operator === 'Exists' ? holds : !holds;
+    const matches = value !== undefined && (operator.endsWith('In') ? values.includes(value) : true);
+    return operator === 'In' || operator === 'Exists' ? matches : !matches;
   });
 }
 
-/** Only what bears on a pod that is still on one of these nodes. */
-function holdersOf(
+/** What blocks the eviction of the pods that are still on these nodes. */
+function blockersOf(
   nodes: string[],
   { budget = [], pod = [] }: FieldValues<'budget' | 'pod'>,
   { state }: AuditContext,
@@ -68,7 +68,7 @@ function holdersOf(
     ({ spec, status }) => nodes.includes(spec.nodeName ?? '') && status.phase === 'Running',
   );
   const exhausted = itemsIfRead(state.disruptionBudgets).filter(
-    (one) => one.status.disruptionsAllowed === 0 && pods.some((held) => selects(one, held)),
+    (one) => one.status.disruptionsAllowed === 0 && pods.some((running) => selects(one, running)),
   );
   const budgets = unique([...budget, ...exhausted.map(pathOf)]);
   const annotated = pods.filter(({ metadata }) =>
@@ -89,7 +89,7 @@ export const drainBlocked = defineErrorRule({
   id: 'drain-blocked',
   summary: 'A node has been draining for far too long.',
   confirm:
-    'Its NodeClaim has an old deletionTimestamp, and a pod on it has a disruption budget that allows nothing, or karpenter.sh/do-not-disrupt.',
+    'Its NodeClaim has an old deletionTimestamp, and a pod on it has a PodDisruptionBudget that allows no disruption, or karpenter.sh/do-not-disrupt.',
   example: 'Failed to drain node, 4 pods are waiting to be evicted',
   severity: 'warning',
   grace: MAX_DRAIN,
@@ -111,7 +111,7 @@ export const drainBlocked = defineErrorRule({
   explainedBy: [...STOPS_NODES, 'nodeclaim-finalizer-stuck'],
   shownBy: ['nodeClaims'],
   inspect: draining,
-  // Before 0.32 there are no NodeClaims to go by.
+  // Before 0.32 there are no NodeClaims to check.
   refutedBy: (_, { state }) =>
     itemsIfRead(state.nodeClaims).length > 0 ? 'no NodeClaim has been draining for long' : undefined,
   severityFor: ({ fields }) => (fields.boundedNode && !fields.overdue ? { severity: 'info' } : {}),
@@ -119,11 +119,11 @@ export const drainBlocked = defineErrorRule({
   describe(fields, context) {
     // Every drain has events, so the nodes that they name count only where no NodeClaim says more.
     const nodes = fields.node ?? fields.boundedNode ?? fields.named ?? [];
-    const holders = holdersOf(nodes, fields, context);
+    const blockers = blockersOf(nodes, fields, context);
     return {
       title: `${called('Node', nodes)} cannot be drained`,
-      cause: `A pod on it cannot be evicted${holders.length > 0 ? `: ${holders.join(', and ')}` : ', because of a PodDisruptionBudget or karpenter.sh/do-not-disrupt'}.`,
-      impact: `The node stays${fields.boundedNode && !fields.overdue ? ' until its terminationGracePeriod ends' : ''}, is paid for, and uses up its NodePool's disruption budget.`,
+      cause: `A pod on it cannot be evicted${blockers.length > 0 ? `: ${blockers.join(', and ')}` : ', because of a PodDisruptionBudget or karpenter.sh/do-not-disrupt'}.`,
+      impact: `The node stays${fields.boundedNode && !fields.overdue ? ' until its terminationGracePeriod ends' : ''}, costs money, and uses up its NodePool's disruption budget.`,
       remedy: [
         safe(
           'See what is left on it.',
@@ -132,11 +132,13 @@ export const drainBlocked = defineErrorRule({
             : kubectl(context)`get poddisruptionbudgets -A`,
         ),
         disruptive(
-          "Let that pod go. For a budget that selects it, add a replica or mend the unready ones. For do-not-disrupt, wait for the pod's work to end. In future, terminationGracePeriod in the NodePool bounds every drain.",
+          "Make that pod evictable. If a PodDisruptionBudget selects it, add a replica or fix the unready ones. For do-not-disrupt, wait for the pod's work to end. To limit future drains, set terminationGracePeriod in the NodePool.",
         ),
       ],
-      avoid: ["Do not remove the node's finalizer: the pods then die with no eviction, and the instance may stay."],
-      verify: safe('Check that the NodeClaim goes.', kubectl(context)`get nodeclaims.karpenter.sh`),
+      avoid: [
+        "Do not remove the node's finalizer: the pods are then killed without eviction, and the instance may keep running.",
+      ],
+      verify: safe('Check that the NodeClaim is deleted.', kubectl(context)`get nodeclaims.karpenter.sh`),
     };
   },
 });

@@ -87,7 +87,7 @@ export const nodepoolLimitsExceeded = defineErrorRule({
     return {
       title: `${called('NodePool', fields.nodePool)} is at its limits${limits ? `: ${listed(limits)}` : ''}`,
       cause: 'Any node that would fit the waiting pods would take it past spec.limits.',
-      impact: `${fields.workload ? `Pods of ${listed(fields.workload, 3)}` : 'Pods'} wait until other nodes go.`,
+      impact: `${fields.workload ? `Pods of ${listed(fields.workload, 3)}` : 'Pods'} wait until other nodes are removed.`,
       remedy: [
         change(
           context,

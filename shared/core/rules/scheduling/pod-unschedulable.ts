@@ -25,7 +25,7 @@ const OBSTACLES: Record<string, (names: string) => [cause: string, fix: string]>
     `their volumes name the StorageClass ${names}, which does not exist`,
     `Create the StorageClass ${names}, or recreate the PersistentVolumeClaims with one that exists.`,
   ],
-  volume: () => ['Karpenter cannot use their volumes', 'Mend the PersistentVolumeClaim that the evidence names.'],
+  volume: () => ['Karpenter cannot use their volumes', 'Fix the PersistentVolumeClaim that the evidence names.'],
   minValues: () => [
     "too few instance types are left for them to meet the NodePool's minValues",
     "Lower the NodePool's minValues, or allow more instance types.",
@@ -63,7 +63,7 @@ const OBSTACLES: Record<string, (names: string) => [cause: string, fix: string]>
 };
 
 const obstaclesIn = (fields: FieldValues): [cause: string, fix: string][] =>
-  Object.entries(OBSTACLES).flatMap(([field, words]) => (fields[field] ? [words(listed(fields[field], 3))] : []));
+  Object.entries(OBSTACLES).flatMap(([field, explain]) => (fields[field] ? [explain(listed(fields[field], 3))] : []));
 
 /** A pod that selects its NodePool can be a symptom only of what is wrong with that one. */
 function poolsWanted({ fields }: Evidence, context: AuditContext): string[] {
@@ -79,7 +79,7 @@ const reasonOf = memoize(reasonIn);
  */
 export const podUnschedulable = defineErrorRule({
   id: 'pod-unschedulable',
-  summary: 'No NodePool can give a pod the node that it asks for.',
+  summary: 'No NodePool can launch a node that fits a pod.',
   confirm: 'The pod is still Pending, and is meant for Karpenter and not for another autoscaler.',
   example:
     'could not schedule pod: incompatible with nodepool "default", incompatible requirements, label "team" does not have known values',
@@ -107,7 +107,7 @@ export const podUnschedulable = defineErrorRule({
   affects: ({ fields }, context) => waitingPods(fields, context).map(({ metadata }) => refTo('Pod', metadata)),
   severityFor: (subject, context) => ({
     scope: poolsWanted(subject, context),
-    // No fault of Karpenter's makes a StorageClass go missing.
+    // No Karpenter fault causes a missing StorageClass.
     ...(subject.fields.storageClass && { explainedBy: [] }),
   }),
 
@@ -117,8 +117,8 @@ export const podUnschedulable = defineErrorRule({
     const why = obstacles.map(([cause]) => cause).join('; ');
     const untested = fullPool ? ` ${called('NodePool', fullPool)} is at its limits, and was not tested.` : '';
     return {
-      title: `Karpenter cannot make a node for ${workload.length > 0 ? `the pods of ${listed(workload, 2)}` : 'some pods'}`,
-      cause: `${why ? `It turns them down because ${why}.` : 'Its reason is in the evidence.'}${untested}`,
+      title: `Karpenter cannot launch a node for ${workload.length > 0 ? `the pods of ${listed(workload, 2)}` : 'some pods'}`,
+      cause: `${why ? `It cannot schedule them because ${why}.` : 'The reason is in the evidence.'}${untested}`,
       impact: 'They stay Pending.',
       remedy: [
         safe(

@@ -39,7 +39,7 @@ const REASONS = [
   /(?<instanceTypes>no instance type (?:met|had|which|satisfied))/,
   RegExp(`topology constraint for [a-z -]{1,30}, key= ?(?<topology>${KEY})`),
   RegExp(`label "(?<label>${KEY})" does not have known values`),
-  // A pod that names one NodePool says nothing by being refused by another.
+  // A pod that names one NodePool is always rejected by the others, which is not a reason.
   RegExp(String.raw`(?:requirements,|;) key (?!karpenter\.sh/nodepool)(?<requirement>${KEY})`),
   /(?<hostPort>checking host port usage)/,
 ];
@@ -48,7 +48,7 @@ const TAINT = RegExp(String.raw`did not tolerate (?:taint \((?:taint=)?)?(?<tain
 const closestIn = (text: string): Fields | undefined =>
   REASONS.map((reason) => reason.exec(text)?.groups).find(Boolean);
 
-/** A NodePool at its limits was tested no further, so it is to blame only where the others are for other pods. */
+/** A NodePool at its limits was tested no further, so it is the cause only if no other NodePool came closer. */
 export const isOnlyLimits = (text: string): boolean => !closestIn(text);
 
 export const reasonIn = (text: string): Fields => ({

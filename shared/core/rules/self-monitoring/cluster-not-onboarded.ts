@@ -14,7 +14,7 @@ export const clusterNotOnboarded = defineRule({
   needs: [],
 
   check(_, { origin, state, past }) {
-    if (origin.type === 'files') return notApplicable('the audit is of files');
+    if (origin.type === 'files') return notApplicable('the audit reads files, not a live cluster');
     const failure = accessError(state);
     if (!failure || past.reachedCluster) return pass('the cluster has been read');
     return fail({ subject: 'access', confidence: 'confirmed', evidence: [failure.detail], facts: failure });
@@ -25,7 +25,7 @@ export const clusterNotOnboarded = defineRule({
     cause: explainAccessError(failure, context),
     impact: context.logs.ok
       ? "Only Karpenter's log is audited, so faults are suspected and never confirmed or resolved."
-      : "Nothing is audited: Karpenter's log is unread too.",
+      : "Nothing is audited: Karpenter's log cannot be read either.",
     remedy: regainAccess(failure, context),
     avoid: ['Do not grant AmazonEKSAdminViewPolicy: it includes Secrets.'],
   }),

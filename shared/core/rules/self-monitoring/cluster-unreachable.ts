@@ -17,7 +17,7 @@ export const clusterUnreachable = defineRule({
   needs: [],
 
   check(_, { origin, state, past }) {
-    if (origin.type === 'files') return notApplicable('the audit is of files');
+    if (origin.type === 'files') return notApplicable('the audit reads files, not a live cluster');
     const failure = accessError(state);
     if (!failure) return pass('the cluster answers');
     if (!past.reachedCluster) return notApplicable('the cluster has never been read');

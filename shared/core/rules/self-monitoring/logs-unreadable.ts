@@ -21,8 +21,8 @@ type Skipped = NonNullable<LogWindow['skipped']>;
 
 export const logsUnreadable = defineRule({
   id: 'logs-unreadable',
-  summary: 'Karpenter runs in this cluster, but its log cannot be read, or holds more than an audit reads.',
-  confirm: "The finding's cause names each place that was tried, and why it gave nothing.",
+  summary: 'Karpenter runs in this cluster, but its log cannot be read, or has more lines than an audit reads.',
+  confirm: "The finding's cause names each place that was tried, and why it failed.",
   selfMonitoring: true,
   severity: 'warning',
   grace: 0,
@@ -46,13 +46,13 @@ export const logsUnreadable = defineRule({
     if (origin.type === 'kubeconfig') return notApplicable("the pods' logs are optional");
     if (!install.ok) return cannotTell('the cluster could not be read, and may have no Karpenter');
     if (!install.value) return notApplicable('there is no controller to log anything');
-    // An idle controller is as silent as a dead shipper, and a log that was never shipped is a choice.
+    // An idle controller looks the same as a dead shipper, and not shipping the log may be deliberate.
     const mild = logs.reason === 'silent' || (logs.reason === 'missing' && !past.sawControllerLog);
     return fail({
       subject: 'controller log',
       confidence: 'confirmed',
       severity: mild ? 'info' : 'warning',
-      // Throttling passes, and the cursor waits for it.
+      // Throttling is temporary, and the next audit resumes from the cursor.
       grace: logs.reason === 'failed' ? minutes(15) : 0,
       facts: logs,
     });
@@ -71,10 +71,10 @@ const notRead = (failure: Unread, context: AuditContext): FindingText => ({
 
 const partlyRead = ({ from, to, why }: Skipped): FindingText => ({
   title: "karpwatch reads only part of Karpenter's log",
-  cause: `The log from ${readableTime(from)} to ${readableTime(to)} was not read whole: ${why}.`,
+  cause: `The log from ${readableTime(from)} to ${readableTime(to)} was read only in part: ${why}.`,
   impact: 'Counts are too low, a rare error may be missed, and no finding resolves because the log has gone quiet.',
   remedy: [
-    safe('Mend the error that the controller logs most. Another finding usually names it.'),
+    safe('Fix the error that the controller logs most. Another finding usually names it.'),
     safe('To read more from CloudWatch, raise logs.maxPages in karpwatch.yml. In a busy group, set logs.streamPrefix.'),
     safe('Check that the next audit closes this finding.'),
   ],
@@ -85,11 +85,11 @@ function remedy({ reason, code }: Unread, context: AuditContext): Step[] {
   const { name, region } = context.cluster;
   const advice =
     ADVICE[reason] ??
-    'Mend what the error names. The FilterLogEvents quota is shared by every reader in the account and region.';
+    'Fix the error shown in the cause. The FilterLogEvents quota is shared by every reader in the account and region.';
   const groups = region
     ? [
         safe(
-          "List the log groups that bear the cluster's name.",
+          "List the log groups whose names contain the cluster's name.",
           sh`aws logs describe-log-groups --region ${region} --log-group-name-pattern ${name} --query ${'logGroups[].logGroupName'}`,
         ),
       ]
@@ -98,7 +98,7 @@ function remedy({ reason, code }: Unread, context: AuditContext): Step[] {
     ? [safe('Check that the log is read now.', sh`karpwatch audit --cluster ${name} --region ${region}`)]
     : [];
   const podLogs = safe(
-    "Or do without CloudWatch: from karpwatch's folder, let it read the logs of the pods in Karpenter's namespace. That covers every pod there.",
+    "Or skip CloudWatch: from karpwatch's folder, let it read the logs of the pods in Karpenter's namespace. That covers every pod there.",
     kubectl(context)`apply -n ${installOf(context)?.namespace ?? 'kube-system'} -f infra/rbac-logs.yaml`,
   );
   return [...groups, safe(advice), ...(code === 'via-relay' ? [] : [podLogs]), ...verify];

@@ -15,7 +15,7 @@ export const readDenied = defineRule({
   needs: [],
 
   check(_, { origin, state }) {
-    if (origin.type === 'files') return notApplicable('the audit is of files');
+    if (origin.type === 'files') return notApplicable('the audit reads files, not a live cluster');
     if (accessError(state)) return cannotTell('the cluster could not be read');
     const denied = unreadKinds(state).filter(({ reason }) => reason === 'denied');
     if (denied.length === 0) return pass('no read was denied');
@@ -28,8 +28,8 @@ export const readDenied = defineRule({
   },
 
   describe: (resources: string[], context) => ({
-    title: `karpwatch may not read ${listed(resources, 2)}`,
-    cause: `The cluster's RBAC denies it ${listed(resources, 12)}. AmazonEKSViewPolicy alone does this: it covers no CRD, custom resource or webhook configuration.`,
+    title: `karpwatch is not allowed to read ${listed(resources, 2)}`,
+    cause: `The cluster's RBAC denies it ${listed(resources, 12)}. AmazonEKSViewPolicy alone is not enough: it covers no CRD, custom resource or webhook configuration.`,
     impact:
       'The checks that need those objects are unknown: their faults can be suspected from the log, but not confirmed or resolved.',
     remedy: grantReads(context),

@@ -21,7 +21,7 @@ export const readFailed = defineRule({
   needs: [],
 
   check(_, { origin, state }) {
-    if (origin.type === 'files') return notApplicable('the audit is of files');
+    if (origin.type === 'files') return notApplicable('the audit reads files, not a live cluster');
     if (accessError(state)) return cannotTell('the cluster could not be read');
     const failed = unreadKinds(state).filter(({ reason }) => reason !== 'denied');
     if (failed.length === 0) return pass('no read failed');
@@ -41,12 +41,12 @@ export const readFailed = defineRule({
   describe: (resources: string[], context) => ({
     title: `Listing ${listed(resources, 2)} keeps failing`,
     cause:
-      "The API server fails these requests, or takes too long over them. Its error is in the evidence; a conversion error there means that Karpenter's webhook is down or cut off.",
+      "The API server fails these requests, or is too slow to answer. Its error is in the evidence; a conversion error there means that Karpenter's webhook is down or unreachable.",
     impact: "The checks that need those objects are unknown. Karpenter's own lists may be failing too.",
     remedy: [
       ...upgradeRelay(context),
       safe(
-        'Repeat the read, and mend what its error names until it succeeds.',
+        'Repeat the read, and fix the error that it prints until it succeeds.',
         kubectl(context)`get ${resources.join(',')} -A -o name`,
       ),
     ],
@@ -56,5 +56,5 @@ export const readFailed = defineRule({
 
 const upgradeRelay = ({ origin, state }: AuditContext): Step[] =>
   origin.type === 'eks' && unreadKinds(state).some(({ code }) => code === 'relay-too-old')
-    ? onboard(origin, "With the auditor's version of karpwatch, write a script that upgrades the relay.")
+    ? onboard(origin, "With the auditor's version of karpwatch, generate a script that upgrades the relay.")
     : [];

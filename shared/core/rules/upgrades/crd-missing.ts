@@ -71,11 +71,11 @@ export const crdMissing = defineErrorRule({
   describe: ({ kind, apiVersion = [] }, context) => ({
     title: `${productName(context)} needs ${kind ? `${listed(kind)} at ` : ''}${listed(apiVersion)}, which the cluster does not serve`,
     cause:
-      'The CRDs are from another release than the image. Helm installs the CRDs of the main chart once, and never upgrades them.',
-    impact: 'The controller exits as it starts, so nodes neither launch nor terminate.',
+      'The CRDs and the image are from different releases. Helm installs the CRDs of the main chart once, and never upgrades them.',
+    impact: 'The controller exits at startup, so nodes neither launch nor terminate.',
     remedy: matchCrds(
       context,
-      'Install the CRDs of the release that runs. If an old image is pinned by mistake, remove that pin instead.',
+      'Install the CRDs of the running release. If an old image is pinned by mistake, remove that pin instead.',
     ),
     avoid: [
       'Do not delete the old CRDs: that deletes every NodePool and NodeClaim.',
@@ -85,7 +85,7 @@ export const crdMissing = defineErrorRule({
   }),
 
   describeBeforeUpgrade: (_, { today, from, to }) => ({
-    cause: 'Nothing upgrades these CRDs along with the controller: Helm installs those of the main chart only once.',
+    cause: "Nothing upgrades these CRDs along with the controller: Helm installs the main chart's CRDs only once.",
     remedy: within(to, '>=1.0.0')
       ? stopAt(today, lastBetaStop(from), 'whose CRDs serve v1')
       : matchCrds(today, `Install the CRDs of ${to} before its controller.`, to),

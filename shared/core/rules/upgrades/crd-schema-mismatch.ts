@@ -35,15 +35,15 @@ export const crdSchemaMismatch = defineErrorRule({
 
   describe({ kind: [kind = 'object'] = [], name, field = [] }, context) {
     const manifest = safe(
-      `If it is in a manifest of yours, correct ${listed(field, 3) || 'the field'} there to what this release takes.`,
+      `If it is in a manifest of yours, correct ${listed(field, 3) || 'the field'} there to match this release's schema.`,
     );
     const crds = matchCrds(context, 'If the CRDs are older than the controller, upgrade them.');
     return {
       title: `${called(kind, name)} does not fit the CRD's schema${field[0] ? `, at ${field[0]}` : ''}`,
-      cause: 'The CRDs, the controller and the manifests are not all of one release.',
+      cause: 'The CRDs, the controller and the manifests are not all from the same release.',
       impact: 'Writes to the object are refused, so Karpenter cannot keep it up to date.',
       remedy: field.some((path) => path.startsWith('spec.')) ? [manifest, ...crds] : crds,
-      avoid: ['Do not delete and recreate a NodePool to get past it: its nodes go with it.'],
+      avoid: ['Do not delete and recreate a NodePool as a workaround: that terminates its nodes.'],
     };
   },
 });

@@ -68,7 +68,7 @@ export const crdStoredVersion = defineErrorRule({
     cause: `The upgrade to 1.1 or later came before 1.0 had rewritten every object at v1. That migration needs 1.0.6 or later, with webhooks on.`,
     impact: refused
       ? 'The new CRDs cannot be applied.'
-      : 'Those objects cannot be listed, by Karpenter or by anyone, so nodes neither launch nor terminate.',
+      : 'Those objects cannot be listed by Karpenter or any other client, so nodes neither launch nor terminate.',
     remedy: installBoth(context, V1_STOP, `Return to ${V1_STOP}, and let it migrate every object.`),
     avoid: [
       'Do not edit storedVersions by hand: the unmigrated objects become unreadable.',
@@ -83,7 +83,7 @@ export const crdStoredVersion = defineErrorRule({
     remedy: [
       ...stopAt(today, V1_STOP, 'and let it migrate every object'),
       safe(
-        'If v1beta1 stays, find the objects that are not marked as migrated. One that cannot be patched holds up its CRD.',
+        "If v1beta1 stays, find the objects that are not marked as migrated. One that cannot be patched blocks its CRD's migration.",
         kubectl(today)`get ${CONVERTED_CRDS.join(',')} -o ${MIGRATED}`,
       ),
       checkStored(today),

@@ -27,7 +27,7 @@ interface Facts {
 }
 
 /**
- * Karpenter checks the version when it first sees it and then once a day, so one error is all that a log may hold. It
+ * Karpenter checks the version when it first sees it and then once a day, so a log may contain only one error. It
  * carries on regardless, except in 1.1, which panics at start.
  */
 export const k8sVersionIncompatible = defineRule({
@@ -52,7 +52,7 @@ export const k8sVersionIncompatible = defineRule({
   needs: ['release'],
 
   check({ release, logMatches, open }, { state: { kubernetesVersion }, kubernetesTarget, today }) {
-    // A release from before 0.31 makes no complaint of its own, so only an upgrade is held to its documented range.
+    // A release from before 0.31 does not check the version, so its documented range applies only to an upgrade.
     const upgrades = kubernetesTarget || today || open.some(({ firing }) => firing);
     const range = (upgrades ? supportedRange : kubernetesRange)(release.version);
     const running = kubernetesVersion ? lineOf(kubernetesVersion) : undefined;
@@ -71,7 +71,7 @@ export const k8sVersionIncompatible = defineRule({
       confidence: upgrading || logMatches.length > 0 ? 'confirmed' : 'latent',
       severity: panics ? 'critical' : 'warning',
       evidence: [
-        `The cluster ${today ? 'would run' : upgrading ? 'is going to' : 'runs'} Kubernetes ${kubernetes}; ${release.version} accepts ${range.oldest} to ${range.newest}.`,
+        `The cluster ${today ? 'would run' : upgrading ? 'is being upgraded to' : 'runs'} Kubernetes ${kubernetes}; ${release.version} accepts ${range.oldest} to ${range.newest}.`,
       ],
       logMatches,
       links: { explains: panics },
@@ -102,8 +102,8 @@ export const k8sVersionIncompatible = defineRule({
         ? 'An upgrade of the control plane has begun, to a version that this release was not built for. EKS cannot stop it.'
         : 'The control plane was upgraded past what this release was built for, or is older than it needs.',
       impact: panics
-        ? 'The controller exits as it starts, so nodes neither launch nor terminate.'
-        : 'Karpenter carries on, untested: it may misjudge newer scheduling features, or find no AMI.',
+        ? 'The controller exits at startup, so nodes neither launch nor terminate.'
+        : 'Karpenter keeps running, but is untested on this version: it may mishandle newer scheduling features, or find no AMI.',
       remedy: direct
         ? [
             ...installBoth(
@@ -115,7 +115,7 @@ export const k8sVersionIncompatible = defineRule({
           ]
         : [
             disruptive(
-              `Move to ${target || 'a release that supports it'}, by the upgrade guide. From before 1.0, the way leads through the newest 1.0 patch and its storage migration. karpwatch preflight prints the path.`,
+              `Follow the upgrade guide to ${target || 'a release that supports it'}. From before 1.0, you must go through the newest 1.0 patch and its storage migration. karpwatch preflight prints the path.`,
             ),
             checkReady(context),
           ],
@@ -127,14 +127,14 @@ export const k8sVersionIncompatible = defineRule({
     const { oldest = '', newest = '' } = supportedRange(to) ?? {};
     const nearest = firstAccepting(to, kubernetes);
     const advice = nearest
-      ? `First follow the path to Karpenter ${nearest} or later: that is the nearest release that supports Kubernetes ${kubernetes}.`
+      ? `First follow the upgrade path to Karpenter ${nearest} or later: that is the nearest release that supports Kubernetes ${kubernetes}.`
       : `Wait for a release that supports Kubernetes ${kubernetes}. karpwatch knows of none; a newer karpwatch may.`;
     return {
       title: `Karpenter ${to} does not support Kubernetes ${kubernetes}`,
       cause: `It supports Kubernetes ${oldest} to ${newest}.`,
       remedy: [
         disruptive(
-          minorOf(kubernetes) < minorOf(oldest) ? `Take Kubernetes to ${oldest} first, as the path shows.` : advice,
+          minorOf(kubernetes) < minorOf(oldest) ? `Upgrade Kubernetes to ${oldest} first, as the path shows.` : advice,
         ),
       ],
       avoid: [],

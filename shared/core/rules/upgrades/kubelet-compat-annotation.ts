@@ -67,7 +67,7 @@ export const kubeletCompatAnnotation = defineRule({
     title: `${called('NodePool', pools)} has kubelet settings that ${productName(context)} ${exits ? 'refuses to start with' : 'ignores'}`,
     cause: `In v1 the settings belong in the EC2NodeClass. 1.0 carried them over in the annotation ${ANNOTATION}.`,
     impact: exits
-      ? 'Releases 1.1 to 1.5 exit as they start, so nodes neither launch nor terminate.'
+      ? 'Releases 1.1 to 1.5 exit at startup, so nodes neither launch nor terminate.'
       : 'New nodes start without those settings.',
     remedy: [...moveSettings(pools, context), checkReady(context)],
     avoid: ['Do not remove the annotation first: the settings are lost, and the nodes drift.'],

@@ -10,7 +10,7 @@ import { disruptive, kubectl, safe } from '../../remedies/commands.ts';
 const MAX_NAMED = 20;
 
 interface Facts {
-  /** As kubectl takes them: `nodepools.karpenter.sh/default`. */
+  /** In kubectl's form: `nodepools.karpenter.sh/default`. */
   objects: string[];
   version: string;
 }
@@ -57,7 +57,7 @@ export const managedFieldsStale = defineRule({
       objects: stale.map(({ kind, metadata }) => refTo(KINDS[kind].kind, metadata)),
       evidence: stale.map(
         ({ kind, metadata, entry }) =>
-          `${KINDS[kind].kind} ${metadata.name} has an entry of ${entry.manager} at ${entry.apiVersion}.`,
+          `${KINDS[kind].kind} ${metadata.name} has an entry from ${entry.manager} at ${entry.apiVersion}.`,
       ),
       logMatches,
       facts: {
@@ -82,7 +82,8 @@ export const managedFieldsStale = defineRule({
     return {
       title: `Server-side apply fails on objects whose managedFields still name ${version}`,
       cause: `To merge an apply, the API server converts the object to each manager's version, and the CRD no longer has ${version}.`,
-      impact: 'Flux, Argo CD or kubectl apply --server-side cannot change these objects. Nodes still come and go.',
+      impact:
+        'Flux, Argo CD or kubectl apply --server-side cannot change these objects. Nodes still launch and terminate.',
       remedy: [
         objects.length > 0
           ? disruptive(reset, kubectl(context)`patch ${objects} --type=merge -p ${patch}`)
@@ -94,7 +95,7 @@ export const managedFieldsStale = defineRule({
           )`get nodepools.karpenter.sh,ec2nodeclasses.karpenter.k8s.aws -o ${'custom-columns=NAME:.metadata.name,MANAGED-AT:.metadata.managedFields[*].apiVersion'}`,
         ),
       ],
-      avoid: ['Do not delete and recreate a NodePool: its nodes go with it.'],
+      avoid: ['Do not delete and recreate a NodePool: that terminates its nodes.'],
     };
   },
 

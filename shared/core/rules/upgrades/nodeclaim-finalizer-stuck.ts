@@ -14,7 +14,7 @@ import { claimOf, deletingSince, removeFinalizers } from '../../remedies/nodecla
 import { called } from '../../remedies/objects.ts';
 import { STOPS_AWS_CALLS, STOPS_WRITES } from '../causes.ts';
 
-/** Once the instance is on its way out, only the finalizer is left to remove. */
+/** Once the instance is terminating, only the finalizer is left to remove. */
 const STUCK_AFTER = minutes(30);
 
 const deleting = ({ claim }: FieldValues<'claim'>, { state }: AuditContext): NodeClaim[] =>
@@ -52,11 +52,11 @@ export const nodeclaimFinalizerStuck = defineErrorRule({
     }),
   refutedBy: ({ fields }, context) =>
     context.state.nodeClaims.ok && deleting(fields, context).length === 0
-      ? 'the NodeClaims are no longer in deletion'
+      ? 'the NodeClaims are no longer being deleted'
       : undefined,
   confirmedBy: ({ fields }, context) =>
     deleting(fields, context).length > 0
-      ? `${listed(deleting(fields, context).map(nameOf))} still in deletion.`
+      ? `${listed(deleting(fields, context).map(nameOf))} still being deleted.`
       : undefined,
 
   describe(fields, context) {
@@ -72,10 +72,14 @@ export const nodeclaimFinalizerStuck = defineErrorRule({
       cause: buggy
         ? '1.0.0 to 1.0.3 remove the finalizer with a full update, which the immutable spec refuses if a quantity is written differently. It is fixed in 1.0.4.'
         : 'Karpenter has asked EC2 to terminate the instance, and has not been able to finish.',
-      impact: "The NodeClaims linger and count against their NodePool's limits, which can halt scale-up.",
+      impact: "The NodeClaims remain and count against their NodePool's limits, which can halt scale-up.",
       remedy: [
         ...(buggy
-          ? installBoth(context, newestPatch('1.0.0'), `Upgrade to ${newestPatch('1.0.0')}, which lets them go.`)
+          ? installBoth(
+              context,
+              newestPatch('1.0.0'),
+              `Upgrade to ${newestPatch('1.0.0')}, which can finish deleting them.`,
+            )
           : []),
         ...removeFinalizers(claims, context),
       ],

@@ -44,9 +44,9 @@ export const rbacForbidden = defineErrorRule({
     verb.includes('list') || right.includes(CREATES_NODES) ? {} : { severity: 'warning', explains: false },
 
   describe: ({ user: [user = ''] = [], right = [] }, context) => ({
-    title: `Karpenter may not ${listed(right, 2)}`,
+    title: `Karpenter is not allowed to ${listed(right, 2)}`,
     cause: `The roles bound to ${user} are older than the image, or their binding is gone or names another service account or namespace.`,
-    impact: 'The controller cannot do the work that needs this. If it cannot list something, it does none.',
+    impact: 'The controller cannot do the work that needs this. If a list is denied, it does no work at all.',
     remedy: reinstall(context, "Apply this release's RBAC again."),
     avoid: ['Do not bind it to cluster-admin.'],
   }),

@@ -14,7 +14,7 @@ interface Facts {
 /** Karpenter reports no mismatch itself. The commit on each of its log lines shows which binary runs. */
 export const versionSkew = defineRule({
   id: 'version-skew',
-  summary: 'The image tag or the chart names another release than the binary that runs.',
+  summary: 'The image tag or the chart names a different release from the running binary.',
   confirm:
     "Compare the Deployment's image tag, its digest and its app.kubernetes.io/version label with the commit in the log.",
   example: { facts: { running: '1.0.0', claimed: '1.0.6', by: 'image tag' as const } },
@@ -41,7 +41,7 @@ export const versionSkew = defineRule({
       since: install.startedAt,
       objects: [refTo('Deployment', { name: install.deployment, namespace: install.namespace })],
       evidence: [
-        `By its ${versionSource?.replace('-', ' ')} the binary is ${running}. The image tag says ${tagVersion ?? 'nothing'}, and the chart ${chartVersion ?? 'nothing'}.`,
+        `According to its ${versionSource?.replace('-', ' ')}, the binary is ${running}. The image tag says ${tagVersion ?? 'nothing'}, and the chart ${chartVersion ?? 'nothing'}.`,
       ],
       links: { scope: [], explains: !deliberate },
       facts: { running, claimed, by },
@@ -49,7 +49,7 @@ export const versionSkew = defineRule({
   },
 
   describe: ({ running, claimed, by }: Facts, context) => ({
-    title: `Karpenter's ${by} says ${claimed}, but ${running} is what runs`,
+    title: `Karpenter's ${by} says ${claimed}, but ${running} is running`,
     cause:
       by === 'image tag'
         ? 'The image reference has a digest, which overrides its tag. The chart pins one, so setting only controller.image.tag changes nothing.'
@@ -66,7 +66,7 @@ export const versionSkew = defineRule({
         : installController(
             context,
             running,
-            `Install the published chart of ${running}, to match what runs. To get ${claimed}, upgrade from there by the guide.`,
+            `Install the published chart of ${running}, to match the running image. To get ${claimed}, follow the upgrade guide from there.`,
           )),
       checkReady(context),
     ],
@@ -77,8 +77,8 @@ export const versionSkew = defineRule({
     title: `${by === 'chart' ? 'An image override' : 'A pinned digest'} would keep ${running} running in place of ${claimed}`,
     cause:
       by === 'chart'
-        ? "The values set controller.image, which outlasts a change of the chart's version."
-        : 'The image is set apart from the chart, and its digest decides what runs whatever the tag says.',
+        ? "The values set controller.image, which stays the same when the chart's version changes."
+        : 'The image is set separately from the chart, and its digest overrides its tag.',
     remedy: [
       ...installController(
         today,

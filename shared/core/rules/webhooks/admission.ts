@@ -14,7 +14,7 @@ const kindOf = (name: string): string => KINDS[isMutating(name) ? 'mutatingWebho
 
 export const configRef = (name: string): ObjectRef => refTo(kindOf(name), { name });
 
-/** As kubectl takes it: `validatingwebhookconfiguration/validation.webhook.karpenter.sh`. */
+/** In kubectl's form: `validatingwebhookconfiguration/validation.webhook.karpenter.sh`. */
 export const configResource = (name: string): string => `${kindOf(name).toLowerCase()}/${name}`;
 
 export function karpenterConfigs({ validatingWebhooks, mutatingWebhooks }: ClusterState): WebhookConfig[] {

@@ -94,7 +94,7 @@ export const conversionMisconfigured = defineRule({
           )`get crd ${CONVERTED_CRDS} -o ${'custom-columns=NAME:.metadata.name,STRATEGY:.spec.conversion.strategy,PATH:.spec.conversion.webhook.clientConfig.service.path'}`,
         ),
       ],
-      avoid: ["Do not switch the controller's webhook off to quieten the error while v1beta1 objects are stored."],
+      avoid: ["Do not switch the controller's webhook off to silence the error while v1beta1 objects are stored."],
     };
   },
 });

@@ -28,7 +28,8 @@ interface Facts {
  */
 export const conversionPanic = defineRule({
   id: 'conversion-panic',
-  summary: 'An early converter panics when a NodePool whose fields are owned at v1beta1 is applied server-side at v1.',
+  summary:
+    'An early conversion webhook panics when a NodePool whose fields are owned at v1beta1 is applied server-side at v1.',
   confirm:
     'The release has the faulty converter, and kubectl get nodepools -o yaml --show-managed-fields shows an Apply entry at karpenter.sh/v1beta1.',
   example: {
@@ -84,16 +85,16 @@ export const conversionPanic = defineRule({
   describe: (facts: Facts, context) => ({
     title: `${productName(context)}'s conversion webhook ${facts.panicking ? 'panics' : 'will panic'} when a NodePool is applied at v1`,
     cause:
-      `${listed(facts.managers) || 'A server-side apply'} holds fields of ${facts.pools.length > 0 ? `NodePool ${listed(facts.pools)}` : 'a NodePool'} at v1beta1, in managedFields. ` +
+      `${listed(facts.managers) || 'A server-side apply'} owns fields of ${facts.pools.length > 0 ? `NodePool ${listed(facts.pools)}` : 'a NodePool'} at v1beta1, in managedFields. ` +
       'An apply at v1 then makes the API server send a partial object for conversion, and the converter dereferences its missing nodeClassRef. ' +
       `It is fixed in ${context.karpenter.release?.panicFixedIn ?? listed(PANIC_FIXES)}.`,
     impact:
-      'Server-side applies of the NodePool at v1 fail with "conversion webhook … EOF", so changes to it do not arrive. Nodes still come and go.',
+      'Server-side applies of the NodePool at v1 fail with "conversion webhook … EOF", so your changes are not applied. Nodes still launch and terminate.',
     remedy: remedy(facts, context),
     avoid: [
-      'Do not delete and recreate the NodePool: its nodes go with it.',
+      'Do not delete and recreate the NodePool: that terminates its nodes.',
       'Do not switch off conversion: NodeClaims then lose nodeClassRef.group.',
-      'Do not jump to 1.1 to escape it: that upgrade has checks of its own.',
+      'Do not jump to 1.1 as a workaround: that upgrade has checks of its own.',
     ],
   }),
 
@@ -103,7 +104,7 @@ export const conversionPanic = defineRule({
       disruptive(
         'Or reset the field ownership, and apply client-side until you are past that release. A field later dropped from the manifest may stay on the object.',
         resetOwners(pools, today),
-        `it has to be ${to}`,
+        `the target must be ${to}`,
       ),
     ],
   }),
@@ -137,9 +138,9 @@ function remedy({ pools, appliedBy, panicking }: Facts, context: AuditContext): 
     ? installBoth(
         context,
         newestPatch(release.version),
-        `Upgrade to ${newestPatch(release.version)}, the newest patch of this line.`,
+        `Upgrade to ${newestPatch(release.version)}, the newest patch of this minor version.`,
       )
-    : [disruptive('Upgrade both charts to the newest patch of the line that you run.')];
+    : [disruptive('Upgrade both charts to the newest patch of the minor version that you run.')];
   const install = installOf(context);
   const running = install
     ? kubectl(context)`get deployment ${install.deployment} -n ${install.namespace} -o wide`

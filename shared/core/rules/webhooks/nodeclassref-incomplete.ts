@@ -79,8 +79,8 @@ export const nodeclassrefIncomplete = defineRule({
 
   describe: (facts: Facts, context) => ({
     ...(facts.kind === 'NodeClaim'
-      ? claimWords(facts.claims, context)
-      : poolWords(facts.pools, facts.appliedBy, context)),
+      ? claimText(facts.claims, context)
+      : poolText(facts.pools, facts.appliedBy, context)),
     avoid: [
       'Do not remove finalizers in bulk, or while an instance runs: that skips the drain and can leave the instance behind.',
       'Do not delete the CRD or the NodePool, or terminate instances without draining.',
@@ -121,7 +121,7 @@ function claimFault(claims: NodeClaim[], logMatches: LogMatch[], context: AuditC
     evidence: claims.map((claim) => {
       const deleted = deletingSince(claim);
       const missing = claim.spec.nodeClassRef?.group ? 'kind' : 'group';
-      return `NodeClaim ${nameOf(claim)} has no nodeClassRef.${missing}${deleted ? `, and has been in deletion since ${readableTime(deleted)}` : ''}.`;
+      return `NodeClaim ${nameOf(claim)} has no nodeClassRef.${missing}${deleted ? `, and has been deleting since ${readableTime(deleted)}` : ''}.`;
     }),
     logMatches,
     facts: {
@@ -143,7 +143,7 @@ function poolFault(pools: NodePool[], logMatches: LogMatch[], context: AuditCont
   };
 }
 
-function claimWords(claims: Claim[], context: AuditContext): Omit<FindingText, 'avoid'> {
+function claimText(claims: Claim[], context: AuditContext): Omit<FindingText, 'avoid'> {
   const counted = claims.length > 0 ? plural(claims.length, 'NodeClaim') : 'NodeClaims';
   return {
     title: `${counted} without nodeClassRef.group cannot be updated or deleted`,
@@ -153,12 +153,12 @@ function claimWords(claims: Claim[], context: AuditContext): Omit<FindingText, '
       'From 1.0.4 deletion can finish on Kubernetes 1.30 and later, but no release repairs the objects.',
     impact: ignoredSilently(context)
       ? 'Karpenter 1.1 and later ignore these NodeClaims: their nodes are never consolidated, replaced or terminated.'
-      : 'Their deletion never finishes, and Karpenter retries it without end.',
+      : 'Their deletion never finishes, and Karpenter retries it forever.',
     remedy: replaceClaims(claims, context),
   };
 }
 
-function poolWords(pools: string[], appliedBy: Owner | undefined, context: AuditContext): Omit<FindingText, 'avoid'> {
+function poolText(pools: string[], appliedBy: Owner | undefined, context: AuditContext): Omit<FindingText, 'avoid'> {
   const patch = '{"spec":{"template":{"spec":{"nodeClassRef":{"group":"karpenter.k8s.aws","kind":"EC2NodeClass"}}}}}';
   const manifests = `Add group: karpenter.k8s.aws and kind: EC2NodeClass to nodeClassRef in ${isGitOps(appliedBy) ? sourceOf(appliedBy) : "the NodePools' manifests"}.`;
   const fix: Step[] = ignoredSilently(context)
@@ -173,7 +173,7 @@ function poolWords(pools: string[], appliedBy: Owner | undefined, context: Audit
               stopgap(
                 appliedBy,
                 disruptive(
-                  'Complete the reference. This may replace the nodes through drift.',
+                  'Add the group and kind to nodeClassRef. This may replace the nodes through drift.',
                   kubectl(context)`patch nodepools.v1.karpenter.sh ${pools} --type=merge -p ${patch}`,
                 ),
               ),

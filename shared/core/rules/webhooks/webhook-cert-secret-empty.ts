@@ -56,16 +56,16 @@ export const webhookCertSecretEmpty = defineRule({
     const callers = callersOf(install, release, context);
     if (callers.length === 0) {
       const sure = context.state.crds.ok && logMatches.length === 0;
-      return sure ? notApplicable('nothing calls the webhooks') : cannotTell('no object holds a caBundle to check');
+      return sure ? notApplicable('nothing calls the webhooks') : cannotTell('no object has a caBundle to check');
     }
     const broken = callers.flatMap(({ ref, caBundle, writtenAt }) => {
       const expiry = caBundle ? bundleExpiry(caBundle) : undefined;
       if (expiry !== undefined && expiry > context.at) return [];
-      const flaw =
+      const problem =
         expiry === undefined
           ? `has ${caBundle ? 'an unreadable' : 'no'} caBundle`
           : `has a caBundle that expired at ${readableTime(expiry)}`;
-      return [{ ref, flaw, since: expiry ?? writtenAt }];
+      return [{ ref, problem, since: expiry ?? writtenAt }];
     });
     if (broken.length === 0) return pass('every caBundle is valid');
     const untrusted = broken.map(({ ref }) => ref);
@@ -76,7 +76,7 @@ export const webhookCertSecretEmpty = defineRule({
       severity: untrusted.every(({ kind }) => kind === 'CustomResourceDefinition') ? 'warning' : 'critical',
       since: latest([install.startedAt, ...broken.map(({ since }) => since)]),
       objects: untrusted,
-      evidence: broken.map(({ ref, flaw }) => `${ref.kind} ${ref.name} ${flaw}.`),
+      evidence: broken.map(({ ref, problem }) => `${ref.kind} ${ref.name} ${problem}.`),
       logMatches,
       facts: { secret: `${install.service}-cert`, untrusted },
     });
@@ -111,7 +111,7 @@ interface Caller {
   writtenAt?: number;
 }
 
-/** The objects whose caBundle this controller keeps up. A leftover's is another rule's business. */
+/** The objects whose caBundle this controller maintains. Another rule covers leftover configurations. */
 function callersOf(install: Install, release: Release, { state }: AuditContext): Caller[] {
   const admission = karpenterConfigs(state)
     .filter((config) => release.admissionWebhooks.includes(nameOf(config)))

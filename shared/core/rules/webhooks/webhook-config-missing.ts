@@ -18,7 +18,7 @@ const SUBJECT = 'missing admission webhooks';
 
 interface Facts {
   names: string[];
-  /** The chart was told to leave webhooks out, but did not tell the binary. */
+  /** The chart's values turn webhooks off, but the chart does not pass that to the binary. */
   switchIgnored: boolean;
 }
 
@@ -80,9 +80,9 @@ export const webhookConfigMissing = defineRule({
     cause: facts.switchIgnored
       ? `In this release webhook.enabled=false removes ${listed(facts.names)}, but leaves the binary's webhooks on. It is fixed in 0.33.11, 0.34.12, 0.35.11, 0.36.8 and 0.37.6.`
       : `The controller fills in ${listed(facts.names)} but never creates a configuration: its chart does. Either the object was deleted, or the chart ` +
-        'is from another release than the image, as when it is installed from a git checkout or tag, which pins an older image.',
+        'and the image are from different releases. That happens when the chart is installed from a git checkout or tag, which pins an older image.',
     impact:
-      "The controller logs the error without end, and what the webhook would validate or default in Karpenter's objects goes unchecked.",
+      "The controller keeps logging the error, and Karpenter's objects miss that webhook's validation or defaults.",
     remedy: remedy(facts, context),
     avoid: [
       'Do not create the configuration by hand: a binary that does not serve it then refuses every write.',
@@ -102,7 +102,7 @@ function remedy({ names, switchIgnored }: Facts, context: AuditContext): Step[] 
       ...installController(
         context,
         newestPatch(version),
-        `Upgrade to ${newestPatch(version)}, in which the switch works.`,
+        `Upgrade to ${newestPatch(version)}, in which webhook.enabled=false works.`,
       ),
       safe(
         'Check that this prints true.',
@@ -115,7 +115,7 @@ function remedy({ names, switchIgnored }: Facts, context: AuditContext): Step[] 
   const values: Values = version && within(version, '>=0.32.0') ? { 'webhook.enabled': true } : {};
   return [
     ...(install ? [] : [locateKarpenter(context)]),
-    ...reinstall(context, 'Bring the webhook configurations back.', values),
+    ...reinstall(context, 'Restore the webhook configurations.', values),
     safe('Check that it exists now.', kubectl(context)`get ${names.map(configResource)}`),
   ];
 }

@@ -45,12 +45,12 @@ export const webhookNoEndpoints = defineErrorRule({
       remedy: [
         install
           ? safe(
-              'See why the pods are not ready, and mend that.',
+              'See why the pods are not ready, and fix that.',
               kubectl(context)`describe pods -n ${install.namespace} -l ${install.selector}`,
             )
           : locateKarpenter(context),
       ],
-      avoid: ['Do not delete the webhook configurations or switch off conversion: the pods are the fault.'],
+      avoid: ['Do not delete the webhook configurations or switch off conversion: the problem is the pods.'],
       verify: checkReady(context),
     };
   },

@@ -19,8 +19,8 @@ const SUBJECT = 'CRD conversion target';
 const FAILED_CONVERSION =
   /conversion webhook for karpenter\.(?:sh|k8s\.aws)\/\w+, Kind=\w+ failed: Post "https:\/\/(?<target>[a-z0-9.:-]{1,200})\/[^"]{0,200}": (?:service "[^"]+" not found|no service port \d+ found)/;
 
-/** What is wrong at the far end of the CRDs' conversion calls. */
-type Flaw =
+/** What is wrong with the target of the CRDs' conversion calls. */
+type Problem =
   | { type: 'elsewhere'; port: number } // the controller listens, at another address
   | { type: 'not-listening' } // its webhook is off, or its Service has no port for it
   | { type: 'no-converter'; migrated: boolean } // this release cannot convert at all
@@ -29,7 +29,7 @@ type Flaw =
 interface Facts {
   crds: string[];
   targets: string[];
-  flaw: Flaw;
+  problem: Problem;
   failing: boolean;
 }
 
@@ -60,29 +60,31 @@ export const webhookServiceMissing = defineRule({
 
     const ports = release.converts && install.webhooks !== 'off' ? portsOf(install, services) : [];
     const addresses = ports.map(({ port }) => addressOf({ name: install.service, namespace: install.namespace, port }));
-    const astray = converting.filter((crd) => !addresses.includes(targetOf(crd)));
-    if (astray.length === 0) return pass("conversion points at the controller's Service");
+    const misdirected = converting.filter((crd) => !addresses.includes(targetOf(crd)));
+    if (misdirected.length === 0) return pass("conversion points at the controller's Service");
 
     // At the storage version, a list needs the webhook only if the controller's own list needs it too.
     const failedLists = unreadKinds(state).filter(({ detail }) => detail.includes('conversion webhook for'));
     const failing = logMatches.length > 0 || failedLists.length > 0;
-    const flaw = flawOf(release, ports, astray);
-    if (!failing && flaw.type === 'not-listening' && install.webhooks === 'unknown')
+    const problem = problemOf(release, ports, misdirected);
+    if (!failing && problem.type === 'not-listening' && install.webhooks === 'unknown')
       return cannotTell('DISABLE_WEBHOOK is set from a ConfigMap or Secret');
-    const harmless = astray.every((crd) => servedVersions(crd).length === 1 && crd.status.storedVersions.length === 1);
+    const harmless = misdirected.every(
+      (crd) => servedVersions(crd).length === 1 && crd.status.storedVersions.length === 1,
+    );
     return fail({
       subject: SUBJECT,
       confidence: failing ? 'confirmed' : 'latent',
       severity: failing ? 'critical' : harmless ? 'info' : 'warning',
-      since: latest([install.startedAt, ...astray.map(({ metadata }) => lastWriteTo(metadata))]),
-      objects: astray.map(({ metadata }) => refTo('CustomResourceDefinition', metadata)),
+      since: latest([install.startedAt, ...misdirected.map(({ metadata }) => lastWriteTo(metadata))]),
+      objects: misdirected.map(({ metadata }) => refTo('CustomResourceDefinition', metadata)),
       evidence: [
-        `The CRDs call ${listed(unique(astray.map(targetOf)))}. The controller's Service is ${install.service} in namespace ${install.namespace}, ${flaw.type === 'elsewhere' ? `port ${flaw.port}` : 'with no webhook behind it'}.`,
+        `The CRDs call ${listed(unique(misdirected.map(targetOf)))}. The controller's Service is ${install.service} in namespace ${install.namespace}, ${problem.type === 'elsewhere' ? `port ${problem.port}` : 'with no webhook behind it'}.`,
         ...failedLists.map(({ kind, detail }) => `Listing ${resourceOf(kind)} fails: ${detail}`),
       ],
       logMatches,
       links: { scope: [] },
-      facts: { crds: astray.map(nameOf), targets: unique(astray.map(targetOf)), flaw, failing },
+      facts: { crds: misdirected.map(nameOf), targets: unique(misdirected.map(targetOf)), problem, failing },
     });
   },
 
@@ -93,7 +95,7 @@ export const webhookServiceMissing = defineRule({
       facts: {
         crds: CONVERTED_CRDS,
         targets: fieldValues(logMatches, 'target'),
-        flaw: { type: 'unknown' as const },
+        problem: { type: 'unknown' as const },
         failing: true,
       },
     },
@@ -101,12 +103,12 @@ export const webhookServiceMissing = defineRule({
 
   describe: (facts: Facts, context) => ({
     title: `Karpenter's CRDs send conversion to ${listed(facts.targets, 2) || 'a Service'}, where no controller answers`,
-    cause: causeOf(facts.flaw, context),
+    cause: causeOf(facts.problem, context),
     impact: facts.failing
-      ? 'NodePools, NodeClaims or EC2NodeClasses cannot be listed, by Karpenter or by anyone, so nodes neither launch nor terminate.'
+      ? 'NodePools, NodeClaims or EC2NodeClasses cannot be listed by Karpenter or any other client, so nodes neither launch nor terminate.'
       : 'Nothing has failed yet. The first request that needs a conversion will.',
     remedy: [
-      ...mend(facts, context),
+      ...fixSteps(facts, context),
       safe('Check that all three kinds can be listed.', kubectl(context)`get ${CONVERTED_CRDS.join(',')}`),
     ],
     avoid: [
@@ -118,19 +120,19 @@ export const webhookServiceMissing = defineRule({
   describeBeforeUpgrade({ targets }, { today, to }) {
     const install = installOf(today);
     const impact =
-      'Objects that need converting cannot be listed, by Karpenter or by anyone, so nodes neither launch nor terminate.';
+      'Objects that need converting cannot be listed by Karpenter or any other client, so nodes neither launch nor terminate.';
     if (!install || itemsIfRead(today.state.crds).some(conversionClient)) return { impact };
     return {
       title: `The CRDs of ${to} will send conversion to ${listed(targets, 2)}, where no controller answers`,
       impact,
       remedy: [
-        ...(crdOwner(today)?.tool === 'helm' ? [] : matchCrds(today, 'Give the CRDs a chart of their own.')),
+        ...(crdOwner(today)?.tool === 'helm' ? [] : matchCrds(today, 'Move the CRDs to the karpenter-crd chart.')),
         safe(
           `When karpenter-crd goes to ${to}, set webhook.enabled=true, webhook.serviceName=${install.service} and webhook.serviceNamespace=${install.namespace}.`,
         ),
         // Argo CD need not mark a CRD, so the cluster may never show which chart it came from.
         ...(isGitOps(crdOwner(today))
-          ? [safe('If Git already has all that, pass --allow webhook-service-missing.')]
+          ? [safe('If Git already has these values, pass --allow webhook-service-missing.')]
           : []),
       ],
     };
@@ -153,9 +155,9 @@ function portsOf(install: Install, services: Service[]): Service['spec']['ports'
   return (own?.spec.ports ?? []).filter(({ name }) => !name?.includes('metrics'));
 }
 
-function flawOf(release: Release, ports: Service['spec']['ports'], astray: Crd[]): Flaw {
+function problemOf(release: Release, ports: Service['spec']['ports'], misdirected: Crd[]): Problem {
   if (!release.hasWebhookServer) {
-    const migrated = astray.every((crd) =>
+    const migrated = misdirected.every((crd) =>
       [...crd.status.storedVersions, ...servedVersions(crd)].every((version) => version === 'v1'),
     );
     return { type: 'no-converter', migrated };
@@ -164,23 +166,23 @@ function flawOf(release: Release, ports: Service['spec']['ports'], astray: Crd[]
   return port ? { type: 'elsewhere', port: port.port } : { type: 'not-listening' };
 }
 
-function causeOf(flaw: Flaw, context: AuditContext): string {
+function causeOf(problem: Problem, context: AuditContext): string {
   const fixedTarget =
     "The CRDs in Karpenter's main chart always name the Service karpenter in kube-system, port 8443, and no release changes that. Only the karpenter-crd chart takes another address.";
-  if (flaw.type === 'no-converter')
+  if (problem.type === 'no-converter')
     return `${productName(context)} has no conversion webhook, but the CRDs are still set up for the one in 1.0.`;
-  if (flaw.type === 'not-listening')
+  if (problem.type === 'not-listening')
     return `The CRDs need a conversion webhook, and this install of ${productName(context)} does not offer one: it is off, absent from this patch, or missing from the Service.`;
-  return `${flaw.type === 'elsewhere' ? 'The controller listens at another address.' : 'That Service or port does not exist.'} ${fixedTarget}`;
+  return `${problem.type === 'elsewhere' ? 'The controller listens at another address.' : 'That Service or port does not exist.'} ${fixedTarget}`;
 }
 
-function mend({ crds, flaw }: Facts, context: AuditContext): Step[] {
+function fixSteps({ crds, problem }: Facts, context: AuditContext): Step[] {
   const install = installOf(context);
   const version = context.karpenter.release?.version;
   const patch = (conversion: object): string =>
     kubectl(context)`patch crd ${crds} --type=merge -p ${JSON.stringify({ spec: { conversion } })}`;
 
-  if (flaw.type === 'unknown' || !install || !version) {
+  if (problem.type === 'unknown' || !install || !version) {
     return [
       locateKarpenter(context),
       disruptive(
@@ -188,11 +190,11 @@ function mend({ crds, flaw }: Facts, context: AuditContext): Step[] {
       ),
     ];
   }
-  if (flaw.type === 'not-listening') {
+  if (problem.type === 'not-listening') {
     return installBoth(context, newestPatch(version), `Run ${newestPatch(version)} with its webhook on.`);
   }
-  if (flaw.type === 'no-converter') {
-    if (!flaw.migrated) {
+  if (problem.type === 'no-converter') {
+    if (!problem.migrated) {
       return installBoth(
         context,
         newestPatch('1.0.0'),
@@ -209,12 +211,12 @@ function mend({ crds, flaw }: Facts, context: AuditContext): Step[] {
       safe(`Take the CRDs from the karpenter-crd chart at ${version}, which has no conversion.`),
     ];
   }
-  const service = { name: install.service, namespace: install.namespace, port: flaw.port };
+  const service = { name: install.service, namespace: install.namespace, port: problem.port };
   return [
     stopgap(
       crdOwner(context),
       safe('Point the CRDs at the controller.', patch({ webhook: { clientConfig: { service } } })),
     ),
-    ...installCrds(context, install, version, 'Keep that address through later upgrades.', flaw.port),
+    ...installCrds(context, install, version, 'Keep that address through later upgrades.', problem.port),
   ];
 }

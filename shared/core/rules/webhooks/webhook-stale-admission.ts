@@ -33,7 +33,7 @@ interface Facts {
  */
 export const webhookStaleAdmission = defineRule({
   id: 'webhook-stale-admission',
-  summary: 'Admission webhook configurations outlived the Karpenter release that served them, and now refuse writes.',
+  summary: 'Admission webhook configurations are left over from an earlier Karpenter release, and now block writes.',
   confirm:
     'List the validating and mutating webhook configurations. One has a Karpenter name, and the running release does not serve it: 1.0 and later serve none.',
   example: {
@@ -49,7 +49,7 @@ export const webhookStaleAdmission = defineRule({
       phrase: 'failed calling webhook',
       pattern: RegExp(`${CALL}(?:no service port \\d+ found|service "[^"]+" not found)`),
     },
-    // Pasted on its own. With no name, it is never grounds for a finding.
+    // Pasted on its own. With no name, it never opens a finding.
     {
       phrase: 'rejected our request for an unknown reason',
       when: ({ text, level }) => !level && !/webhook (?:"|for )/.test(text),
@@ -115,13 +115,13 @@ export const webhookStaleAdmission = defineRule({
     cause:
       `${listed(facts.names, 7)} ${facts.names.length === 1 ? 'was' : 'were'} left behind by an earlier release or setting. ` +
       `The API server still calls ${facts.names.length === 1 ? 'it' : 'them'}, ${productName(context)} does not answer, and the write is refused. ` +
-      'No 1.x release cleans up; Argo CD prunes them only if 0.33.10, 0.34.11, 0.35.10, 0.36.7, 0.37.5 or a later patch ran first.',
+      'No 1.x release removes leftovers; Argo CD prunes them only if 0.33.10, 0.34.11, 0.35.10, 0.36.7, 0.37.5 or a later patch ran first.',
     impact: facts.blocking
       ? "Karpenter's objects cannot be created or updated, so nodes neither launch nor terminate."
-      : 'Nodes come and go as usual. A write that matches their rules, such as to a ConfigMap labelled as part of Karpenter, is refused.',
+      : 'Nodes still launch and terminate. A write that matches their rules, such as to a ConfigMap labelled as part of Karpenter, is refused.',
     remedy: remedy(facts, context),
     avoid: [
-      "Do not delete webhook configurations by label or all at once: other products' are among them.",
+      'Do not delete webhook configurations by label or all at once: other products have them too.',
       "Do not switch off Karpenter's webhook or the CRDs' conversion: NodeClaims then lose nodeClassRef.group.",
       'Do not delete the namespace that owns them.',
     ],
@@ -189,7 +189,7 @@ function remedy({ names, verified }: Facts, context: AuditContext): Step[] {
   const resources = names.map(configResource);
   const owner = installOf(context)?.owner;
   const onlyIf = verified
-    ? `${productName(context)} is still what runs, and has not been rolled back`
+    ? `${productName(context)} is still running, and has not been rolled back`
     : `the running release does not serve ${listed(names, 7)}: 1.0 and later serve no admission webhook`;
   const inGit = isGitOps(owner)
     ? [

@@ -13,9 +13,10 @@ const failing = (phrase: string, mode: string): Signature => ({
 });
 
 const CAUSES: Record<string, string> = {
-  timeout: 'Its calls time out: a security group, a NetworkPolicy or a mesh sidecar drops them.',
+  timeout: "The API server's calls time out: a security group, a NetworkPolicy or a mesh sidecar drops them.",
   refused: "The pod refuses the connection: nothing listens on the webhook's port.",
-  address: "It refuses the pod's address, as it does for one outside the VPC, from an overlay network.",
+  address:
+    "The API server rejects the pod's address. That happens with an overlay network, whose addresses are outside the VPC.",
 };
 
 /**
@@ -45,7 +46,7 @@ export const webhookUnreachable = defineErrorRule({
   explainedBy: ['controller-unavailable', 'webhook-no-endpoints', 'webhook-service-missing', 'webhook-stale-admission'],
   supportedBy: (_, context) =>
     readyEndpoints(context)
-      ? "The controller's Service has ready endpoints, so the path to them is at fault."
+      ? "The controller's Service has ready endpoints, so the problem is the network path to them."
       : undefined,
 
   describe: ({ mode: [mode = 'timeout'] = [] }, context) => ({
@@ -56,12 +57,12 @@ export const webhookUnreachable = defineErrorRule({
       mode === 'timeout'
         ? [
             disruptive(
-              "Admit TCP 8443, or your webhook.port, from the cluster's security group to the controller's nodes. Exempt that port from any NetworkPolicy or mesh on its pods.",
+              "Allow TCP 8443, or your webhook.port, from the cluster's security group to the controller's nodes. Exempt that port from any NetworkPolicy or mesh on its pods.",
             ),
           ]
         : mode === 'address'
           ? setValues(context, "Run the controller on its node's network.", { hostNetwork: true })
           : reinstall(context, 'Make the Service and the container agree on the port.'),
-    avoid: ['Do not switch off conversion to get past it: NodeClaims then lose nodeClassRef.group.'],
+    avoid: ['Do not switch off conversion as a workaround: NodeClaims then lose nodeClassRef.group.'],
   }),
 });

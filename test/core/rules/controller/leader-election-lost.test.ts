@@ -12,7 +12,7 @@ testRule('leader-election-lost', {
     'only a pending finding for one failover': { log: lost([3, 3]), confidence: 'suspected', status: 'pending' },
   },
   spares: {
-    'controllers that were told to stop': {
+    'controllers that are shutting down': {
       log: linesAt([20, 3], 'error received after stop sequence was engaged', { error: 'leader election lost' }),
     },
     'slow renewals that still succeed': {

@@ -31,7 +31,7 @@ testRule('insufficient-capacity', {
       objects: clusterWith(pendingPod()),
       log: launchErrors(fleetError('Unsupported: Your requested instance type is not supported in us-west-2d')),
       says: ['does not offer'],
-      neverSays: ['sold out'],
+      neverSays: ['allows is unavailable'],
     },
     'a full placement group': {
       objects: clusterWith(pendingPod()),
@@ -41,13 +41,13 @@ testRule('insufficient-capacity', {
         ),
       ),
       says: ['seven running instances'],
-      neverSays: ['sold out'],
+      neverSays: ['allows is unavailable'],
     },
     'too few types for minValues': {
       objects: clusterWith(pendingPod()),
       log: launchErrors('insufficient capacity, truncating instance types, minValues requirement is not met'),
       says: ['lower minValues'],
-      neverSays: ['sold out'],
+      neverSays: ['allows is unavailable'],
     },
   },
   spares: {

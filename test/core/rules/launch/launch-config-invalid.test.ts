@@ -11,7 +11,10 @@ testRule('launch-config-invalid', {
       confidence: 'suspected',
       says: ['correct blockDeviceMappings', 'Volume of size 2GB'],
     },
-    'two VPCs, with no log': { objects: clusterWith(notLaunched('SecurityGroupSubnetVPCMismatch')), says: ['one VPC'] },
+    'two VPCs, with no log': {
+      objects: clusterWith(notLaunched('SecurityGroupSubnetVPCMismatch')),
+      says: ['the same VPC'],
+    },
   },
   spares: {
     'an invalid parameter of another call': {

@@ -39,7 +39,7 @@ testRule('pod-unschedulable', {
     'no reason where it knows none': {
       objects: clusterWith(pendingPod()),
       log: podErrors('allocating widgets, none is left'),
-      says: ['Its reason is in the evidence'],
+      says: ['The reason is in the evidence'],
       neverSays: ['add a NodePool'],
     },
   },

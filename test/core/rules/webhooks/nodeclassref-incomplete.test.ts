@@ -10,7 +10,7 @@ const cluster = (version, ...objects) => [
   ...controller(version),
   ...dumpedCrds('1.0.2'),
   nodePool('fine'),
-  nodeClaim('sound'),
+  nodeClaim('intact'),
   ...objects,
 ];
 const log = repeated(ERRORS.noGroup('stuck'));
@@ -26,7 +26,7 @@ testRule('nodeclassref-incomplete', {
         '--region us-west-2 --filters Name=instance-id,Values=i-0dead',
         'patch nodeclaims.v1beta1.karpenter.sh stuck --type=json',
       ],
-      neverRuns: ['sound'],
+      neverRuns: ['intact'],
     },
     'the v1 patch on Kubernetes 1.30': {
       objects: cluster('1.0.2', stuck('stuck')),
