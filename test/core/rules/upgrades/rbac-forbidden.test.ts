@@ -11,7 +11,7 @@ testRule('rbac-forbidden', {
       ),
       confidence: 'suspected',
       severity: 'critical',
-      says: ['may not list volumeattachments'],
+      says: ['is not allowed to list volumeattachments'],
       runs: ['--version 1.14.1'],
     },
   },
