@@ -17,12 +17,15 @@ const TIME = String.raw`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z`;
 const LEVEL = '(?:INFO|DEBUG|ERROR)';
 const RECORD_START = RegExp(`^(?:${STAMP})?(?:\\{"level":"${LEVEL}","time":"(${TIME})|(${TIME})\t${LEVEL}\t)`);
 
-/** A level, perhaps of a second record on the line. A colour code or a no-break space could hide a phrase. */
-const ALWAYS_KEPT = ['ERROR', 'WARN', 'FATAL', '\x1b', '\u00a0'];
+/** Kept wherever they stand, since a second record may start on the line. */
+const LEVELS_KEPT = ['ERROR', 'WARN', 'FATAL'];
+
+/** A colour code or a no-break space. In the pattern of phrases, a single character would double its time. */
+const mayHidePhrase = (line: string): boolean => line.includes('\x1b') || line.includes('\u00a0');
 
 /** Returns a filter for consecutive lines. It keeps every line that contains one of `phrases`. */
 export function prefilter(phrases: readonly string[], until: number): (lines: string[]) => string[] {
-  const wanted = RegExp([...ALWAYS_KEPT, ...phrases.map(patternFor)].join('|'));
+  const wanted = RegExp([...LEVELS_KEPT, ...phrases.map(patternFor)].join('|'));
   const limit = iso(Math.max(0, Math.min(until, LATEST_TIME)));
 
   return (lines) => {
@@ -33,7 +36,7 @@ export function prefilter(phrases: readonly string[], until: number): (lines: st
     });
     return lines.filter((line, index) => {
       const insideRun = continuesRun[index] && continuesRun[index + 1] && continuesRun[index + 2];
-      return !insideRun || line.length > MAX_ROUTINE_LENGTH || wanted.test(line);
+      return !insideRun || line.length > MAX_ROUTINE_LENGTH || wanted.test(line) || mayHidePhrase(line);
     });
   };
 }
