@@ -53,7 +53,7 @@ function measureAudit() {
     3,
   );
   for (const [name, time] of Object.entries(times)) show(name, time, 'ms');
-  show('audit / jq', times.audit / times.jq, 'x', 0.6);
+  show('audit / jq', times.audit / times.jq, 'x', 0.25);
 
   const [smallPeak, largePeak] = [small, large].map((file) => peakMemory(audit(file)));
   show('peak memory, 30 MB', smallPeak, 'MB', 150);
